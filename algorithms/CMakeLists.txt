@@ -1,0 +1,1 @@
+trimpot_library(algorithms trimpot_base gsl PkgConfig::openblas)

@@ -1,0 +1,44 @@
+// A search space, and points in it. A Space is immutable once built, so threads may share it.
+//
+// A point is one double per parameter, in declared order: the value of an int or double, the position in the list of
+// a discrete or categorical, and NaN for a conditional parameter that is inactive.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum { PARAMETER_DOUBLE, PARAMETER_INT, PARAMETER_DISCRETE, PARAMETER_CATEGORICAL } ParameterType;
+
+typedef enum {
+    DISTRIBUTION_UNIFORM,
+    DISTRIBUTION_LOG_UNIFORM,
+    DISTRIBUTION_NORMAL,
+    DISTRIBUTION_LOG_NORMAL,
+} Distribution;
+
+typedef struct {
+    char *name;
+    ParameterType type;
+    Distribution distribution;
+    double min, max;       // inclusive, for int and double
+    double step;           // counted from min; 0 for a continuous double, at least 1 for an int
+    size_t choice_count;   // for the list types
+    char **choices;        // as spelled, in declared order
+    double *choice_values; // for a discrete list that is all numbers, in declared order; otherwise NULL
+    // With when_count > 0, active only while `parent` is active and has one of `when_values`. The parent may be
+    // declared later; there are no cycles.
+    size_t parent, when_count;
+    double *when_values;
+} Parameter;
+
+typedef struct {
+    Parameter *parameters;
+    size_t count;
+} Space;
+
+// Frees what the space and its parameters point to.
+void space_free(Space *space);
+// Whether `parameter` applies, given the values of the others in `point`.
+bool space_is_active(const Space *space, const double *point, size_t parameter);
+// The allowed value nearest to `value`. Steps are exact in decimal: 0.1 + 2 × 0.1 gives 0.3.
+double parameter_snap(const Parameter *parameter, double value);

@@ -1,0 +1,29 @@
+// Early stopping: judges each report of the objective against the other trials' reports.
+// A Stopper is a cache, restored by repeating the calls. One thread at a time may use it; every call is quick.
+#pragma once
+
+#include "algorithms/search.h"
+
+typedef struct {
+    bool stop;
+    double loss, threshold; // what was compared
+    const char *rule;       // static, names the threshold: "the median of the other trials"
+} Verdict;
+
+typedef struct Stopper Stopper;
+
+// The registered stoppers, NULL-terminated.
+const char *const *stopper_algorithms(void);
+// Fields are relative to the Experiment's spec: `earlyStopping.algorithmSettings[0].value`.
+void stopper_check(const char *algorithm, const Settings *settings, Faults *faults);
+
+// The arguments have passed stopper_check.
+Stopper *stopper_new(const char *algorithm, const Settings *settings);
+void stopper_free(Stopper *stopper);
+
+// Lower losses are better. Steps may skip or repeat; `loss` may be NaN or infinite.
+Verdict stopper_report(Stopper *stopper, TrialNumber trial, int64_t step, double loss);
+// The trial reports no more.
+void stopper_finish(Stopper *stopper, TrialNumber trial, Outcome outcome);
+// Drops the trial's reports, because it starts over.
+void stopper_forget(Stopper *stopper, TrialNumber trial);

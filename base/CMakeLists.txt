@@ -1,0 +1,1 @@
+trimpot_library(base PkgConfig::jansson PkgConfig::yaml-0.1 Threads::Threads m)

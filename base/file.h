@@ -1,0 +1,18 @@
+// Files and folders. What these create is private to the service's user.
+#pragma once
+
+#include "base/buffer.h"
+
+// Appends the file to `content`; fails as too large at the buffer's limit.
+bool file_read(const char *path, Buffer *content, Error *error);
+// Replaces the file in one step that survives a power cut.
+bool file_write_atomically(const char *path, const void *bytes, size_t length, Error *error);
+// Makes the folder and any that are missing above it.
+bool file_make_folders(const char *path, Error *error);
+// Neither follows symbolic links. Removing what does not exist succeeds; copying adds to what `to` holds.
+bool file_remove_tree(const char *path, Error *error);
+bool file_copy_tree(const char *from, const char *to, Error *error);
+
+// `AUTO_CLOSE int descriptor = ...;` closes it, unless it is negative, at the end of the scope.
+void file_close_indirect(const int *descriptor);
+#define AUTO_CLOSE __attribute__((cleanup(file_close_indirect)))

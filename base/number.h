@@ -1,0 +1,17 @@
+// Numbers as text. The process never calls setlocale for LC_NUMERIC, so the decimal mark is always a point.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    char text[32];
+} NumberText;
+
+// The shortest text that reads back as exactly `value`; NaN, Inf and -Inf for those.
+// `number_text(x).text` lasts until the end of the statement.
+NumberText number_text(double value);
+
+// True if all of `text` is one decimal number, or nan, inf or infinity in any case, with an optional sign.
+bool number_parse(const char *text, double *value);
+bool number_parse_integer(const char *text, int64_t *value);

@@ -1,0 +1,1 @@
+trimpot_library(api trimpot_controller trimpot_http)

@@ -1,0 +1,1 @@
+trimpot_library(cli trimpot_api PkgConfig::libcurl)

@@ -1,0 +1,1 @@
+trimpot_library(collectors trimpot_config PkgConfig::libpcre2-8 PkgConfig::libcurl)

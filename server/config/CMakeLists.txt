@@ -1,0 +1,1 @@
+trimpot_library(config trimpot_base PkgConfig::gnutls)

@@ -1,0 +1,1 @@
+trimpot_library(controller trimpot_spec trimpot_store)

@@ -1,0 +1,1 @@
+trimpot_library(http trimpot_base PkgConfig::libmicrohttpd PkgConfig::gnutls)

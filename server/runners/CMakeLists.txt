@@ -1,0 +1,1 @@
+trimpot_library(runners trimpot_config trimpot_trialgen PkgConfig::libcurl)

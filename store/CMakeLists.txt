@@ -1,0 +1,1 @@
+trimpot_library(store trimpot_base PkgConfig::sqlite3 PkgConfig::uuid)

@@ -1,0 +1,1 @@
+trimpot_library(trialgen trimpot_base)
