@@ -14,7 +14,7 @@ typedef struct {
     const char *algorithm;
     Settings settings;
     const Space *space;
-    size_t objective_count;  // at least 1
+    size_t objective_count; // at least 1
     size_t constraint_count;
     // For an architecture search, the number of layers; otherwise 0. With enas, the space holds for each layer i a
     // categorical operation followed by i skip bits (ints from 0 to 1). With darts it is empty.

@@ -47,7 +47,7 @@ __attribute__((returns_nonnull)) void *memory_grow(void *items, size_t *capacity
 
 // Declares `item`, a pointer to each element in turn.
 #define array_each(item, array)                                                                                        \
-    for (__typeof__((array)->items)(item) = (array)->items; (item) && (item) < (array)->items + (array)->count;        \
+    for (__typeof__(*(array)->items) *(item) = (array)->items; (item) && (item) < (array)->items + (array)->count;     \
          (item)++)
 
 #define array_free(array) (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)

@@ -1,0 +1,66 @@
+// Follows running trials' output on a thread of its own, and hands metric points over as they appear.
+//
+// Every batch carries a cursor. The controller commits the two together and gives the cursor back after a restart,
+// so each point counts once. Any thread may call these functions; none blocks, collection_stop aside.
+#pragma once
+
+#include "base/clock.h"
+#include "server/config/config.h"
+
+typedef struct {
+    size_t metric; // position in CollectionRequest.names
+    double value;  // NaN for text
+    char *text;    // a value that is not a number, such as a DARTS genotype, as valid UTF-8; otherwise NULL
+    bool has_step;
+    int64_t step;
+    Micros time; // the source's, else the time of arrival
+} MetricPoint;
+
+typedef struct {
+    int64_t id;
+    ARRAY(MetricPoint) points; // in order
+    json_t *cursor;            // may be NULL
+    char *problem;             // what could not be read so far, for the trial's status; or NULL
+    // In the last batch, if the objective was never read: why, quoting the nearest line and what would match.
+    char *hint;
+    bool last; // answers collection_finish; the id is then forgotten
+} MetricBatch;
+
+void metric_batch_free(MetricBatch *batch);
+
+// Borrowed for the length of the call.
+typedef struct {
+    int64_t id;                 // the attempt's
+    const json_t *collector;    // spec.metricsCollectorSpec, with defaults
+    const char *const *names;   // declared metrics, NULL-terminated, the objective first
+    const char *attempt_folder; // laid out as server/runners/runner.h says; its files may not exist yet
+    const char *primary_log;
+    // The file or folder of a File or TensorFlowEvent collector. NULL if a sidecar reads it and pushes the points.
+    const char *source_path;
+    // What source_path held when the attempt was committed, from collector_mark; later the last committed cursor.
+    const json_t *cursor;
+    bool remote; // written by another machine, so inotify sees nothing
+} CollectionRequest;
+
+typedef struct Collection Collection;
+
+// `deliver` is called on the collection's thread, takes the batch and must not block.
+Collection *collection_start(const Config *config, void (*deliver)(void *context, MetricBatch *batch), void *context,
+                             Error *error);
+// No batch follows its return.
+void collection_stop(Collection *collection);
+
+// Also keeps the attempt's logs within the configured size, whatever the collector's kind.
+void collection_follow(Collection *collection, const CollectionRequest *request);
+// The attempt's latest batch is committed. Until then no further one is delivered, and nothing it covers is trimmed.
+void collection_acknowledge(Collection *collection, int64_t id);
+// The writers are gone: reads the rest, an unfinished last line too, and ends with a batch marked `last`.
+void collection_finish(Collection *collection, int64_t id);
+// Forgets the attempt without reading further. A batch may still be on its way.
+void collection_cancel(Collection *collection, int64_t id);
+
+// The cursor for an attempt that is about to start, so that it is not credited with what earlier writers left at
+// `source_path`. The caller owns it; NULL if there is nothing. Quick, and on the caller's thread.
+json_t *collector_mark(const json_t *collector, const char *source_path);
+// Checks a spec.metricsCollectorSpec of the right shape, and fills in its defaults. Fields are relative to it.
+void collector_admit(json_t *collector, Faults *faults);

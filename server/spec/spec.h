@@ -1,0 +1,49 @@
+// An admitted Experiment, in the form that the rest of the service works with. Immutable, so threads share it.
+#pragma once
+
+#include "algorithms/search.h"
+#include "base/json.h"
+#include "server/runners/runner.h"
+
+typedef enum { STRATEGY_MIN, STRATEGY_MAX, STRATEGY_LATEST } Strategy;
+typedef enum { RESUME_NEVER, RESUME_LONG_RUNNING, RESUME_FROM_VOLUME } ResumePolicy;
+
+typedef struct {
+    size_t metric;
+    bool maximize;
+} Objective;
+
+typedef struct {
+    size_t metric;
+    double min, max; // infinite where there is no bound
+} Constraint;
+
+typedef struct {
+    json_t *manifest; // apiVersion, kind, metadata and spec; the strings below point into it
+    const char *namespace, *name;
+    const RunnerType *runner; // NULL for `external`
+
+    Space space;
+    SearchProblem problem;
+    const char *stopper; // NULL without early stopping
+    Settings stopper_settings;
+
+    // Every declared metric once, NULL-terminated: the objective, then additional metrics, objectives and constraints.
+    const char **metric_names;
+    Strategy *strategies;
+    size_t metric_count;
+    Objective *objectives;   // problem.objective_count of them, the main one first
+    Constraint *constraints; // problem.constraint_count of them
+    double goal;             // NaN if there is none
+
+    int64_t parallel_trials;
+    int64_t max_trials, max_failed_trials, deadline_seconds, lease_seconds; // -1 if not set
+    ResumePolicy resume_policy;
+    bool suspend, retain;
+} ExperimentSpec;
+
+// Keeps a reference to `manifest`, which must not change afterwards. It was admitted by this or an earlier release,
+// so no rule is checked again. `seed` serves where there is no random_state.
+ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error);
+ExperimentSpec *spec_retain(ExperimentSpec *spec);
+void spec_release(ExperimentSpec *spec);

@@ -1,0 +1,4 @@
+// The neutral plan that every job kind lowers to.
+#pragma once
+
+typedef struct Plan Plan;
