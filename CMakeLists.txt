@@ -30,7 +30,7 @@ endforeach()
 
 # Makes the current folder the library trimpot_NAME. The other arguments are what it may use.
 function(trimpot_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.h)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.h CMakeLists.txt)
   list(FILTER sources EXCLUDE REGEX "/(main\\.c|shim/.*)$")
   add_library(trimpot_${name} STATIC ${sources})
   set_target_properties(trimpot_${name} PROPERTIES LINKER_LANGUAGE C)
