@@ -68,6 +68,9 @@ void search_free(Search *search);
 
 // Records a trial as running: a proposed one with its note, or an initial, retried or imported one without.
 TrialNumber search_add(Search *search, const double *point, const void *note, size_t note_size);
+// In place of search_add, for a trial of a related experiment (warm start). It guides the search, but its losses are
+// not taken as this problem's, and its point may be proposed again. Follow it with search_finish.
+TrialNumber search_add_prior(Search *search, const double *point);
 // `losses` has one value per objective, lower being better; `violations` one per constraint, met when at most 0 (NaN
 // if unreported). Both are ignored for a crashed or abandoned trial.
 void search_finish(Search *search, TrialNumber trial, Outcome outcome, const double *losses, const double *violations);

@@ -1,0 +1,65 @@
+// The trials of one search. Samplers only read it. Adding a trial may move the arrays, so keep numbers, not pointers.
+#pragma once
+
+#include "algorithms/cube.h"
+#include "algorithms/search.h"
+#include "base/map.h"
+
+typedef struct {
+    bool running;
+    bool prior;      // from a related problem (warm start): its losses may be shifted or on another scale
+    Outcome outcome; // once it is not running
+    void *note;      // what its proposal carried, aligned for any type; NULL for a trial that was not proposed
+    size_t note_size;
+} TrialRecord;
+
+typedef struct {
+    const Cube *cube;
+    size_t objective_count, constraint_count;
+    ARRAY(TrialRecord) trials;   // by trial number
+    ARRAY(TrialNumber) finished; // in the order of finishing, without the abandoned ones
+    ARRAY(TrialNumber) running;  // in no order, but the same one after a restart
+    size_t prior_count;
+    // Private.
+    ARRAY(double) rows;
+    ARRAY(size_t) running_places;
+    Map tried;
+    double *untried;
+} History;
+
+// A trial's row holds its point, its position in the cube, its losses and its violations.
+static inline size_t history_row_width(const History *history) {
+    return 2 * history->cube->count + history->objective_count + history->constraint_count;
+}
+
+static inline const double *history_point(const History *history, TrialNumber trial) {
+    return history->rows.items + (size_t)trial * history_row_width(history);
+}
+
+static inline const double *history_unit(const History *history, TrialNumber trial) {
+    return history_point(history, trial) + history->cube->count;
+}
+
+// Each is finite, or +INFINITY for a bad outcome: crashed, abandoned, still running, or any loss NaN or infinite.
+static inline const double *history_losses(const History *history, TrialNumber trial) {
+    return history_unit(history, trial) + history->cube->count;
+}
+
+// Each is met when at most 0, and is +INFINITY if it was not reported.
+static inline const double *history_violations(const History *history, TrialNumber trial) {
+    return history_losses(history, trial) + history->objective_count;
+}
+
+// The sum of the violations above 0, so 0 for a feasible trial; +INFINITY for a bad outcome.
+double history_violation(const History *history, TrialNumber trial);
+// Whether a trial other than a prior one has this point.
+bool history_has_point(const History *history, const double *point);
+// The first point in the cube's order that no such trial has, or NULL if there is none.
+const double *history_first_untried(const History *history);
+
+// For search.c. `cube` must outlive the history.
+History history_make(const Cube *cube, size_t objective_count, size_t constraint_count);
+void history_free(History *history);
+TrialNumber history_add(History *history, const double *point, bool prior, const void *note, size_t note_size);
+void history_finish(History *history, TrialNumber trial, Outcome outcome, const double *losses,
+                    const double *violations);

@@ -1,0 +1,32 @@
+// Every search algorithm.
+#include <pthread.h>
+
+#include "algorithms/sampler.h"
+#include "base/text.h"
+
+extern const SamplerType grid_sampler;
+extern const SamplerType random_sampler;
+
+const SamplerType *const sampler_types[] = {
+    &random_sampler,
+    &grid_sampler,
+    NULL,
+};
+
+static const char *names[COUNT_OF(sampler_types)];
+
+static void list_names(void) {
+    for (size_t i = 0; sampler_types[i]; i++)
+        names[i] = sampler_types[i]->name;
+}
+
+const char *const *search_algorithms(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_names);
+    return names;
+}
+
+const SamplerType *sampler_find(const char *name) {
+    int index = text_index(name, search_algorithms());
+    return index < 0 ? NULL : sampler_types[index];
+}
