@@ -42,3 +42,8 @@ void space_free(Space *space);
 bool space_is_active(const Space *space, const double *point, size_t parameter);
 // The allowed value nearest to `value`. Steps are exact in decimal: 0.1 + 2 × 0.1 gives 0.3.
 double parameter_snap(const Parameter *parameter, double value);
+// For an int or a double with a step: how many values it has, and the one that is `steps` above min.
+double parameter_step_count(const Parameter *parameter);
+double parameter_step_value(const Parameter *parameter, double steps);
+// Whether the conditional `parameter` applies when its parent has `parent_value`.
+bool parameter_applies(const Parameter *parameter, double parent_value);

@@ -6,10 +6,12 @@
 
 extern const SamplerType grid_sampler;
 extern const SamplerType random_sampler;
+extern const SamplerType sobol_sampler;
 
 const SamplerType *const sampler_types[] = {
     &random_sampler,
     &grid_sampler,
+    &sobol_sampler,
     NULL,
 };
 

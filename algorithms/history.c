@@ -1,0 +1,104 @@
+#include "algorithms/history.h"
+
+// Points are known by a 64-bit hash. A collision would only make the search pass over one point.
+static int64_t point_key(const History *history, const double *point) {
+    uint64_t key = 0;
+    for (size_t i = 0; i < history->cube->count; i++) {
+        double value = isnan(point[i]) ? INFINITY : point[i] + 0.0; // one NaN, and one zero
+        uint64_t bits;
+        memcpy(&bits, &value, sizeof bits);
+        key = hash_mix(key ^ bits);
+    }
+    return (int64_t)key;
+}
+
+History history_make(const Cube *cube, size_t objective_count, size_t constraint_count) {
+    History history = {cube, objective_count, constraint_count, .untried = NEW_ARRAY(double, cube->count)};
+    cube_first(cube, history.untried);
+    return history;
+}
+
+void history_free(History *history) {
+    array_each (record, &history->trials)
+        free(record->note);
+    array_free(&history->trials);
+    array_free(&history->finished);
+    array_free(&history->running);
+    array_free(&history->rows);
+    array_free(&history->running_places);
+    map_free(&history->tried);
+    free(history->untried);
+}
+
+bool history_has_point(const History *history, const double *point) {
+    return map_get(&history->tried, ID_KEY(point_key(history, point)));
+}
+
+const double *history_first_untried(const History *history) {
+    return history->untried;
+}
+
+static void mark_tried(History *history, const double *point) {
+    static char present;
+    map_put(&history->tried, ID_KEY(point_key(history, point)), &present);
+    while (history->untried && history_has_point(history, history->untried))
+        if (!cube_next(history->cube, history->untried))
+            free(TAKE(history->untried));
+}
+
+TrialNumber history_add(History *history, const double *point, bool prior, const void *note, size_t note_size) {
+    TrialNumber trial = (TrialNumber)history->trials.count;
+    array_push(&history->trials, {.running = true,
+                                  .prior = prior,
+                                  .note = note && note_size ? memory_copy(note, note_size) : NULL,
+                                  .note_size = note ? note_size : 0});
+    array_push(&history->running_places, history->running.count);
+    array_push(&history->running, trial);
+
+    size_t count = history->cube->count, width = history_row_width(history);
+    history->rows.count += width;
+    history->rows.items =
+        memory_grow(history->rows.items, &history->rows.capacity, history->rows.count, sizeof(double));
+    double *row = history->rows.items + history->rows.count - width;
+    for (size_t i = 0; i < width; i++)
+        row[i] = i < count ? point[i] : INFINITY;
+    cube_encode(history->cube, row, row + count);
+
+    if (prior)
+        history->prior_count++;
+    else
+        mark_tried(history, row);
+    return trial;
+}
+
+void history_finish(History *history, TrialNumber trial, Outcome outcome, const double *losses,
+                    const double *violations) {
+    history->trials.items[trial].running = false;
+    history->trials.items[trial].outcome = outcome;
+    size_t place = history->running_places.items[trial];
+    TrialNumber moved = history->running.items[--history->running.count];
+    history->running.items[place] = moved;
+    history->running_places.items[moved] = place;
+
+    if (outcome == OUTCOME_ABANDONED)
+        return;
+    array_push(&history->finished, trial);
+    if (outcome == OUTCOME_CRASHED)
+        return;
+    for (size_t i = 0; i < history->objective_count; i++)
+        if (!isfinite(losses[i]))
+            return;
+    double *results = history->rows.items + (history_losses(history, trial) - history->rows.items);
+    memcpy(results, losses, history->objective_count * sizeof(double));
+    for (size_t i = 0; i < history->constraint_count; i++)
+        results[history->objective_count + i] = isnan(violations[i]) ? INFINITY : violations[i];
+}
+
+double history_violation(const History *history, TrialNumber trial) {
+    if (isinf(history_losses(history, trial)[0]))
+        return INFINITY;
+    double total = 0;
+    for (size_t i = 0; i < history->constraint_count; i++)
+        total += fmax(history_violations(history, trial)[i], 0);
+    return total;
+}

@@ -1,0 +1,43 @@
+// Points spread more evenly than random ones.
+#include "algorithms/sobol.h"
+#include "algorithms/sampler.h"
+
+typedef struct {
+    Sobol *sequence;
+    uint32_t used; // only proposed trials count: a gap in the sequence would spoil its balance
+} State;
+
+static void *create(const SamplerContext *context) {
+    return NEW(State);
+}
+
+static void observe(void *argument, const SamplerContext *context, TrialNumber trial) {
+    State *state = argument;
+    const TrialRecord *record = &context->history->trials.items[trial];
+    if (record->running && record->note)
+        state->used++;
+}
+
+static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng *rng, Proposal *proposal) {
+    State *state = argument;
+    if (!state->sequence)
+        state->sequence = sobol_new(context->cube->count, context->problem->seed);
+    sobol_point(state->sequence, state->used, proposal->point);
+    cube_decode(context->cube, proposal->point, proposal->point);
+    proposal->note = NEW(char);
+    proposal->note_size = 1;
+    return PROPOSAL_READY;
+}
+
+static void destroy(void *argument) {
+    State *state = argument;
+    free(state->sequence);
+    free(state);
+}
+
+const SamplerType sobol_sampler = {.name = "sobol",
+                                   .capabilities = SAMPLER_OBJECTIVES,
+                                   .create = create,
+                                   .observe = observe,
+                                   .suggest = suggest,
+                                   .destroy = destroy};

@@ -1,0 +1,145 @@
+// What all samplers share: the history, a random stream per trial, no repeated points, and the end of a finite space.
+#include "algorithms/search.h"
+
+#include "algorithms/numerics.h"
+#include "algorithms/sampler.h"
+#include "base/text.h"
+
+enum { NEARBY_TRIES = 96 };
+
+struct Search {
+    const SamplerType *type;
+    void *state;
+    Cube cube;
+    History history;
+    SamplerContext context;
+};
+
+static const SettingRule common_settings[] = {{"random_state", SETTING_INTEGER}, {0}};
+
+void search_check(const SearchProblem *problem, Faults *faults) {
+    const char *field = "algorithm.algorithmName";
+    const SamplerType *type = sampler_find(problem->algorithm);
+    if (!type) {
+        faults_error(faults, field, "there is no algorithm \"%s\"", problem->algorithm);
+        return;
+    }
+    AUTO_FAULTS Faults found = {0};
+    settings_check(&problem->settings, type->settings, common_settings, type->name, SAMPLER_SETTINGS_FIELD, &found);
+    if (problem->objective_count > 1 && !(type->capabilities & SAMPLER_OBJECTIVES))
+        faults_error(&found, field, "%s takes one objective; for several, use auto or nsga2", type->name);
+    if (problem->layer_count > 0 && !(type->capabilities & SAMPLER_LAYERS))
+        faults_error(&found, field, "%s cannot search a nasConfig; use enas or darts", type->name);
+    if (problem->layer_count == 0 && (type->capabilities & SAMPLER_LAYERS))
+        faults_error(&found, "nasConfig", "is required: %s is an architecture search", type->name);
+    if (type->check && found.errors == 0)
+        type->check(problem, &found);
+    faults_merge(faults, "", &found);
+}
+
+Search *search_new(const SearchProblem *problem) {
+    numerics_prepare();
+    Search *search = NEW(Search);
+    search->type = sampler_find(problem->algorithm);
+    search->cube = cube_make(problem->space);
+    search->history = history_make(&search->cube, problem->objective_count, problem->constraint_count);
+    search->context = (SamplerContext){problem, &search->cube, &search->history};
+    if (search->type->create)
+        search->state = search->type->create(&search->context);
+    return search;
+}
+
+void search_free(Search *search) {
+    if (!search)
+        return;
+    if (search->type->destroy)
+        search->type->destroy(search->state);
+    history_free(&search->history);
+    cube_free(&search->cube);
+    free(search);
+}
+
+static TrialNumber observe(Search *search, TrialNumber trial) {
+    if (search->type->observe)
+        search->type->observe(search->state, &search->context, trial);
+    return trial;
+}
+
+TrialNumber search_add(Search *search, const double *point, const void *note, size_t note_size) {
+    return observe(search, history_add(&search->history, point, false, note, note_size));
+}
+
+TrialNumber search_add_prior(Search *search, const double *point) {
+    return observe(search, history_add(&search->history, point, true, NULL, 0));
+}
+
+void search_finish(Search *search, TrialNumber trial, Outcome outcome, const double *losses, const double *violations) {
+    if (!search->history.trials.items[trial].running)
+        return;
+    history_finish(&search->history, trial, outcome, losses, violations);
+    observe(search, trial);
+}
+
+static bool has_every_value(const Space *space, const double *point) {
+    for (size_t i = 0; i < space->count; i++)
+        if (!isfinite(point[i]) && space_is_active(space, point, i))
+            return false;
+    return true;
+}
+
+// Moves ever more parameters ever further from a tried point, until it is a new one.
+static void move_to_untried(const Search *search, Rng *rng, double *point) {
+    const Cube *cube = &search->cube;
+    AUTO_FREE double *origin = NEW_ARRAY(double, cube->count);
+    cube_encode(cube, point, origin);
+    for (int attempt = 1; attempt <= NEARBY_TRIES; attempt++) {
+        double reach = (double)attempt / NEARBY_TRIES;
+        size_t certain = rng_below(rng, cube->count);
+        for (size_t i = 0; i < cube->count; i++) {
+            const Axis *axis = &cube->axes[i];
+            point[i] = origin[i];
+            if (!isnan(origin[i]) && i != certain && rng_uniform(rng) > reach * reach)
+                continue;
+            point[i] += rng_normal(rng) * (reach / 2 + 0.7 / axis->levels);
+            if (axis->categorical || !(point[i] >= 0 && point[i] <= 1))
+                point[i] = rng_uniform(rng);
+        }
+        cube_decode(cube, point, point);
+        if (!history_has_point(&search->history, point))
+            return;
+    }
+    memcpy(point, history_first_untried(&search->history), cube->count * sizeof(double));
+}
+
+ProposalStatus search_propose(Search *search, Proposal *proposal) {
+    const Cube *cube = &search->cube;
+    bool repeats = search->type->capabilities & SAMPLER_REPEATS;
+    *proposal = (Proposal){.parent = NO_TRIAL};
+    if (!repeats && !history_first_untried(&search->history))
+        return PROPOSAL_EXHAUSTED;
+
+    proposal->point = NEW_ARRAY(double, cube->count);
+    for (size_t i = 0; i < cube->count; i++)
+        proposal->point[i] = NAN;
+    Rng rng = rng_stream(search->context.problem->seed, search->history.trials.count);
+    ProposalStatus status = search->type->suggest(search->state, &search->context, &rng, proposal);
+    if (status != PROPOSAL_READY) {
+        proposal_free(proposal);
+        return status;
+    }
+    if (!has_every_value(cube->space, proposal->point)) {
+        cube_sample(cube, &rng, proposal->point);
+        if (!proposal->fallback)
+            proposal->fallback = "the sampler's arithmetic failed, so a point was drawn at random";
+    }
+    cube_deactivate(cube, proposal->point);
+    if (!repeats && history_has_point(&search->history, proposal->point))
+        move_to_untried(search, &rng, proposal->point);
+    return PROPOSAL_READY;
+}
+
+void proposal_free(Proposal *proposal) {
+    free(proposal->point);
+    free(proposal->note);
+    *proposal = (Proposal){.parent = NO_TRIAL};
+}

@@ -1,0 +1,61 @@
+#include "algorithms/space.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { EXACT_POWERS_OF_TEN = 22 };
+
+void space_free(Space *space) {
+    for (size_t i = 0; i < space->count; i++) {
+        Parameter *parameter = &space->parameters[i];
+        for (size_t choice = 0; parameter->choices && choice < parameter->choice_count; choice++)
+            free(parameter->choices[choice]);
+        free(parameter->choices);
+        free(parameter->choice_values);
+        free(parameter->when_values);
+        free(parameter->name);
+    }
+    free(space->parameters);
+    *space = (Space){0};
+}
+
+bool parameter_applies(const Parameter *parameter, double parent_value) {
+    for (size_t i = 0; i < parameter->when_count; i++)
+        if (parameter->when_values[i] == parent_value)
+            return true;
+    return false;
+}
+
+bool space_is_active(const Space *space, const double *point, size_t parameter) {
+    for (const Parameter *at = &space->parameters[parameter]; at->when_count > 0; at = &space->parameters[at->parent])
+        if (!parameter_applies(at, point[at->parent]))
+            return false;
+    return true;
+}
+
+double parameter_step_value(const Parameter *parameter, double steps) {
+    // Scaled until min and step are whole numbers, the sum is exact, and one division rounds it correctly.
+    double scale = 1;
+    for (int power = 0; power <= EXACT_POWERS_OF_TEN; power++) {
+        double min = rint(parameter->min * scale), step = rint(parameter->step * scale);
+        if (min / scale == parameter->min && step / scale == parameter->step)
+            return (min + steps * step) / scale;
+        scale *= 10;
+    }
+    return parameter->min + steps * parameter->step;
+}
+
+double parameter_step_count(const Parameter *parameter) {
+    double last = rint(parameter->max / parameter->step - parameter->min / parameter->step);
+    return parameter_step_value(parameter, last) <= parameter->max ? last + 1 : fmax(last, 1);
+}
+
+double parameter_snap(const Parameter *parameter, double value) {
+    if (parameter->type == PARAMETER_DISCRETE || parameter->type == PARAMETER_CATEGORICAL)
+        return fmin(fmax(rint(value), 0), (double)parameter->choice_count - 1);
+    if (parameter->step > 0 && isfinite(parameter_step_count(parameter))) {
+        double steps = rint(value / parameter->step - parameter->min / parameter->step);
+        value = parameter_step_value(parameter, fmin(fmax(steps, 0), parameter_step_count(parameter) - 1));
+    }
+    return fmin(fmax(value, parameter->min), parameter->max);
+}
