@@ -21,8 +21,7 @@ void file_close_indirect(const int *descriptor) {
     errno = cause;
 }
 
-bool file_read(const char *path, Buffer *content, Error *error) {
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+bool file_read_open(int file, const char *path, Buffer *content, Error *error) {
     char block[1 << 16];
     ssize_t length = -1;
     while (file >= 0 && !content->overflowed && (length = TEMP_FAILURE_RETRY(read(file, block, sizeof block))) > 0)
@@ -30,6 +29,11 @@ bool file_read(const char *path, Buffer *content, Error *error) {
     if (content->overflowed)
         return error_set(error, ERROR_TOO_LARGE, "%s is larger than the limit of %zu bytes", path, content->limit);
     return length == 0 || error_errno(error, "cannot read %s", path);
+}
+
+bool file_read(const char *path, Buffer *content, Error *error) {
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    return file_read_open(file, path, content, error);
 }
 
 static bool write_all(int file, const char *bytes, size_t length) {

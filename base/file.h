@@ -5,6 +5,8 @@
 
 // Appends the file to `content`; fails as too large at the buffer's limit.
 bool file_read(const char *path, Buffer *content, Error *error);
+// The same for a descriptor, such as standard input. `path` is for messages.
+bool file_read_open(int file, const char *path, Buffer *content, Error *error);
 // Replaces the file in one step that survives a power cut.
 bool file_write_atomically(const char *path, const void *bytes, size_t length, Error *error);
 // Makes the folder and any that are missing above it.

@@ -1,0 +1,46 @@
+#include "server/cli/subcommand.h"
+
+#include "base/text.h"
+#include "server/cli/print.h"
+
+const Flag flag_config = {"config", 0, "FILE", "The service's configuration"};
+const Flag flag_data = {"data", 0, "DIR", "The data folder (default ./.trimpot)"};
+const Flag flag_filename = {"filename", 'f', "FILE", "A manifest, or - for standard input"};
+const Flag flag_help = {"help", 'h', NULL, "Show this help"};
+const Flag flag_namespace = {"namespace", 'n', "NAME", "The namespace (default: default)"};
+
+extern const Subcommand completion_command;
+extern const Subcommand help_command;
+extern const Subcommand manual_command;
+extern const Subcommand version_command;
+
+const Subcommand *const *subcommands(void) {
+    // In the order of --help.
+    static const Subcommand *const table[] = {
+        &completion_command, //
+        &version_command,    //
+        &help_command,       //
+        &manual_command,     //
+        NULL,
+    };
+    return table;
+}
+
+const Subcommand *subcommand_find(const char *name) {
+    ARRAY(const char *) names = {0};
+    const Subcommand *found = NULL;
+    for (const Subcommand *const *command = subcommands(); *command; command++) {
+        if (text_equal((*command)->name, name))
+            found = *command;
+        if (!(*command)->hidden)
+            array_push(&names, (*command)->name);
+    }
+    array_push(&names, NULL);
+    const char *nearest = text_nearest(name, names.items);
+    array_free(&names);
+    if (!found && nearest)
+        print_note("trimpot: there is no command \"%s\"; did you mean \"%s\"?", name, nearest);
+    else if (!found)
+        print_note("trimpot: there is no command \"%s\"; `trimpot --help` lists them", name);
+    return found;
+}

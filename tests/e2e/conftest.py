@@ -1,0 +1,27 @@
+import contextlib
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import BINARY, Sandbox, Service  # noqa: E402
+
+
+@pytest.fixture
+def trimpot(tmp_path):
+    """trimpot("validate", path) runs the executable in tmp_path. Whatever it leaves running is ended afterwards."""
+    assert BINARY.exists(), f"{BINARY} is missing: run scripts/build, or set TRIMPOT_BINARY"
+    with contextlib.closing(Sandbox(tmp_path)) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def start_service(trimpot):
+    """start_service(config={...}, env={...}) returns a running Service, which must exit cleanly afterwards."""
+    with contextlib.ExitStack() as stack:
+        yield lambda **options: stack.enter_context(contextlib.closing(Service(trimpot, **options))).start()
+
+
+@pytest.fixture
+def service(start_service):
+    return start_service()
