@@ -21,9 +21,10 @@ void stopper_check(const char *algorithm, const Settings *settings, Faults *faul
 Stopper *stopper_new(const char *algorithm, const Settings *settings);
 void stopper_free(Stopper *stopper);
 
-// Lower losses are better. Steps may skip or repeat; `loss` may be NaN or infinite.
+// Lower losses are better. Steps may skip or repeat; `loss` may be NaN or infinite. The threshold and the rule are only
+// set for a stop. A stopped trial must be finished: a later report of it may be judged differently.
 Verdict stopper_report(Stopper *stopper, TrialNumber trial, int64_t step, double loss);
-// The trial reports no more.
+// The trial reports no more. The reports of a crashed or abandoned one are dropped.
 void stopper_finish(Stopper *stopper, TrialNumber trial, Outcome outcome);
 // Drops the trial's reports, because it starts over.
 void stopper_forget(Stopper *stopper, TrialNumber trial);
