@@ -1,0 +1,67 @@
+// What the store's own files share: statements, and the mapping between structs and tables.
+#pragma once
+
+#include <sqlite3.h>
+#include <stddef.h>
+
+#include "base/map.h"
+#include "store/rows.h"
+
+struct Store {
+    sqlite3 *database;
+    Map statements; // by the addresses of their table and SQL
+    bool begun, changed;
+    Error failure;
+};
+
+// Records SQLite's last error, unless `status` means success or there is an earlier failure. True if all is well.
+bool store_check(Store *store, int status);
+
+typedef enum { FIELD_INTEGER, FIELD_ENUM, FIELD_BOOL, FIELD_REAL, FIELD_TEXT, FIELD_JSON, FIELD_BYTES } FieldType;
+
+typedef struct {
+    const char *name;
+    FieldType type;
+    size_t offset;
+    bool changes; // is written by table_update
+} Column;
+
+// The first column is the key.
+struct Table {
+    const char *name;
+    size_t row_size;
+    const Column *columns; // ends with one that has no name
+};
+
+#define FIELD_TYPE(field)                                                                                              \
+    _Generic((field), int64_t: FIELD_INTEGER, unsigned: FIELD_ENUM, bool: FIELD_BOOL, double: FIELD_REAL,              \
+        char *: FIELD_TEXT, json_t *: FIELD_JSON, Bytes: FIELD_BYTES)
+#define COLUMN(Row, name, field, changes)                                                                              \
+    { name, FIELD_TYPE(((Row *)0)->field), offsetof(Row, field), changes }
+#define FIXED(Row, field) COLUMN(Row, #field, field, false)
+#define CHANGING(Row, field) COLUMN(Row, #field, field, true)
+
+// A statement's arguments: the text if there is one, else the integer, else NULL.
+typedef struct {
+    const char *text;
+    int64_t integer;
+    bool is_integer;
+} Argument;
+
+#define INTEGER(value)                                                                                                 \
+    { .integer = (value), .is_integer = true }
+#define TEXT(value)                                                                                                    \
+    { .text = (value) }
+#define ARGUMENTS(...) ((const Argument[]){__VA_ARGS__})
+
+// `sql` and `clause` are literals: statements are cached by their address.
+void store_run(Store *store, const char *sql, const Argument *arguments);
+// The first column of the first row, or 0.
+int64_t store_integer(Store *store, const char *sql, const Argument *arguments);
+Rows table_select(Store *store, const Table *table, const char *clause, const Argument *arguments);
+bool table_find(Store *store, const Table *table, const char *clause, const Argument *arguments, void *row);
+// A key of 0 is chosen by SQLite and set in the row.
+void table_insert(Store *store, const Table *table, void *row);
+void table_update(Store *store, const Table *table, const void *row);
+// Frees the row's fields and zeroes it.
+void table_clear(const Table *table, void *row);

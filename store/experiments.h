@@ -1,0 +1,65 @@
+// Experiments. What changes with every trial is a small row of its own, apart from the manifest.
+#pragma once
+
+#include "store/trials.h"
+
+typedef struct {
+    int64_t id;
+    char *uid, *namespace, *name;
+    int64_t seed;
+    char *folder; // of its trials; relative to the data folder if it is inside it, so that folder can be moved
+    Micros created_time;
+    int64_t created_version, edit_version, generation;
+    bool deleted; // hidden, with its name free, while its trials stop and its files and rows are removed
+    json_t *manifest;
+} ExperimentRow;
+
+typedef struct {
+    int64_t experiment, version;
+    Micros changed_time, completion_time; // the latter 0 while unfinished
+    int64_t counts[TRIAL_STATES];
+    int64_t imported;
+    int64_t numbered, results; // how many trials have a number, and a result: see TrialRow
+    int64_t first_failures;    // among the first few trials
+    int64_t queued;            // points
+    int64_t best_trial;        // its id, or 0
+    double best_loss;          // NaN without a best trial, or if that one's objective is text
+    bool exhausted;            // the sampler has no more points
+    bool settled;              // finished with no active trial, so a starting service need not load it
+    char *fallback;            // why the latest point came from a simpler method, or NULL
+    json_t *conditions;
+} ProgressRow;
+
+// A point that runs before the sampler is asked: an initial one, a retry, or one whose lease lapsed.
+typedef struct {
+    int64_t id, experiment;
+    Bytes point;
+    int64_t parent, lapses; // as in TrialRow
+    json_t *labels;
+} QueuedPointRow;
+
+void experiment_row_clear(ExperimentRow *row);
+void progress_row_clear(ProgressRow *row);
+void queued_point_row_clear(QueuedPointRow *row);
+#define AUTO_EXPERIMENT __attribute__((cleanup(experiment_row_clear)))
+#define AUTO_PROGRESS __attribute__((cleanup(progress_row_clear)))
+#define AUTO_QUEUED_POINT __attribute__((cleanup(queued_point_row_clear)))
+
+void store_add_experiment(Store *store, ExperimentRow *row, ProgressRow *progress);
+void store_update_experiment(Store *store, const ExperimentRow *row);
+void store_update_progress(Store *store, const ProgressRow *progress);
+// Its trials are already removed.
+void store_remove_experiment(Store *store, int64_t id);
+
+// 0 if there is none that is not deleted.
+int64_t store_experiment_id(Store *store, const char *namespace, const char *name);
+bool store_get_experiment(Store *store, int64_t id, ExperimentRow *row, ProgressRow *progress);
+// ProgressRows in order of id, or of version, of the experiments that are not deleted. NULL matches any name.
+Rows store_progress_after(Store *store, const char *namespace, const char *name, int64_t id);
+Rows store_progress_since(Store *store, const char *namespace, const char *name, int64_t version);
+// ProgressRows of the experiments that need the controller.
+Rows store_unsettled_progress(Store *store);
+
+void store_queue_point(Store *store, QueuedPointRow *row);
+// Removes the oldest.
+bool store_take_queued_point(Store *store, int64_t experiment, QueuedPointRow *row);

@@ -1,0 +1,20 @@
+// What was answered to requests that carried an idempotency key.
+#pragma once
+
+#include "base/clock.h"
+#include "store/rows.h"
+
+typedef struct {
+    int64_t experiment;
+    char *key;
+    int64_t fingerprint; // of the request
+    Micros time;
+    json_t *answer;
+} ReceiptRow;
+
+void receipt_row_clear(ReceiptRow *row);
+#define AUTO_RECEIPT __attribute__((cleanup(receipt_row_clear)))
+
+void store_add_receipt(Store *store, ReceiptRow *row);
+bool store_find_receipt(Store *store, int64_t experiment, const char *key, ReceiptRow *row);
+void store_remove_receipts_before(Store *store, Micros time);

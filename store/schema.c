@@ -1,0 +1,105 @@
+#include "store/schema.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "store/connection.h"
+
+enum { APPLICATION_ID = 0x5472696d }; // "Trim"
+
+// A released migration is never edited: append another. The row structs in this folder's headers explain the columns.
+// Times are microseconds since 1970, and lists of numbers are blobs of little-endian doubles.
+static const char *const migrations[] = {
+    "CREATE TABLE versions (latest INTEGER NOT NULL, forgotten INTEGER NOT NULL);"
+    "INSERT INTO versions VALUES (1, 0);"
+
+    "CREATE TABLE experiments ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, uid TEXT NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,"
+    "  seed INTEGER NOT NULL, folder TEXT NOT NULL, created_time INTEGER NOT NULL, created_version INTEGER NOT NULL,"
+    "  edit_version INTEGER NOT NULL, generation INTEGER NOT NULL, deleted INTEGER NOT NULL, manifest TEXT NOT NULL);"
+    "CREATE UNIQUE INDEX experiments_by_name ON experiments (namespace, name) WHERE NOT deleted;"
+
+    "CREATE TABLE progress ("
+    "  experiment INTEGER PRIMARY KEY REFERENCES experiments ON DELETE CASCADE, version INTEGER NOT NULL,"
+    "  changed_time INTEGER NOT NULL, completion_time INTEGER NOT NULL, pending INTEGER NOT NULL,"
+    "  running INTEGER NOT NULL, succeeded INTEGER NOT NULL, failed INTEGER NOT NULL, killed INTEGER NOT NULL,"
+    "  early_stopped INTEGER NOT NULL, metrics_unavailable INTEGER NOT NULL, imported INTEGER NOT NULL,"
+    "  numbered INTEGER NOT NULL, results INTEGER NOT NULL, first_failures INTEGER NOT NULL, queued INTEGER NOT NULL,"
+    "  best_trial INTEGER NOT NULL, best_loss REAL, exhausted INTEGER NOT NULL, settled INTEGER NOT NULL,"
+    "  fallback TEXT, conditions TEXT NOT NULL);"
+
+    "CREATE TABLE queued_points ("
+    "  id INTEGER PRIMARY KEY, experiment INTEGER NOT NULL REFERENCES experiments ON DELETE CASCADE,"
+    "  point BLOB NOT NULL, parent INTEGER NOT NULL, lapses INTEGER NOT NULL, labels TEXT);"
+    "CREATE INDEX queued_points_by_experiment ON queued_points (experiment);"
+
+    "CREATE TABLE trials ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, experiment INTEGER NOT NULL REFERENCES experiments,"
+    "  number INTEGER NOT NULL, origin INTEGER NOT NULL, results_before INTEGER NOT NULL, result INTEGER NOT NULL,"
+    "  outcome INTEGER NOT NULL, state INTEGER NOT NULL, version INTEGER NOT NULL, position INTEGER NOT NULL,"
+    "  name TEXT, uid TEXT, parent INTEGER NOT NULL, lapses INTEGER NOT NULL, created_version INTEGER NOT NULL,"
+    "  created_time INTEGER NOT NULL, start_time INTEGER NOT NULL, job_start_time INTEGER NOT NULL,"
+    "  completion_time INTEGER NOT NULL, attempt INTEGER NOT NULL, failures INTEGER NOT NULL, stop INTEGER NOT NULL,"
+    "  point_count INTEGER NOT NULL, has_files INTEGER NOT NULL, loss REAL, losses BLOB, point BLOB NOT NULL,"
+    "  labels TEXT, reason TEXT, message TEXT, told TEXT, observation TEXT, note BLOB);"
+    "CREATE UNIQUE INDEX trials_by_number ON trials (experiment, number);"
+    "CREATE UNIQUE INDEX trials_by_name ON trials (name) WHERE name IS NOT NULL;"
+    "CREATE INDEX trials_by_result ON trials (experiment, result);"
+    "CREATE INDEX trials_by_version ON trials (version);"
+    "CREATE INDEX trials_with_files ON trials (experiment) WHERE has_files;"
+
+    "CREATE TABLE jobs (trial INTEGER PRIMARY KEY REFERENCES trials ON DELETE CASCADE, job TEXT NOT NULL);"
+
+    "CREATE TABLE attempts ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, trial INTEGER NOT NULL REFERENCES trials ON DELETE CASCADE,"
+    "  number INTEGER NOT NULL, outcome INTEGER NOT NULL, start_time INTEGER NOT NULL,"
+    "  completion_time INTEGER NOT NULL, exit_code REAL, primary_log TEXT NOT NULL, message TEXT, problem TEXT,"
+    "  gpus TEXT, cursor TEXT, memo TEXT);"
+    "CREATE UNIQUE INDEX attempts_by_trial ON attempts (trial, number);"
+
+    "CREATE TABLE points ("
+    "  trial INTEGER NOT NULL REFERENCES trials ON DELETE CASCADE, sequence INTEGER NOT NULL,"
+    "  attempt INTEGER NOT NULL, metric TEXT NOT NULL, value REAL, text TEXT, step INTEGER NOT NULL,"
+    "  time INTEGER NOT NULL, PRIMARY KEY (trial, sequence)) WITHOUT ROWID;"
+
+    "CREATE TABLE receipts ("
+    "  experiment INTEGER NOT NULL REFERENCES experiments ON DELETE CASCADE, key TEXT NOT NULL,"
+    "  fingerprint INTEGER NOT NULL, time INTEGER NOT NULL, answer TEXT NOT NULL,"
+    "  PRIMARY KEY (experiment, key)) WITHOUT ROWID;"
+
+    "CREATE TABLE documents ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, resource INTEGER NOT NULL, namespace TEXT NOT NULL, name TEXT NOT NULL,"
+    "  uid TEXT NOT NULL, created_time INTEGER NOT NULL, created_version INTEGER NOT NULL, version INTEGER NOT NULL,"
+    "  manifest TEXT NOT NULL, UNIQUE (resource, namespace, name));"
+
+    "CREATE TABLE deletions (version INTEGER PRIMARY KEY, resource INTEGER NOT NULL, metadata TEXT NOT NULL);",
+};
+
+int schema_format(void) {
+    return COUNT_OF(migrations);
+}
+
+bool schema_read_format(Store *store, int *format, Error *error) {
+    int64_t application = store_integer(store, "PRAGMA application_id", NULL);
+    int64_t tables = store_integer(store, "SELECT count(*) FROM sqlite_schema", NULL);
+    *format = store_integer(store, "PRAGMA user_version", NULL);
+    const char *path = sqlite3_db_filename(store->database, "main");
+    if (!store_commit(store, error))
+        return error_set(error, error->code, "%s; it is left as it is, so restore a backup or use another --data",
+                         error->message);
+    if (*format < 0 || (application != APPLICATION_ID && (tables || *format)))
+        return error_set(error, ERROR_SYSTEM, "%s is not a Trimpot database", path);
+    if (*format > schema_format())
+        return error_set(error, ERROR_SYSTEM, "%s has format %d, from a newer Trimpot; this one reads up to %d", path,
+                         *format, schema_format());
+    return true;
+}
+
+bool schema_migrate(Store *store, int format, Error *error) {
+    store_integer(store, "PRAGMA user_version", NULL); // begins the transaction
+    for (int next = format; next < schema_format() && !store->failure.code; next++) {
+        AUTO_FREE char *sql = text_format("%s PRAGMA application_id = %d; PRAGMA user_version = %d", migrations[next],
+                                          APPLICATION_ID, next + 1);
+        store_check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
+    }
+    return store_commit(store, error);
+}

@@ -1,0 +1,139 @@
+#include "store/store.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+#include <uuid/uuid.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "store/connection.h"
+#include "store/schema.h"
+
+enum { BUSY_MILLISECONDS = 10000, LUSTRE_MAGIC = 0x0BD00BD0, GPFS_MAGIC = 0x47504653, BEEGFS_MAGIC = 0x19830326 };
+
+bool store_check(Store *store, int status) {
+    if (!store->failure.code && status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
+        int cause = status == SQLITE_IOERR ? sqlite3_system_errno(store->database) : 0;
+        if (status == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
+            error_fill(&store->failure, ERROR_NO_SPACE, "",
+                       "the data folder's disk is full, so nothing was stored; work goes on when there is room");
+        else
+            error_fill(&store->failure, ERROR_SYSTEM, "", "the database %s failed: %s",
+                       sqlite3_db_filename(store->database, "main"), sqlite3_errmsg(store->database));
+    }
+    return !store->failure.code;
+}
+
+static void execute(Store *store, const char *sql) {
+    if (!store->failure.code)
+        store_check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
+}
+
+bool store_commit(Store *store, Error *error) {
+    if (store->begun)
+        store_integer(store, "COMMIT", NULL);
+    if (!sqlite3_get_autocommit(store->database))
+        sqlite3_exec(store->database, "ROLLBACK", NULL, NULL, NULL);
+    store->begun = store->changed = false;
+    if (!store->failure.code)
+        return true;
+    *error = store->failure;
+    store->failure.code = ERROR_NONE;
+    return false;
+}
+
+bool store_has_changes(const Store *store) {
+    return store->changed;
+}
+
+static void warn_of_shared_disk(const char *folder) {
+    static const uint32_t shared[] = {NFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, CIFS_SUPER_MAGIC, CEPH_SUPER_MAGIC,
+                                      V9FS_MAGIC,      LUSTRE_MAGIC,     GPFS_MAGIC,       BEEGFS_MAGIC};
+    struct statfs disk;
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (statfs(folder, &disk) == 0 && (uint32_t)disk.f_type == shared[i])
+            log_write(LOG_WARNING, folder,
+                      "the database is on a shared disk, where SQLite cannot promise to keep it whole; put --data on "
+                      "a local disk, and only trialsFolder on the shared one");
+}
+
+static Store *connect_to(const char *data_folder, int flags, Error *error) {
+    AUTO_FREE char *path = text_format("%s/trimpot.db", data_folder);
+    if (!(flags & SQLITE_OPEN_CREATE) && access(path, F_OK) != 0) {
+        error_fill_errno(error, "cannot open the database %s", path);
+        return NULL;
+    }
+    Store *store = NEW(Store);
+    if (sqlite3_open_v2(path, &store->database, flags | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) {
+        error_fill(error, ERROR_SYSTEM, "", "cannot open the database %s: %s", path, sqlite3_errmsg(store->database));
+        store_close(store);
+        return NULL;
+    }
+    sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return store;
+}
+
+static bool prepare_writer(Store *store, Error *error) {
+    int format;
+    if (!schema_read_format(store, &format, error))
+        return false;
+    sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    execute(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                   "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY");
+    return schema_migrate(store, format, error);
+}
+
+Store *store_open_writer(const char *data_folder, Error *error) {
+    warn_of_shared_disk(data_folder);
+    Store *store = connect_to(data_folder, SQLITE_OPEN_CREATE, error);
+    if (store && !prepare_writer(store, error))
+        store_close(TAKE(store));
+    return store;
+}
+
+static bool prepare_reader(Store *store, Error *error) {
+    int format;
+    execute(store, "PRAGMA wal_autocheckpoint = 0");
+    if (!schema_read_format(store, &format, error))
+        return false;
+    return format == schema_format() ||
+           error_set(error, ERROR_UNAVAILABLE,
+                     "the database has format %d, not %d; `trimpot serve` brings it up to date", format,
+                     schema_format());
+}
+
+Store *store_open_reader(const char *data_folder, Error *error) {
+    Store *store = connect_to(data_folder, 0, error);
+    if (store && !prepare_reader(store, error))
+        store_close(TAKE(store));
+    return store;
+}
+
+void store_close(Store *store) {
+    if (!store)
+        return;
+    map_each (entry, &store->statements)
+        sqlite3_finalize(entry->value);
+    map_free(&store->statements);
+    sqlite3_close(store->database);
+    free(store);
+}
+
+bool store_copy_to(Store *store, const char *path, Error *error) {
+    char *sql = sqlite3_mprintf("VACUUM INTO %Q", path);
+    execute(store, sql);
+    sqlite3_free(sql);
+    return store_commit(store, error);
+}
+
+char *store_new_uid(void) {
+    uuid_t uid;
+    char *text = NEW_ARRAY(char, UUID_STR_LEN);
+    uuid_generate_random(uid);
+    uuid_unparse_lower(uid, text);
+    return text;
+}

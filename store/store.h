@@ -1,0 +1,27 @@
+// A connection to the data folder's SQLite database. One thread at a time uses a Store.
+//
+// Exactly one connection writes and checkpoints; any number read, each seeing one snapshot per transaction.
+// Failures are sticky: after one, reads find nothing and writes do nothing, and store_commit reports it. So callers
+// check once per transaction, and act on nothing until it has committed.
+#pragma once
+
+#include "base/error.h"
+
+typedef struct Store Store;
+
+// Creates the database or migrates it to the present format. A damaged, foreign or newer one is refused untouched.
+Store *store_open_writer(const char *data_folder, Error *error);
+Store *store_open_reader(const char *data_folder, Error *error);
+void store_close(Store *store);
+
+// Ends the transaction that the first read or write began. On failure it is rolled back, and the store can be used
+// again.
+bool store_commit(Store *store, Error *error);
+// Whether the open transaction has written anything.
+bool store_has_changes(const Store *store);
+
+// Writes a consistent copy to a file that does not exist yet. No transaction may be open.
+bool store_copy_to(Store *store, const char *path, Error *error);
+
+// A new random UUID, for the caller to free.
+char *store_new_uid(void);

@@ -1,0 +1,97 @@
+// Trials, and the jobs rendered for them.
+#pragma once
+
+#include "base/clock.h"
+#include "store/rows.h"
+
+// These enums are stored: only append.
+typedef enum {
+    TRIAL_PENDING,
+    TRIAL_RUNNING,
+    TRIAL_SUCCEEDED,
+    TRIAL_FAILED,
+    TRIAL_KILLED,
+    TRIAL_EARLY_STOPPED,
+    TRIAL_METRICS_UNAVAILABLE,
+    TRIAL_STATES,
+} TrialState;
+
+// Imported and warm-start trials only inform the sampler. They have no name and no version.
+typedef enum { ORIGIN_RUN, ORIGIN_IMPORT, ORIGIN_WARM_START } Origin;
+
+// Why an active trial is being stopped.
+typedef enum {
+    STOP_NONE,
+    STOP_INTERRUPT,
+    STOP_EARLY,
+    STOP_EARLY_TOLD, // and the trial was answered "stop"
+    STOP_KILL,
+} Stop;
+
+typedef struct {
+    int64_t id, experiment;
+    // The sampler's history. Trials are numbered from 0, and their results from 1 as they arrive (0 until then); the
+    // sampler had seen `results_before` of those when this trial was added.
+    int64_t number, results_before, result;
+    Origin origin;
+    unsigned outcome; // an Outcome, once there is a result
+    Bytes point, note;
+    Bytes losses; // one per objective, then a violation per constraint
+    double loss;  // what it ranks by; NaN if it does not rank
+
+    char *name, *uid;
+    int64_t position; // among the experiment's own trials
+    int64_t parent;   // the id of the trial that it continues from, or 0
+    int64_t lapses;   // of leases on this point before this trial
+    json_t *labels;   // the sampler's, or NULL
+    int64_t created_version, version;
+    Micros created_time, start_time, completion_time;
+    Micros job_start_time; // since when the job's deadline counts; 0 before that, and after an interruption
+
+    TrialState state;
+    Stop stop;
+    char *reason, *message;    // the reason is the job's own, or NULL
+    int64_t attempt, failures; // the latest attempt's number; how many count against backoffLimit
+    int64_t point_count;       // of metrics, over all attempts
+    json_t *observation;       // of the latest attempt
+    json_t *told;              // what an outside worker told, to recognise a repeat
+    bool has_files;            // finished, and its folder has not been pruned
+} TrialRow;
+
+void trial_row_clear(TrialRow *row);
+#define AUTO_TRIAL __attribute__((cleanup(trial_row_clear)))
+
+static inline bool trial_is_finished(const TrialRow *row) {
+    return row->state > TRIAL_RUNNING;
+}
+
+// Inserts the row if its id is 0.
+void store_save_trial(Store *store, TrialRow *row);
+// With its job, attempts and points.
+void store_remove_trial(Store *store, int64_t id);
+
+bool store_get_trial(Store *store, int64_t id, TrialRow *row);
+bool store_get_numbered_trial(Store *store, int64_t experiment, int64_t number, TrialRow *row);
+// Names are unique over all namespaces. 0 if there is no such trial; a NULL namespace matches any, and also the trials
+// of deleted experiments.
+int64_t store_trial_id(Store *store, const char *namespace, const char *name);
+
+// TrialRows of every origin.
+Rows store_trials_from(Store *store, int64_t experiment, int64_t number); // in order of number
+Rows store_trials_newest_first(Store *store, int64_t experiment);
+// TrialRows of ORIGIN_RUN.
+Rows store_active_trials(Store *store, int64_t experiment);     // in order of number
+Rows store_trials_with_files(Store *store, int64_t experiment); // best first
+Rows store_trials_after(Store *store, int64_t id);              // of all experiments, in order of id
+Rows store_trials_since(Store *store, int64_t experiment,
+                        int64_t version); // in order of version; 0 for all experiments
+
+// TrialRows of every origin with only their id, name, state, loss and what the sampler's history needs.
+Rows store_history_from(Store *store, int64_t experiment, int64_t number);  // in order of number
+Rows store_results_after(Store *store, int64_t experiment, int64_t result); // in order of result
+// The same without points or notes, of ORIGIN_RUN, in order of number.
+Rows store_trial_outlines(Store *store, int64_t experiment);
+
+void store_add_job(Store *store, int64_t trial, json_t *job);
+// For the caller to release; NULL if the trial has none.
+json_t *store_get_job(Store *store, int64_t trial);
