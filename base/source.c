@@ -79,6 +79,22 @@ void source_note_copy(SourceMap *source, Slot copy, Slot original) {
         source_note(source, copy, place->line, *place->spelling ? place->spelling : NULL);
 }
 
+json_t *source_copy(const SourceMap *source, const json_t *value) {
+    if (!json_is_object(value) && !json_is_array(value))
+        return json_incref((json_t *)value);
+    json_t *copy = json_is_object(value) ? json_object() : json_array(), *member;
+    const char *key;
+    json_object_foreach ((json_t *)value, key, member) {
+        json_object_set_new(copy, key, source_copy(source, member));
+        source_note_copy((SourceMap *)source, (Slot){copy, key}, (Slot){value, key});
+    }
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        json_array_append_new(copy, source_copy(source, json_array_get(value, i)));
+        source_note_copy((SourceMap *)source, (Slot){copy, NULL, i}, (Slot){value, NULL, i});
+    }
+    return copy;
+}
+
 // The slot that the start of *field names, which is then skipped. A key may hold dots, as a label's does, or stand
 // in brackets.
 static Slot next_slot(const json_t *node, const char **field) {

@@ -1,5 +1,6 @@
 // Where the nodes of parsed documents stood in their text, and how bare values were spelled there.
-// A map keeps the nodes that it knows alive, and does not know their copies. Every function accepts a NULL map.
+// A map keeps the nodes that it knows alive, and does not know other copies than its own. Every function accepts a NULL
+// map.
 #pragma once
 
 #include <jansson.h>
@@ -23,6 +24,8 @@ void source_locate(const SourceMap *source, const json_t *document, Faults *faul
 const char *source_spelling(const SourceMap *source, const json_t *number);
 // The string, number or boolean in `slot` as its author spelled it, for the caller to free; NULL for anything else.
 char *source_text(const SourceMap *source, Slot slot);
+// A deep copy of `value` whose nodes the map then knows too, so one thread at a time may use a map.
+json_t *source_copy(const SourceMap *source, const json_t *value);
 void source_free(SourceMap *source);
 
 // For parsers. `spelling` is NULL unless the slot holds a bare number or boolean.

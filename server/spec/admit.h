@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/faults.h"
+#include "base/schema.h"
 #include "base/yaml.h"
 #include "server/config/config.h"
-
-typedef enum { FIELDS_STRICT, FIELDS_WARN, FIELDS_IGNORE } FieldValidation;
 
 typedef struct {
     const Config *config;

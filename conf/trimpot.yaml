@@ -1,0 +1,47 @@
+# Configuration of `trimpot serve --config FILE`. Every key is optional, and an unknown key is refused.
+# Values that are not commented out are the defaults. Relative paths start in this file's folder.
+
+# The service's address. Beyond loopback it needs `tls`, or `allowInsecure`.
+listen: 127.0.0.1:8080
+allowInsecure: false
+
+# Serves HTTPS. With `tls: {}`, a certificate is made on first use and kept in the data folder.
+# tls:
+#   certificate: /etc/trimpot/certificate.pem
+#   key: /etc/trimpot/key.pem
+
+# How trials on other machines (Kubernetes, Slurm) reach the service.
+# publicUrl: https://tuning.example.org:8080
+
+# Holds a folder for each trial. The default is `trials` in the data folder; for Slurm, choose a shared disk.
+# trialsFolder: /scratch/trimpot
+
+# The runner of an experiment that names none: local, kubernetes, slurm or external.
+runner: local
+
+# Trials running on this host at once, shared fairly between experiments.
+maxRunningTrials: 1024
+
+# GPUs to hand out for nvidia.com/gpu requests. The default comes from CUDA_VISIBLE_DEVICES, else from nvidia-smi.
+# gpus: [0, 1]
+
+# Keeps the files of only this many best trials of each experiment; 0 keeps all. Logs and results are always kept.
+keepBestTrials: 0
+
+# Time between TERM and KILL when a trial is stopped, unless its job sets terminationGracePeriodSeconds.
+stopGraceSeconds: 30
+
+# The service's own log, on stderr.
+log:
+  level: info # debug, info, warning or error
+  format: text # or json, one object a line
+
+limits:
+  documentBytes: 4194304 # a request body or manifest
+  documentDepth: 64
+  documentNodes: 500000 # with YAML aliases expanded
+  parameters: 1000
+  listEntries: 10000 # in any list of a manifest
+  parallelTrials: 10000 # the largest parallelTrialCount
+  logLineBytes: 1048576 # of a log line that is read for metrics
+  logBytes: 1073741824 # log kept for each trial: its newest part

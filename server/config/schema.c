@@ -1,0 +1,74 @@
+#include "server/config/schema.h"
+
+const char *const config_log_levels[] = {"debug", "info", "warning", "error", NULL};
+
+static const Field tls[] = {
+    {"certificate", FIELD_TEXT, "PEM file with the certificate and its chain."},
+    {"key", FIELD_TEXT, "PEM file with the private key."},
+    {0},
+};
+
+static const Field logging[] = {
+    {"level", FIELD_TEXT, "The least severe lines that are written.", .choices = config_log_levels,
+     .otherwise = "\"info\""},
+    {"format", FIELD_TEXT, "Plain lines, or one JSON object a line.", .choices = CHOICES("text", "json"),
+     .otherwise = "\"text\""},
+    {0},
+};
+
+static const Field limits[] = {
+    {"documentBytes", FIELD_INTEGER, "Size of a request body or manifest.", .min = 1024, .max = 1 << 30,
+     .otherwise = "4194304"},
+    {"documentDepth", FIELD_INTEGER, "Nesting in a document.", .min = 16, .max = 256, .otherwise = "64"},
+    {"documentNodes", FIELD_INTEGER, "Values in a document, with YAML aliases expanded.", .min = 100, .max = INT32_MAX,
+     .otherwise = "500000"},
+    {"parameters", FIELD_INTEGER, "Parameters of an experiment.", .min = 1, .max = 100000, .otherwise = "1000"},
+    {"listEntries", FIELD_INTEGER, "Entries in a list of a manifest.", .min = 1, .max = INT32_MAX,
+     .otherwise = "10000"},
+    {"parallelTrials", FIELD_INTEGER, "The largest parallelTrialCount.", .min = 1, .max = INT32_MAX,
+     .otherwise = "10000"},
+    {"logLineBytes", FIELD_INTEGER, "Length of a log line that is read for metrics.", .min = 64, .max = 1 << 30,
+     .otherwise = "1048576"},
+    {"logBytes", FIELD_INTEGER, "Log kept for each trial: its newest part.", .min = 4096, .max = 1LL << 53,
+     .otherwise = "1073741824"},
+    {0},
+};
+
+static const Field kubernetes[] = {
+    {0},
+};
+
+static const Field slurm[] = {
+    {0},
+};
+
+static const Field pai_dlc[] = {
+    {0},
+};
+
+static const Field racetrack[] = {
+    {0},
+};
+
+const Field config_fields[] = {
+    {"listen", FIELD_TEXT, "HOST:PORT of the service."},
+    {"allowInsecure", FIELD_BOOLEAN, "Allows plain HTTP beyond loopback.", .otherwise = "false"},
+    {"tls", FIELD_OBJECT, "Serves HTTPS. Without files, a certificate is made on first use.", .members = tls},
+    {"publicUrl", FIELD_TEXT, "How trials on other machines reach the service."},
+    {"trialsFolder", FIELD_TEXT, "Holds a folder for each trial."},
+    {"runner", FIELD_TEXT, "The runner of an experiment that names none.",
+     .choices = CHOICES("local", "kubernetes", "slurm", "external"), .otherwise = "\"local\""},
+    {"maxRunningTrials", FIELD_INTEGER, "Trials running on this host, over all experiments.", .min = 1,
+     .max = INT32_MAX, .otherwise = "1024"},
+    {"gpus", FIELD_LIST, "Ids of the GPUs to hand out.", .item = ITEM(FIELD_TEXT)},
+    {"keepBestTrials", FIELD_INTEGER, "Keeps the files of only this many best trials; 0 keeps all.", .max = INT32_MAX,
+     .otherwise = "0"},
+    {"stopGraceSeconds", FIELD_INTEGER, "Between TERM and KILL, unless the job says.", .max = 86400, .otherwise = "30"},
+    {"log", FIELD_OBJECT, "The service's own log.", .members = logging, .otherwise = "{}"},
+    {"limits", FIELD_OBJECT, "Input past these is refused.", .members = limits, .otherwise = "{}"},
+    {"kubernetes", FIELD_OBJECT, "The kubernetes runner.", .members = kubernetes, .otherwise = "{}"},
+    {"slurm", FIELD_OBJECT, "The slurm runner.", .members = slurm, .otherwise = "{}"},
+    {"paiDlc", FIELD_OBJECT, "What the ids in PAI-DLC jobs stand for.", .members = pai_dlc, .otherwise = "{}"},
+    {"racetrack", FIELD_OBJECT, "Racetrack job types.", .members = racetrack, .otherwise = "{}"},
+    {0},
+};
