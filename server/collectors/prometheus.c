@@ -1,0 +1,229 @@
+// The PrometheusMetric collector. A sample that has not changed since the last scrape is not a new point.
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "server/collectors/collector.h"
+#include "server/collectors/values.h"
+
+// A young trial is scraped more often, since it may be a short one.
+#define SHORTEST_INTERVAL (100 * MILLISECOND)
+#define LONGEST_INTERVAL SECOND
+#define TIMEOUT (5 * SECOND)
+#define SLOW SECOND // a scrape that fails after this long was hanging, not cut short by the trial's exit
+enum { BODY_BYTES = 8 << 20, ENDPOINT_BYTES = 512, DEFAULT_PORT = 8080 };
+
+typedef struct {
+    Harvest *harvest;
+    char *endpoint_file, *path, *url;
+    bool secure, told_ambiguity;
+    struct curl_slist *headers;
+    json_t *latest; // metric's name → its last sample, as text
+    CURL *request;  // in flight
+    Buffer body;
+    bool answered; // the body waits to be read
+    Micros opened, started;
+} Scraper;
+
+// Where a series such as name{label="}"} ends.
+static const char *series_end(const char *at) {
+    at += strcspn(at, "{ \t");
+    if (*at != '{')
+        return at;
+    for (bool quoted = false; *at && (quoted || *at != '}'); at++) {
+        quoted ^= *at == '"';
+        at += *at == '\\' && at[1];
+    }
+    return at + (*at != '\0');
+}
+
+// The samples that could be one metric's: that of the series named exactly, and those with further labels.
+typedef struct {
+    const char *exact, *labelled;
+    size_t labelled_count;
+} Candidates;
+
+static void add_sample(Scraper *scraper, size_t metric, const char *sample) {
+    Harvest *harvest = scraper->harvest;
+    sample += strspn(sample, " \t");
+    if (text_equal(json_string_value(json_object_get(scraper->latest, harvest->names[metric])), sample))
+        return;
+    json_object_set_new(scraper->latest, harvest->names[metric], doc_string(sample));
+    double value, milliseconds = 0;
+    const char *rest = value_scan(sample, &value);
+    if (!rest || !strchr(" \t", *rest)) {
+        value_refuse(harvest, metric, sample);
+        return;
+    }
+    value_scan(rest + strspn(rest, " \t"), &milliseconds);
+    harvest_add(harvest, (MetricPoint){.metric = metric, .value = value, .time = value_time(milliseconds / 1000)});
+}
+
+static void read_body(Scraper *scraper) {
+    Harvest *harvest = scraper->harvest;
+    size_t count = 1;
+    while (harvest->names[count])
+        count++;
+    AUTO_FREE Candidates *found = NEW_ARRAY(Candidates, count);
+    for (char *rest = scraper->body.data, *line; (line = strsep(&rest, "\r\n"));) {
+        const char *end = series_end(line);
+        int metric = harvest_find(harvest, line, end - line);
+        if (metric >= 0)
+            found[metric].exact = end;
+        if ((metric = harvest_find(harvest, line, strcspn(line, "{"))) >= 0 && found[metric].labelled_count++ == 0)
+            found[metric].labelled = end;
+    }
+    for (size_t metric = 0; metric < count; metric++) {
+        if (found[metric].exact || found[metric].labelled_count == 1) {
+            add_sample(scraper, metric, found[metric].exact ? found[metric].exact : found[metric].labelled);
+        } else if (found[metric].labelled_count && !scraper->told_ambiguity) {
+            scraper->told_ambiguity = true;
+            harvest_problem(harvest, "%s has several series; name one with its labels, as the endpoint writes them",
+                            harvest->names[metric]);
+        }
+    }
+    harvest_hint(harvest, HINT_SIMILAR, "%s answered, but without a line such as \"%s 0.5\"", scraper->url,
+                 harvest->names[0]);
+}
+
+static void tell_hang(Scraper *scraper) {
+    if (clock_steady() - scraper->started >= SLOW)
+        harvest_problem(scraper->harvest, "the metrics endpoint %s did not answer in time; that scrape was skipped",
+                        scraper->url);
+}
+
+static void on_scraped(void *argument, CURL *request, CURLcode result) {
+    Scraper *scraper = argument;
+    long status = 0;
+    curl_easy_getinfo(request, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_cleanup(TAKE(scraper->request));
+    scraper->answered = result == CURLE_OK && status == 200;
+    if (scraper->body.overflowed) {
+        harvest_problem(scraper->harvest, "%s answered with more than the limit of %d bytes", scraper->url, BODY_BYTES);
+    } else if (result != CURLE_OK) {
+        tell_hang(scraper);
+        harvest_hint(scraper->harvest, HINT_NOTHING, "cannot scrape %s: %s", scraper->url, curl_easy_strerror(result));
+    } else if (status != 200) {
+        harvest_hint(scraper->harvest, HINT_OUTPUT, "%s answered with status %ld", scraper->url, status);
+    }
+    scraper->harvest->wake(scraper->harvest, 0);
+}
+
+static void start_scrape(Scraper *scraper) {
+    AUTO_BUFFER Buffer endpoint = {.limit = ENDPOINT_BYTES};
+    if (!file_read(scraper->endpoint_file, &endpoint, &(Error){0}) || !endpoint.length)
+        return;
+    free(scraper->url);
+    scraper->url = text_format("%s://%.*s%s", scraper->secure ? "https" : "http", (int)strcspn(endpoint.data, "\r\n"),
+                               endpoint.data, scraper->path);
+    CURL *request = scraper->request = curl_easy_init();
+    curl_easy_setopt(request, CURLOPT_URL, scraper->url);
+    curl_easy_setopt(request, CURLOPT_PROXY, "");
+    curl_easy_setopt(request, CURLOPT_HTTPHEADER, scraper->headers);
+    curl_easy_setopt(request, CURLOPT_TIMEOUT_MS, (long)(TIMEOUT / MILLISECOND));
+    curl_easy_setopt(request, CURLOPT_FORBID_REUSE, 1L); // many small servers serve one connection at a time
+    // No authority signs for the passing address of a trial; the kubelet's probes do the same.
+    curl_easy_setopt(request, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(request, CURLOPT_SSL_VERIFYHOST, 0L);
+    curl_easy_setopt(request, CURLOPT_WRITEFUNCTION, transfers_write_buffer);
+    curl_easy_setopt(request, CURLOPT_WRITEDATA, &scraper->body);
+    transfers_start(scraper->harvest->transfers, request, on_scraped, scraper);
+}
+
+static bool read_scrapes(void *state, Harvest *harvest) {
+    Scraper *scraper = state;
+    if (scraper->request) {
+        if (harvest->finishing)
+            tell_hang(scraper);
+        return false;
+    }
+    if (scraper->answered)
+        read_body(scraper);
+    scraper->answered = false;
+    buffer_free(&scraper->body);
+    if (harvest->finishing)
+        return false;
+    Micros now = clock_steady(), interval = MIN(MAX((now - scraper->opened) / 20, SHORTEST_INTERVAL), LONGEST_INTERVAL);
+    if (now - scraper->started >= interval) {
+        scraper->started = now;
+        start_scrape(scraper);
+    }
+    harvest->wake(harvest, scraper->started + interval - now);
+    return false;
+}
+
+static void *open_scraper(const CollectionRequest *request, const json_t *position, Harvest *harvest) {
+    const json_t *get = doc_get(request->collector, "source.httpGet"), *headers = doc_get(get, "httpHeaders");
+    Scraper *scraper = NEW(Scraper);
+    *scraper = (Scraper){.harvest = harvest,
+                         .endpoint_file = text_format("%s/metrics-endpoint", request->attempt_folder),
+                         .path = text_copy(doc_text(get, "path")),
+                         .secure = text_equal(doc_text(get, "scheme"), "HTTPS"),
+                         .latest = position ? json_deep_copy(position) : json_object(),
+                         .body = {.limit = BODY_BYTES},
+                         .opened = clock_steady()};
+    for (size_t i = 0; i < json_array_size(headers); i++) {
+        const json_t *header = json_array_get(headers, i);
+        AUTO_FREE char *line = text_format("%s: %s", doc_text(header, "name"), doc_text(header, "value"));
+        scraper->headers = curl_slist_append(scraper->headers, line);
+    }
+    harvest_hint(harvest, HINT_NOTHING, "the trial ended before its metrics endpoint could be scraped");
+    return scraper;
+}
+
+static json_t *scraper_position(const void *scraper) {
+    return json_deep_copy(((const Scraper *)scraper)->latest);
+}
+
+static void close_scraper(void *state) {
+    Scraper *scraper = state;
+    if (scraper->request)
+        transfers_cancel(scraper->harvest->transfers, scraper->request);
+    curl_slist_free_all(scraper->headers);
+    json_decref(scraper->latest);
+    buffer_free(&scraper->body);
+    free(scraper->endpoint_file);
+    free(scraper->path);
+    free(scraper->url);
+    free(scraper);
+}
+
+static void admit_headers(const json_t *headers, Faults *faults) {
+    for (size_t i = 0; i < json_array_size(headers); i++) {
+        const json_t *header = json_array_get(headers, i);
+        const char *name = doc_text(header, "name"), *value = doc_text(header, "value");
+        AUTO_FREE char *field = text_format("source.httpGet.httpHeaders[%zu]", i);
+        if (!name || !*name || !value || strpbrk(name, ": \t\r\n") || strpbrk(value, "\r\n"))
+            faults_error(faults, field, "needs a name without colons or spaces, and a value on one line");
+    }
+}
+
+static void admit_scraper(json_t *spec, Faults *faults) {
+    const char *path = collector_default(spec, "source.httpGet", "path", "/metrics");
+    if (path[0] != '/' || strpbrk(path, " \t\r\n"))
+        faults_error(faults, "source.httpGet.path", "must start with / and have no spaces");
+    json_t *get = doc_get(spec, "source.httpGet");
+    AUTO_FREE char *port_text = doc_scalar_text(doc_get(get, "port"));
+    int64_t port = DEFAULT_PORT;
+    if (port_text && (!number_parse_integer(port_text, &port) || port < 1 || port > UINT16_MAX))
+        faults_error(faults, "source.httpGet.port", "must be a number from 1 to 65535");
+    else
+        json_object_set_new(get, "port", json_integer(port));
+    const char *scheme = doc_text(get, "scheme");
+    if (scheme && text_index(scheme, (const char *[]){"", "HTTP", "HTTPS", NULL}) < 0)
+        faults_error(faults, "source.httpGet.scheme", "must be HTTP or HTTPS");
+    if (json_string_length(doc_get(get, "host")))
+        faults_warning(faults, "source.httpGet.host", "is not used: each trial is scraped at its own address");
+    admit_headers(doc_get(get, "httpHeaders"), faults);
+}
+
+const CollectorType prometheus_collector = {
+    .name = "PrometheusMetric",
+    .admit = admit_scraper,
+    .open = open_scraper,
+    .read = read_scrapes,
+    .position = scraper_position,
+    .close = close_scraper,
+};
