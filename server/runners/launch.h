@@ -1,0 +1,27 @@
+// What the runners that use the shim share: from a Run to its launch, and from its record to the last report.
+#pragma once
+
+#include "base/process.h"
+#include "server/runners/record.h"
+#include "server/runners/runner.h"
+
+typedef struct {
+    bool stopped;       // the shim runs nothing, and records that it was stopped
+    bool on_slurm;      // addresses are those of Slurm's nodes
+    const char *spread; // a shell command that starts `trimpot-shim --member` once per replica; NULL to run all here
+} LaunchOptions;
+
+void launch_write(Buffer *out, const Run *run, const Config *config, LaunchOptions options);
+// See sweep.h.
+int64_t launch_mark(const Run *run);
+Micros launch_grace(const Run *run, const Config *config);
+// When the job's time is up, or 0.
+Micros launch_deadline(const Run *run);
+
+// The service's environment without its token, for a Command. The caller frees the list, but not the entries.
+const char **launch_environment(void);
+
+// The last report, for a record that has an outcome.
+void launch_report(RunnerHost host, const Run *run, const Record *record);
+// A report that carries only a message, which may be NULL.
+void launch_say(RunnerHost host, const Run *run, RunState state, const char *message);

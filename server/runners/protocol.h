@@ -1,0 +1,22 @@
+// What a runner tells trimpot-shim. The shim answers through the attempt's record (record.h).
+//
+// `trimpot-shim --attempt FOLDER` reads a launch on stdin, which keeps secrets out of argv and out of our folders. A
+// launch is lines (lines.h), written by launch.c and read by shim/job.c. A job can wait in Slurm's queue across an
+// upgrade, so keys keep their meaning.
+#pragma once
+
+#include <signal.h>
+
+#define SHIM_NAME "trimpot-shim"
+
+// Stops the attempt. If it is sent by sigqueue, its value is the longest grace, in milliseconds.
+#define SIGNAL_STOP SIGUSR1
+// Stops it with no grace.
+#define SIGNAL_STOP_NOW SIGUSR2
+
+// Stands in a launch for what only the shim knows: the opening, a LateValue, a replica's position and the closing.
+// UTF-8 forbids the bytes, so no user's text holds them.
+#define LATE_OPENING "\xf5\xf6"
+#define LATE_CLOSING "\xf6"
+
+typedef enum { LATE_ADDRESS = 'a', LATE_PORT = 'p', LATE_METRICS_PORT = 'm', LATE_AGENT = 'g' } LateValue;

@@ -1,0 +1,39 @@
+// The file `record` in an attempt's folder: what became of the attempt, for a service that may not have been there.
+//
+// A shim locks the file for as long as it lives, and runs the attempt only if it was the one to write the first line,
+// so no attempt runs twice. The result is appended later; it fits in the block that the first line took, so a full
+// disk cannot lose it, and it counts only when its last line is whole.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+typedef enum {
+    OUTCOME_NONE,
+    OUTCOME_SUCCEEDED,
+    OUTCOME_FAILED,
+    OUTCOME_DEADLINE,
+    OUTCOME_STOPPED,
+    OUTCOME_INTERRUPTED, // from outside: the machine is going down, or Slurm ends the job
+} Outcome;
+
+typedef struct {
+    pid_t shim;   // the one that holds the lock; 0 if none does, -1 if it is in another pid namespace
+    bool claimed; // a shim has begun to run the attempt
+    Outcome outcome;
+    int replica;   // the one that failed, or -1
+    int exit_code; // 128 + N for signal N; -1 if there is none
+    Micros end;
+    char message[1024];
+} Record;
+
+#define EMPTY_RECORD ((Record){.replica = -1, .exit_code = -1})
+
+// Returns the locked file, or -1 with errno set: to EEXIST if the attempt belongs to another shim.
+int record_claim(const char *attempt_folder);
+// Durably.
+bool record_finish(int file, const Record *record);
+// A missing file is an empty record. Not for the process that holds the lock, which would lose it.
+bool record_read(const char *attempt_folder, Record *record, Error *error);

@@ -1,0 +1,20 @@
+#include "base/text.h"
+#include "server/runners/runner.h"
+
+extern const RunnerType LOCAL_RUNNER;
+
+static const RunnerType *const TYPES[] = {
+    &LOCAL_RUNNER,
+    NULL,
+};
+
+const RunnerType *const *runner_types(void) {
+    return TYPES;
+}
+
+const RunnerType *runner_find(const char *name) {
+    const RunnerType *const *type = TYPES;
+    while (*type && !text_equal((*type)->name, name))
+        type++;
+    return *type;
+}

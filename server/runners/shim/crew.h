@@ -1,0 +1,39 @@
+// The children of a shim, and how they and all their descendants are brought to an end.
+//
+// Each child leads a process group, which gets TERM. When the children have gone, the processes that they left in
+// other groups get TERM too, so that none gets it twice. When the grace is over, whatever is left gets KILL.
+#pragma once
+
+#include <sys/types.h>
+
+#include "server/runners/shim/job.h"
+
+#define NEVER INT64_MAX
+
+typedef enum { CHILD_STEP, CHILD_INIT, CHILD_CONTAINER, CHILD_COMMAND, CHILD_SPREAD } ChildRole;
+
+typedef struct {
+    pid_t pid;
+    ChildRole role;
+    const Process *process; // NULL for CHILD_SPREAD
+    int replica;
+    int request; // the agent's, for CHILD_COMMAND
+    Micros linger;
+    Micros term_at;
+} Child;
+
+// All zeros is an empty crew. Times are those of clock_steady.
+typedef struct {
+    ARRAY(Child) children;
+    ARRAY(pid_t) warned_groups;
+    bool ending, strays_warned;
+    Micros kill_at, sweep_at;
+} Crew;
+
+void crew_add(Crew *crew, Child child);
+// Takes the next child that has ended, and passes over other descendants. False if there is none for now.
+bool crew_reap(Crew *crew, Child *child, int *status);
+// May be repeated, which only ever shortens the wait. With `linger`, each child first gets its time to end by itself.
+void crew_end(Crew *crew, Micros grace, bool linger);
+// Sends the signals that are due. Returns when to call it again, or 0 once the crew is ending and nothing is left.
+Micros crew_tend(Crew *crew);

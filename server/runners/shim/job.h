@@ -1,0 +1,54 @@
+// A launch (protocol.h), as the shim holds it. The shim is short-lived and frees none of this.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/memory.h"
+
+typedef ARRAY(const char *) Words;
+
+typedef struct {
+    const char *name, *log;
+    Words argv, environment; // with late values
+    const char *folder;      // NULL for ours
+    const char *fills;       // a step's folder in the cache
+    bool sidecar, agent_target;
+    Micros linger;
+} Process;
+
+typedef ARRAY(Process) Processes;
+
+typedef struct {
+    const char *name, *host;
+    Processes init, containers;
+    bool decides, may_fail, needs_port;
+    // Known once the shim that runs the replica has announced them.
+    const char *address;
+    int port, metrics_port;
+} Replica;
+
+typedef struct {
+    const char *name, *content;
+} GeneratedFile;
+
+typedef struct {
+    char *storage;
+    const char *attempt_folder, *files_folder, *primary_log;
+    const char *metrics_port; // to publish; NULL if there is none
+    const char *spread;       // see LaunchOptions
+    const char *agent;        // our own executable
+    int64_t mark;
+    Micros deadline, grace;
+    int primary;
+    bool on_slurm, stopped, any_decides, needs_agent, needs_metrics_port;
+    Words environment;
+    ARRAY(GeneratedFile) files;
+    Processes steps;
+    ARRAY(Replica) replicas;
+} Job;
+
+// Reads a launch from the descriptor, into `text` as it came and into `job`. What followed it is left in `rest`.
+bool job_read(Job *job, int descriptor, Buffer *text, Buffer *rest);
+// A copy of the text with its late values filled in.
+char *job_fill(const Job *job, const char *text);
+char *job_log_path(const Job *job, const char *log);

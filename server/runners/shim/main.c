@@ -1,0 +1,85 @@
+// trimpot-shim supervises one attempt of one trial, and needs no service to do so. See ../protocol.h and shim.h.
+//
+//   trimpot-shim --attempt FOLDER   the leader; exits with an errno if it could not claim the attempt
+//   trimpot-shim --member           the host of the replica SLURM_PROCID, linked to its leader by stdin and stdout
+//   trimpot-shim HOST WORD...       the MPI agent
+#include <errno.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "server/runners/protocol.h"
+#include "server/runners/shim/agent.h"
+#include "server/runners/shim/shim.h"
+#include "server/runners/sweep.h"
+
+static int block_signals(void) {
+    static const int TAKEN[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ, SIGNAL_STOP, SIGNAL_STOP_NOW};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(TAKEN); i++)
+        sigaddset(&signals, TAKEN[i]);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+// Open MPI and Lightning would take their ranks and hosts from these, and not from the job.
+static void forget_slurm_step(void) {
+    for (char **entry = environ; *entry;) {
+        AUTO_FREE char *name = text_slice(*entry, strcspn(*entry, "="));
+        if (!text_starts_with(name, "SLURM_") || text_equal(name, "SLURM_CONF") || text_equal(name, "SLURM_JOB_ID") ||
+            !strchr(*entry, '='))
+            entry++;
+        else
+            unsetenv(name);
+    }
+}
+
+static int run_member(Shim *shim, int signals) {
+    shim->link.input = STDIN_FILENO;
+    shim->link.output = STDOUT_FILENO;
+    shim->link.member = (int)strtol(getenv("SLURM_PROCID") ?: "0", NULL, 10);
+    host_begin(shim);
+    forget_slurm_step();
+    shim_run(shim, signals);
+    host_sync_log(shim);
+    return 0;
+}
+
+static int run_leader(Shim *shim, int signals, const Buffer *launch) {
+    int record = record_claim(shim->job.attempt_folder);
+    if (record < 0)
+        return errno == EEXIST ? 0 : errno;
+    sweep_set_mark(shim->job.mark);
+    if (shim->job.on_slurm && shim->job.needs_agent && !shim->job.spread)
+        forget_slurm_step();
+    if (shim->job.stopped)
+        shim_end(shim, OUTCOME_STOPPED, NULL);
+    else if (shim->job.spread)
+        leader_spread(shim, launch);
+    else
+        host_begin(shim);
+    shim_run(shim, signals);
+    host_sync_log(shim);
+    return record_finish(record, &shim->record) ? 0 : errno;
+}
+
+int main(int count, char **arguments) {
+    bool is_member = text_equal(arguments[1], "--member");
+    if (!is_member && !text_equal(arguments[1], "--attempt"))
+        return agent_main(arguments + 1);
+    int signals = block_signals();
+    if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
+        return errno;
+
+    static Shim shim; // static, so that what it holds to the end is not taken for a leak
+    shim = (Shim){.link = {.input = -1, .output = -1, .member = -1}, .record = EMPTY_RECORD, .listener = -1};
+    AUTO_BUFFER Buffer launch = {0};
+    if (!job_read(&shim.job, STDIN_FILENO, &launch, &shim.link.received))
+        return EBADMSG;
+    // mpirun splits the agent's path at these.
+    shim.job.agent = strpbrk(arguments[0], " :") ? text_format("/proc/%d/exe", getpid()) : arguments[0];
+    return is_member ? run_member(&shim, signals) : run_leader(&shim, signals, &launch);
+}

@@ -1,0 +1,129 @@
+#include "server/runners/shim/shim.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "server/runners/protocol.h"
+
+// When a machine goes down or Slurm ends a job, the trial gets TERM as well as we do, and may be the quicker.
+static const Micros SAME_CAUSE = 250 * MILLISECOND;
+
+bool shim_leads(const Shim *shim) {
+    return shim->link.member < 0;
+}
+
+void shim_publish(Shim *shim, Event event) {
+    event.text = text_copy(event.text ? event.text : "");
+    if (shim_leads(shim) || shim->link.input < 0) {
+        array_push(&shim->events, event);
+    } else {
+        link_send(&shim->link, &event);
+        free(event.text);
+    }
+}
+
+static void end_within(Shim *shim, Outcome outcome, Micros grace, const char *reason) {
+    int milliseconds = (int)MIN(MIN(grace, shim->job.grace) / MILLISECOND, INT_MAX);
+    shim_publish(shim, (Event){EVENT_END, .first = outcome, .second = milliseconds, .text = (char *)reason});
+}
+
+void shim_end(Shim *shim, Outcome outcome, const char *reason) {
+    end_within(shim, outcome, NEVER, reason);
+}
+
+static void handle(Shim *shim, const Event *event) {
+    if (event->kind == EVENT_BOUND) {
+        Replica *replica = &shim->job.replicas.items[event->replica];
+        replica->address = text_copy(event->text);
+        replica->port = event->first;
+        replica->metrics_port = event->second;
+    } else if (event->kind == EVENT_END) {
+        if (event->first == OUTCOME_INTERRUPTED && shim->record.outcome <= OUTCOME_FAILED &&
+            clock_steady() < shim->decided_at + SAME_CAUSE)
+            shim->record = EMPTY_RECORD;
+        crew_end(&shim->crew, event->second * MILLISECOND, event->first == OUTCOME_SUCCEEDED);
+    }
+    if (shim_leads(shim))
+        leader_handle(shim, event);
+    host_handle(shim, event);
+}
+
+static void handle_events(Shim *shim) {
+    link_take(&shim->link, &shim->events);
+    for (size_t i = 0; i < shim->events.count; i++) {
+        Event event = shim->events.items[i];
+        if (shim_leads(shim) && shim->link.output >= 0)
+            link_send(&shim->link, &event);
+        handle(shim, &event);
+        free(event.text);
+    }
+    shim->events.count = 0;
+}
+
+static void reap(Shim *shim) {
+    Child child;
+    for (int status; crew_reap(&shim->crew, &child, &status); handle_events(shim))
+        if (child.role == CHILD_STEP || child.role == CHILD_SPREAD)
+            leader_reap(shim, &child, status);
+        else
+            host_reap(shim, &child, status);
+}
+
+static void take_signals(Shim *shim, int signals) {
+    for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info; handle_events(shim)) {
+        if (info.ssi_signo == SIGTERM || info.ssi_signo == SIGINT) {
+            shim_end(shim, OUTCOME_INTERRUPTED, "its " SHIM_NAME " was told to end, as when a machine shuts down");
+        } else if (info.ssi_signo == SIGNAL_STOP || info.ssi_signo == SIGNAL_STOP_NOW) {
+            reap(shim); // an attempt that has ended by itself keeps its result
+            Micros grace = info.ssi_code == SI_QUEUE ? info.ssi_int * MILLISECOND : NEVER;
+            end_within(shim, OUTCOME_STOPPED, info.ssi_signo == SIGNAL_STOP_NOW ? 0 : grace, NULL);
+        }
+    }
+}
+
+// Returns how long until it needs looking at again.
+static Micros enforce_deadline(Shim *shim) {
+    if (!shim->job.deadline || shim->crew.ending || !shim_leads(shim))
+        return NEVER;
+    Micros left = shim->job.deadline - clock_now();
+    if (left > 0)
+        return MIN(left, 60 * SECOND); // the machine may sleep, or its clock be set
+    shim_end(shim, OUTCOME_DEADLINE, NULL);
+    return 0;
+}
+
+static void await(Shim *shim, int signals, Micros timeout) {
+    Link *link = &shim->link;
+    struct pollfd waits[] = {{signals, POLLIN},
+                             {shim->listener, POLLIN},
+                             {link->input, POLLIN},
+                             {link->unsent.length ? link->output : -1, POLLOUT}};
+    poll(waits, COUNT_OF(waits), (int)MIN(MAX(timeout, 0) / MILLISECOND + 1, INT_MAX));
+    if (waits[1].revents)
+        host_take_agent_call(shim);
+    if (waits[2].revents)
+        link_read(link);
+    if (waits[2].revents && link->input < 0 && !shim_leads(shim))
+        shim_end(shim, OUTCOME_INTERRUPTED, NULL);
+    if (waits[3].revents)
+        link_flush(link);
+}
+
+void shim_run(Shim *shim, int signals) {
+    for (;;) {
+        take_signals(shim, signals);
+        reap(shim);
+        Micros timeout = enforce_deadline(shim);
+        handle_events(shim);
+        Micros due = crew_tend(&shim->crew), now = clock_steady();
+        if (!due && shim->record.exit_code == 128 + SIGTERM && now < shim->decided_at + SAME_CAUSE)
+            due = shim->decided_at + SAME_CAUSE;
+        if (!due)
+            return;
+        await(shim, signals, MIN(timeout, due - now));
+    }
+}
