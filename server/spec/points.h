@@ -11,3 +11,6 @@ json_t *point_parameters(const ExperimentSpec *spec, const double *point);
 // Reads {name: value} into `point`. Each active parameter needs a value of its space, and there may be no others.
 // The error's field is the parameter's name.
 bool point_read(const ExperimentSpec *spec, const json_t *values, double *point, Error *error);
+
+// A point that gives every parameter a value, conditional or not: its least or its greatest. The caller frees it.
+double *point_at_end(const ExperimentSpec *spec, bool greatest);

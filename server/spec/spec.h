@@ -19,17 +19,20 @@ typedef struct {
 } Constraint;
 
 typedef struct {
+    _Atomic int references;
     json_t *manifest; // apiVersion, kind, metadata and spec; the strings below point into it
     const char *namespace, *name;
     const RunnerType *runner; // NULL for `external`
 
     Space space;
     SearchProblem problem;
+    json_t *operations;  // for enas, every variant of every operation, by id; otherwise NULL
     const char *stopper; // NULL without early stopping
     Settings stopper_settings;
 
     // Every declared metric once, NULL-terminated: the objective, then additional metrics, objectives and constraints.
     const char **metric_names;
+    json_t *metrics; // {name: its position in metric_names}
     Strategy *strategies;
     size_t metric_count;
     Objective *objectives;   // problem.objective_count of them, the main one first
@@ -47,3 +50,7 @@ typedef struct {
 ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error);
 ExperimentSpec *spec_retain(ExperimentSpec *spec);
 void spec_release(ExperimentSpec *spec);
+
+// `AUTO_SPEC ExperimentSpec *spec = ...;` releases it, unless it is NULL, at the end of the scope.
+void spec_release_indirect(ExperimentSpec **spec);
+#define AUTO_SPEC __attribute__((cleanup(spec_release_indirect)))

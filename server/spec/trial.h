@@ -19,4 +19,6 @@ typedef struct {
 // give the same result. The caller makes the checkpoint folder and the folder that holds `metrics_path`.
 bool trial_lower(TrialLaunch *launch, const ExperimentSpec *spec, const Config *config, const json_t *job,
                  const char *trial_folder, Error *error);
+// The second half of trial_lower, for a launch that has only its plan, gaps or not. Fields are the Experiment's.
+void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const char *trial_folder, Faults *faults);
 void trial_launch_free(TrialLaunch *launch);

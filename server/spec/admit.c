@@ -1,0 +1,186 @@
+// Admission of an Experiment.
+#include "server/spec/admit.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "algorithms/stopper.h"
+#include "base/text.h"
+#include "server/collectors/collection.h"
+#include "server/spec/checks.h"
+#include "server/spec/nas.h"
+#include "server/spec/objective.h"
+#include "server/spec/parameters.h"
+#include "server/spec/points.h"
+#include "server/spec/schema.h"
+
+// A trial's name adds 9 characters and has to fit a label's 63. In a cluster, its replicas' names have to as well.
+enum { LONGEST_NAME = 54, LONGEST_NAME_IN_CLUSTER = 40 };
+
+// Katib's SDK passes search.categorical()'s list as the wrong argument, so it arrives as the distribution.
+static void mend_sdk_lists(json_t *parameters) {
+    for (size_t i = 0; i < json_array_size(parameters); i++) {
+        json_t *space = doc_get(json_array_get(parameters, i), "feasibleSpace");
+        if (json_is_array(doc_get(space, "distribution")) && !json_array_size(doc_get(space, "list"))) {
+            json_object_set(space, "list", doc_get(space, "distribution"));
+            json_object_del(space, "distribution");
+        }
+    }
+}
+
+// Drops empty lists, as Katib does, and refuses long ones. The job is the template's own business.
+static void tidy_lists(json_t *value, const char *field, const Limits *limits, Faults *faults) {
+    bool parameters = text_ends_with(field, ".parameters");
+    size_t limit = parameters ? limits->parameters : limits->list_entries, i;
+    if (json_array_size(value) > limit)
+        faults_error(faults, field, "has %zu entries, more than the limit of %zu", json_array_size(value), limit);
+    json_t *member;
+    json_array_foreach (value, i, member) {
+        AUTO_FREE char *inner = json_is_object(member) ? text_format("%s[%zu]", field, i) : NULL;
+        if (inner)
+            tidy_lists(member, inner, limits, faults);
+    }
+    const char *key;
+    void *next;
+    json_object_foreach_safe (value, next, key, member) {
+        if (json_is_array(member) && !json_array_size(member)) {
+            json_object_del(value, key);
+        } else if ((json_is_array(member) || json_is_object(member)) && !text_equal(key, "trialSpec")) {
+            AUTO_FREE char *inner = text_format("%s.%.200s", field, key);
+            tidy_lists(member, inner, limits, faults);
+        }
+    }
+}
+
+static void check_name(Check *check, const char *runner) {
+    const char *name = doc_text(check->manifest, "metadata.name");
+    if (!name || !*name)
+        return;
+    check_label_name(name, "metadata.name", text_equal(runner, "kubernetes") ? LONGEST_NAME_IN_CLUSTER : LONGEST_NAME,
+                     &check->rules);
+    if (isdigit((unsigned char)*name))
+        faults_error(&check->rules, "metadata.name", "must start with a letter");
+}
+
+// Returns a runner that exists, even if the manifest's does not.
+static const char *check_runner(Check *check, json_t *spec) {
+    if (!json_string_length(doc_get(spec, "runner")))
+        json_object_set_new(spec, "runner", json_string(check->admission->config->default_runner));
+    const char *runner = doc_text(spec, "runner");
+    if (runner_find(runner) && doc_get(spec, "leaseSeconds"))
+        faults_warning(&check->rules, "spec.leaseSeconds", "has no effect unless the runner is external");
+    if (runner_find(runner) || text_equal(runner, "external"))
+        return runner;
+    ARRAY(const char *) names = {0};
+    for (const RunnerType *const *type = runner_types(); *type; type++)
+        array_push(&names, (*type)->name);
+    array_push(&names, "external");
+    array_push(&names, NULL);
+    AUTO_FREE char *advice = schema_suggest(runner, names.items);
+    faults_error(&check->rules, "spec.runner", "unknown runner \"%.100s\"%s", runner, advice);
+    array_free(&names);
+    return "external";
+}
+
+// Puts into `usable` a space that can be loaded, or none. False if templates cannot be checked against it.
+static bool check_space(Check *check, json_t *spec, json_t *usable) {
+    json_t *parameters = doc_get(spec, "parameters"), *nas = doc_get(spec, "nasConfig");
+    const char *algorithm = doc_text(spec, "algorithm.algorithmName");
+    if (!parameters == !nas && check_has_shape(check, "spec.nasConfig"))
+        faults_error(&check->rules, nas ? "spec.nasConfig" : "spec.parameters",
+                     nas ? "cannot stand beside parameters; give one of the two"
+                         : "is required: list at least one parameter, or give a nasConfig");
+    json_object_set_new(usable, "parameters", parameters_check(parameters, "spec.parameters", &check->rules));
+    if (nas && check_has_shape(check, "spec.nasConfig"))
+        nas_check(nas, algorithm, &check->admission->config->limits, &check->rules);
+    for (const char *const *key = CHOICES("initialTrials", "warmStart"); nas && *key; key++) {
+        AUTO_FREE char *field = text_format("spec.%s", *key);
+        if (doc_get(spec, *key))
+            faults_error(&check->rules, field, "an architecture search takes no points from outside");
+    }
+    if (nas && check_is_sound(check, "spec.nasConfig") && check_is_sound(check, "spec.algorithm.algorithmName") &&
+        algorithm)
+        return true;
+    json_object_del(usable, "nasConfig");
+    return parameters && !nas;
+}
+
+static void check_algorithms(Check *check, const ExperimentSpec *spec, bool has_space) {
+    AUTO_FAULTS Faults found = {0};
+    if (spec->problem.algorithm && has_space)
+        search_check(&spec->problem, &found);
+    if (spec->stopper)
+        stopper_check(spec->stopper, &spec->stopper_settings, &found);
+    faults_merge(&check->rules, "spec", &found);
+}
+
+static void check_initial_trials(Check *check, const ExperimentSpec *spec) {
+    AUTO_FREE double *point = NEW_ARRAY(double, spec->space.count);
+    json_t *values;
+    size_t i;
+    json_array_foreach (doc_get(check->manifest, "spec.initialTrials"), i, values) {
+        Error error;
+        if (check->rules.errors < FAULTS_KEPT && !point_read(spec, values, point, &error)) {
+            AUTO_FREE char *field = text_format("spec.initialTrials[%zu]%s%s", i, *error.field ? "." : "", error.field);
+            faults_error(&check->rules, field, "%s", error.message);
+        }
+    }
+}
+
+static void check_warm_start(Check *check, const json_t *names) {
+    json_auto_t *seen = json_object();
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        AUTO_FREE char *field = text_format("spec.warmStart.experiments[%zu]", i);
+        const char *name = json_string_value(json_array_get(names, i));
+        if (!name)
+            continue;
+        check_label_name(name, field, LONGEST_NAME, &check->rules);
+        if (text_equal(name, doc_text(check->manifest, "metadata.name")))
+            faults_error(&check->rules, field, "an experiment cannot start from itself");
+        if (json_object_get(seen, name))
+            faults_error(&check->rules, field, "\"%.100s\" is listed twice", name);
+        json_object_set(seen, name, json_true());
+    }
+}
+
+static void check_spec(Check *check, json_t *spec) {
+    const Limits *limits = &check->admission->config->limits;
+    AUTO_FAULTS Faults lists = {0}, collector = {0};
+    tidy_lists(spec, "spec", limits, &lists);
+    faults_merge(&check->rules, "", &lists);
+    if (lists.errors)
+        return;
+    const char *runner = check_runner(check, spec);
+    check_name(check, runner);
+    if (doc_integer(spec, "parallelTrialCount", 0) > (int64_t)limits->parallel_trials)
+        faults_error(&check->rules, "spec.parallelTrialCount", "is more than the limit of %zu",
+                     limits->parallel_trials);
+    if (doc_get(spec, "objective"))
+        objective_check(doc_get(spec, "objective"), &check->rules);
+    if (check_has_shape(check, "spec.metricsCollectorSpec"))
+        collector_admit(doc_get(spec, "metricsCollectorSpec"), &collector);
+    faults_merge(&check->rules, "spec.metricsCollectorSpec", &collector);
+    check_warm_start(check, doc_get(spec, "warmStart.experiments"));
+
+    json_auto_t *usable =
+        json_pack("{s:O, s:o}", "metadata", doc_get(check->manifest, "metadata"), "spec", json_copy(spec));
+    json_object_set_new(doc_get(usable, "spec"), "runner", json_string(runner));
+    bool has_space = check_space(check, spec, doc_get(usable, "spec"));
+    bool exact_space = has_space && check_is_sound(check, "spec.parameters");
+    Error unused;
+    AUTO_SPEC ExperimentSpec *loaded = spec_load(usable, 0, &unused);
+    check_algorithms(check, loaded, has_space);
+    if (exact_space && !loaded->problem.layer_count)
+        check_initial_trials(check, loaded);
+    check_template(check, has_space ? loaded : NULL);
+}
+
+json_t *admit_experiment(const json_t *document, const Admission *admission, Faults *faults) {
+    json_auto_t *mended = source_copy(admission->source, document);
+    mend_sdk_lists(doc_get(mended, "spec.parameters"));
+    Check check = check_begin(&experiment_schema, mended, admission);
+    check.document = document;
+    if (doc_get(check.manifest, "spec"))
+        check_spec(&check, doc_get(check.manifest, "spec"));
+    return check_end(&check, faults);
+}

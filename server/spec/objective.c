@@ -1,0 +1,133 @@
+#include "server/spec/objective.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "server/spec/schema.h"
+
+// An entry of any of the objective's lists is a name, or has one. NULL for a faulty entry.
+static const char *entry_name(const json_t *entry) {
+    return json_is_string(entry) ? json_string_value(entry) : doc_text(entry, "name");
+}
+
+static Strategy best_of(const json_t *objective) {
+    return text_equal(doc_text(objective, "type"), "maximize") ? STRATEGY_MAX : STRATEGY_MIN;
+}
+
+static void set_strategy(json_t *strategies, const char *name, Strategy strategy) {
+    json_object_set_new(strategies, name, json_integer(strategy));
+}
+
+// {name: Strategy} of the declared metrics, in order.
+static json_t *declared_metrics(const json_t *objective) {
+    json_t *strategies = json_object(), *entry;
+    const char *main_name = doc_text(objective, "objectiveMetricName");
+    size_t i;
+    set_strategy(strategies, main_name ? main_name : "", best_of(objective));
+    json_array_foreach (doc_get(objective, "additionalMetricNames"), i, entry)
+        set_strategy(strategies, entry_name(entry), best_of(objective));
+    json_array_foreach (doc_get(objective, "additionalObjectives"), i, entry)
+        set_strategy(strategies, entry_name(entry), best_of(entry));
+    // A bound says nothing about which way is better, so the trial's last word counts.
+    json_array_foreach (doc_get(objective, "constraints"), i, entry)
+        set_strategy(strategies, entry_name(entry), STRATEGY_LATEST);
+    json_array_foreach (doc_get(objective, "additionalObjectives"), i, entry)
+        set_strategy(strategies, entry_name(entry), best_of(entry));
+    set_strategy(strategies, main_name, best_of(objective));
+    json_array_foreach (doc_get(objective, "metricStrategies"), i, entry)
+        if (json_object_get(strategies, entry_name(entry)) && doc_text(entry, "value"))
+            set_strategy(strategies, entry_name(entry), text_index(doc_text(entry, "value"), strategy_names));
+    return strategies;
+}
+
+// Returns the list's names, as keys. `taken` may be NULL.
+static json_t *check_names(const json_t *objective, const char *list, const char *taken, Faults *faults) {
+    json_t *seen = json_object(), *entry;
+    size_t i;
+    json_array_foreach (doc_get(objective, list), i, entry) {
+        AUTO_FREE char *field = text_format("spec.objective.%s[%zu]%s", list, i, json_is_object(entry) ? ".name" : "");
+        const char *name = entry_name(entry);
+        if (name && !*name)
+            faults_error(faults, field, "must not be empty");
+        else if (name && text_equal(name, taken))
+            faults_error(faults, field, "\"%.100s\" is already the objectiveMetricName", name);
+        else if (json_object_get(seen, name) && json_is_object(entry))
+            faults_error(faults, field, "\"%.100s\" is listed twice", name);
+        json_object_set(seen, name, json_true());
+    }
+    return seen;
+}
+
+static void check_constraints(const json_t *constraints, Faults *faults) {
+    json_t *entry;
+    size_t i;
+    json_array_foreach (constraints, i, entry) {
+        AUTO_FREE char *field = text_format("spec.objective.constraints[%zu]", i);
+        const json_t *min = doc_get(entry, "min"), *max = doc_get(entry, "max");
+        if (!min && !max)
+            faults_error(faults, field, "needs min, max or both");
+        else if (min && max && json_number_value(min) > json_number_value(max))
+            faults_error(faults, field, "min is greater than max, so no trial could meet it");
+    }
+}
+
+static void complete_strategies(json_t *objective, Faults *faults) {
+    json_auto_t *given = check_names(objective, "metricStrategies", NULL, faults);
+    json_auto_t *declared = declared_metrics(objective);
+    if (!doc_get(objective, "metricStrategies"))
+        json_object_set_new(objective, "metricStrategies", json_array());
+    json_t *list = doc_get(objective, "metricStrategies"), *entry;
+    size_t i;
+    json_array_foreach (list, i, entry) {
+        AUTO_FREE char *field = text_format("spec.objective.metricStrategies[%zu].name", i);
+        if (entry_name(entry) && !json_object_get(declared, entry_name(entry)))
+            faults_warning(faults, field, "\"%.100s\" is not collected; add it to additionalMetricNames",
+                           entry_name(entry));
+    }
+    const char *name;
+    json_object_foreach (declared, name, entry)
+        if (!json_object_get(given, name))
+            json_array_append_new(
+                list, json_pack("{s:s, s:s}", "name", name, "value", strategy_names[json_integer_value(entry)]));
+}
+
+void objective_check(json_t *objective, Faults *faults) {
+    const char *main_name = doc_text(objective, "objectiveMetricName");
+    json_decref(check_names(objective, "additionalMetricNames", main_name, faults));
+    json_decref(check_names(objective, "additionalObjectives", main_name, faults));
+    json_decref(check_names(objective, "constraints", NULL, faults));
+    check_constraints(doc_get(objective, "constraints"), faults);
+    complete_strategies(objective, faults);
+}
+
+static double number_or(const json_t *object, const char *key, double otherwise) {
+    const json_t *value = doc_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : otherwise;
+}
+
+void objective_load(ExperimentSpec *spec, const json_t *objective) {
+    spec->metrics = declared_metrics(objective);
+    spec->metric_names = NEW_ARRAY(const char *, json_object_size(spec->metrics) + 1);
+    spec->strategies = NEW_ARRAY(Strategy, json_object_size(spec->metrics));
+    const char *name;
+    json_t *entry;
+    json_object_foreach (spec->metrics, name, entry) {
+        spec->metric_names[spec->metric_count] = name;
+        spec->strategies[spec->metric_count] = (Strategy)json_integer_value(entry);
+        json_integer_set(entry, (json_int_t)spec->metric_count++);
+    }
+    const json_t *others = doc_get(objective, "additionalObjectives"), *bounds = doc_get(objective, "constraints");
+    spec->problem.objective_count = 1 + json_array_size(others);
+    spec->objectives = NEW_ARRAY(Objective, spec->problem.objective_count);
+    spec->objectives[0].maximize = best_of(objective) == STRATEGY_MAX;
+    size_t i;
+    json_array_foreach (others, i, entry)
+        spec->objectives[i + 1] = (Objective){json_integer_value(json_object_get(spec->metrics, entry_name(entry))),
+                                              best_of(entry) == STRATEGY_MAX};
+    spec->problem.constraint_count = json_array_size(bounds);
+    spec->constraints = NEW_ARRAY(Constraint, spec->problem.constraint_count);
+    json_array_foreach (bounds, i, entry)
+        spec->constraints[i] = (Constraint){json_integer_value(json_object_get(spec->metrics, entry_name(entry))),
+                                            number_or(entry, "min", -INFINITY), number_or(entry, "max", INFINITY)};
+    spec->goal = number_or(objective, "goal", NAN);
+}

@@ -1,0 +1,116 @@
+#include "server/spec/points.h"
+
+#include <math.h>
+
+#include "base/schema.h"
+#include "base/text.h"
+#include "server/spec/nas.h"
+#include "server/spec/parameters.h"
+
+static json_t *typed_value(const Parameter *parameter, double value) {
+    if (parameter->choices && !parameter->choice_values)
+        return json_string(parameter->choices[(size_t)value]);
+    double number = parameter->choices ? parameter->choice_values[(size_t)value] : value;
+    bool whole = parameter->type != PARAMETER_DOUBLE && number == trunc(number) && fabs(number) <= 0x1p53;
+    return whole ? json_integer((json_int_t)number) : json_real(number);
+}
+
+static json_t *text_value(const Parameter *parameter, double value) {
+    AUTO_FREE char *text = parameter_text(parameter, value);
+    return json_string(text);
+}
+
+static json_t *values_by_name(const ExperimentSpec *spec, const double *point,
+                              json_t *(*convert)(const Parameter *, double)) {
+    if (spec->problem.layer_count)
+        return nas_assignments(spec, point);
+    json_t *values = json_object();
+    for (size_t i = 0; i < spec->space.count; i++)
+        if (!isnan(point[i]))
+            json_object_set_new(values, spec->space.parameters[i].name, convert(&spec->space.parameters[i], point[i]));
+    return values;
+}
+
+json_t *point_assignments(const ExperimentSpec *spec, const double *point) {
+    json_auto_t *values = values_by_name(spec, point, text_value);
+    json_t *assignments = json_array(), *value;
+    const char *name;
+    json_object_foreach (values, name, value)
+        json_array_append_new(assignments, json_pack("{s:s, s:O}", "name", name, "value", value));
+    return assignments;
+}
+
+json_t *point_parameters(const ExperimentSpec *spec, const double *point) {
+    return values_by_name(spec, point, typed_value);
+}
+
+double *point_at_end(const ExperimentSpec *spec, bool greatest) {
+    double *point = NEW_ARRAY(double, spec->space.count);
+    for (size_t i = 0; i < spec->space.count; i++) {
+        const Parameter *parameter = &spec->space.parameters[i];
+        if (parameter->choices)
+            point[i] = greatest ? (double)(parameter->choice_count - 1) : 0;
+        else
+            point[i] = greatest ? parameter_snap(parameter, parameter->max) : parameter->min;
+    }
+    return point;
+}
+
+static bool refuse_unknown_name(const Space *space, const json_t *values, Error *error) {
+    AUTO_FREE const char **names = NEW_ARRAY(const char *, space->count + 1);
+    for (size_t i = 0; i < space->count; i++)
+        names[i] = space->parameters[i].name;
+    void *member = json_object_iter((json_t *)values);
+    while (text_index(json_object_iter_key(member), names) >= 0)
+        member = json_object_iter_next((json_t *)values, member);
+    const char *name = json_object_iter_key(member);
+    AUTO_FREE char *advice = schema_suggest(name, names);
+    return error_invalid(error, name, "there is no parameter \"%.100s\"%s", name, advice);
+}
+
+// Parents come first, so that the fault is laid at the parameter that causes it.
+static bool check_activity(const Space *space, const double *point, size_t position, Error *error) {
+    const Parameter *parameter = &space->parameters[position];
+    if (parameter->when_count && !check_activity(space, point, parameter->parent, error))
+        return false;
+    const char *name = parameter->name;
+    const Parameter *parent = &space->parameters[parameter->parent];
+    bool active = !parameter->when_count;
+    for (size_t i = 0; i < parameter->when_count; i++)
+        active = active || point[parameter->parent] == parameter->when_values[i];
+    if (active && isnan(point[position]))
+        return error_invalid(error, name, "the parameter %s needs a value", name);
+    if (!active && !isnan(point[position]))
+        return error_invalid(error, name, "%s is inactive with this value of %s; leave it out", name, parent->name);
+    return true;
+}
+
+bool point_read(const ExperimentSpec *spec, const json_t *values, double *point, Error *error) {
+    const Space *space = &spec->space;
+    if (spec->problem.layer_count)
+        return error_invalid(error, "", "an architecture search takes no points from outside");
+    if (!json_is_object(values))
+        return error_invalid(error, "", "must be a mapping from parameters' names to values, not %s",
+                             doc_type_name(values));
+    size_t known = 0;
+    for (size_t i = 0; i < space->count; i++) {
+        const Parameter *parameter = &space->parameters[i];
+        const json_t *value = json_object_get(values, parameter->name);
+        known += value != NULL;
+        point[i] = NAN;
+        if (!value || json_is_null(value))
+            continue;
+        AUTO_FREE char *text = doc_scalar_text(value);
+        if (!text)
+            return error_invalid(error, parameter->name, "%s takes text or a number, not %s", parameter->name,
+                                 doc_type_name(value));
+        if (!parameter_read(parameter, text, &point[i], error))
+            return false;
+    }
+    if (known < json_object_size(values))
+        return refuse_unknown_name(space, values, error);
+    for (size_t i = 0; i < space->count; i++)
+        if (!check_activity(space, point, i, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,151 @@
+// The rules of spec.trialTemplate. Whatever would fail every trial should fail the submission, so two sample trials,
+// at the two ends of the space, go the whole way from the template to the runner's own check.
+#include "base/text.h"
+#include "server/spec/checks.h"
+#include "server/spec/points.h"
+#include "server/spec/trial.h"
+#include "trialgen/render.h"
+
+#define TEMPLATE "spec.trialTemplate"
+
+static const char sample_folder[] = "/trial";
+
+static void check_source(Check *check, json_t *template) {
+    bool short_form = doc_get(template, "command");
+    int sources = short_form + (doc_get(template, "trialSpec") != NULL) + (doc_get(template, "configMap") != NULL);
+    if (sources > 1 || (!sources && check_has_shape(check, TEMPLATE)))
+        faults_error(&check->rules, TEMPLATE, "needs exactly one of command, trialSpec and configMap");
+    const char *const *beside =
+        CHOICES("env", "resources", "image", "workingDir", "backoffLimit", "activeDeadlineSeconds");
+    for (; sources && !short_form && *beside; beside++) {
+        AUTO_FREE char *field = text_format(TEMPLATE ".%s", *beside);
+        if (doc_get(template, *beside))
+            faults_error(&check->rules, field, "stands only beside command; otherwise it belongs inside the job");
+    }
+    if (!json_object_size(doc_get(template, "primaryPodLabels")))
+        json_object_del(template, "primaryPodLabels");
+}
+
+static bool can_be_rendered(const Check *check, const json_t *template) {
+    for (const char *const *key = CHOICES("command", "env", "trialSpec", "configMap", "trialParameters"); *key; key++) {
+        AUTO_FREE char *field = text_format(TEMPLATE ".%s", *key);
+        if (!check_has_shape(check, field))
+            return false;
+    }
+    return (doc_get(template, "command") != NULL) + (doc_get(template, "trialSpec") != NULL) +
+               (doc_get(template, "configMap") != NULL) ==
+           1;
+}
+
+static char *read_config_map(Check *check, json_t *reference) {
+    if (!reference)
+        return NULL;
+    const Admission *admission = check->admission;
+    if (!json_string_length(doc_get(reference, "configMapNamespace")))
+        json_object_set(reference, "configMapNamespace", doc_get(check->manifest, "metadata.namespace"));
+    const char *namespace = doc_text(reference, "configMapNamespace"), *name = doc_text(reference, "configMapName");
+    const char *key = doc_text(reference, "templatePath");
+    char *text =
+        admission->read_config_map ? admission->read_config_map(admission->context, namespace, name, key) : NULL;
+    if (!text)
+        (admission->offline ? faults_warning : faults_error)(
+            &check->rules, TEMPLATE ".configMap", "there is no ConfigMap %.100s/%.260s with the key \"%.260s\"%s",
+            namespace, name, key,
+            admission->offline ? " here, so the template is not checked" : "; create it, or add it to this file");
+    return text;
+}
+
+// Offline, the runner and its configuration may not be those of the service that will run the experiment.
+static void add_runner_faults(Check *check, const char *prefix, Faults *found) {
+    array_each (fault, &found->list)
+        fault->warning = fault->warning || check->admission->offline;
+    faults_merge(&check->rules, prefix, found);
+}
+
+// Only a trialSpec has the job's own fields; elsewhere they go into the message.
+static void to_template_fields(const json_t *template, const Faults *of_job, Faults *faults) {
+    if (doc_get(template, "trialSpec")) {
+        faults_merge(faults, "trialSpec", of_job);
+        return;
+    }
+    array_each (fault, &of_job->list)
+        (fault->warning ? faults_warning : faults_error)(faults, doc_get(template, "configMap") ? "configMap" : "",
+                                                         "%s%s%s", fault->field, *fault->field ? ": " : "",
+                                                         fault->message);
+}
+
+static void check_launch(Check *check, const ExperimentSpec *spec, const json_t *template, const json_t *job) {
+    const Config *config = check->admission->config;
+    AUTO_FAULTS Faults reported = {0}, private = {0}, of_job = {0}, of_template = {0};
+    TrialLaunch launch = {kind_lower(job, template, config->document, &reported)};
+    if (check_is_sound(check, "spec.metricsCollectorSpec"))
+        trial_make_private(&launch, spec, sample_folder, &private);
+    add_runner_faults(check, "", &private);
+    bool runnable = launch.plan && !launch.plan->gaps.errors;
+    if (spec->runner && spec->runner->check && (runnable || !spec->runner->needs_plan))
+        spec->runner->check(config, job, launch.plan, &of_job);
+    to_template_fields(template, &of_job, &of_template);
+    add_runner_faults(check, TEMPLATE, &of_template);
+    trial_launch_free(&launch);
+}
+
+// What a value can break, such as a count of replicas.
+static void check_other_end(Check *check, const ExperimentSpec *spec, const json_t *template, RenderInput sample) {
+    AUTO_FREE double *point = point_at_end(spec, true);
+    json_auto_t *assignments = point_assignments(spec, point);
+    sample.assignments = assignments;
+    Error error;
+    json_auto_t *job = render_job(template, &sample, &error);
+    AUTO_FAULTS Faults of_job = {0}, of_template = {0};
+    Plan *plan = job && spec->runner && spec->runner->needs_plan
+                     ? kind_lower(job, template, check->admission->config->document, &of_job)
+                     : NULL;
+    if (plan)
+        plan_free(plan);
+    if (!job)
+        faults_error(&of_template, "", "with the parameters' greatest values: %s", error.message);
+    if (of_job.errors)
+        to_template_fields(template, &of_job, &of_template);
+    faults_merge(&check->rules, TEMPLATE, &of_template);
+}
+
+static void check_samples(Check *check, const ExperimentSpec *spec, json_t *template, const char *config_map_text) {
+    const Admission *admission = check->admission;
+    AUTO_FREE double *point = point_at_end(spec, false);
+    json_auto_t *assignments = point_assignments(spec, point);
+    AUTO_FREE const char **conditional = NEW_ARRAY(const char *, spec->space.count + 1);
+    for (size_t i = 0, count = 0; i < spec->space.count; i++)
+        if (spec->space.parameters[i].when_count)
+            conditional[count++] = spec->space.parameters[i].name;
+    AUTO_FREE char *trial = text_format("%s-sample00", check_is_sound(check, "metadata") ? spec->name : "trial");
+    RenderCheck request = {
+        .sample = {trial, spec->namespace, assignments, config_map_text, admission->config->limits.document},
+        .conditional = conditional,
+        .config = admission->config->document,
+        .source = admission->source,
+        .needs_plan = spec->runner && spec->runner->needs_plan,
+        .offline = admission->offline,
+    };
+    AUTO_FAULTS Faults found = {0};
+    json_auto_t *job = render_admit(template, &request, &found);
+    faults_merge(&check->rules, TEMPLATE, &found);
+    if (job) {
+        check_launch(check, spec, template, job);
+        check_other_end(check, spec, template, request.sample);
+    }
+}
+
+void check_template(Check *check, const ExperimentSpec *spec) {
+    json_t *template = doc_get(check->manifest, TEMPLATE);
+    if (!template) {
+        if (runner_find(doc_text(check->manifest, "spec.runner")))
+            faults_error(&check->rules, TEMPLATE, "is required, unless workers ask and tell with runner: external");
+        return;
+    }
+    check_source(check, template);
+    if (!can_be_rendered(check, template))
+        return;
+    AUTO_FREE char *config_map_text = read_config_map(check, doc_get(template, "configMap"));
+    if (spec)
+        check_samples(check, spec, template, config_map_text);
+}

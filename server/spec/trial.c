@@ -1,0 +1,106 @@
+#include "server/spec/trial.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "trialgen/render.h"
+
+#define COLLECTOR "spec.metricsCollectorSpec"
+
+// Admission applied the configured limits. These only bound a ConfigMap that has been edited since.
+static const DocLimits rendering_limits = {.bytes = 64 << 20, .depth = 256, .nodes = 2000000};
+
+json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t *assignments,
+                     const char *config_map_text, Error *error) {
+    const json_t *template = doc_get(spec->manifest, "spec.trialTemplate");
+    if (!template) {
+        error_fill(error, ERROR_INVALID, "spec.trialTemplate", "the experiment has no template, so trials have no job");
+        return NULL;
+    }
+    return render_job(template, &(RenderInput){trial, spec->namespace, assignments, config_map_text, rendering_limits},
+                      error);
+}
+
+static void place_checkpoints(TrialLaunch *launch, const ExperimentSpec *spec, const char *trial_folder,
+                              Faults *faults) {
+    const char *path = settings_text(&spec->problem.settings, "suggestion_trial_dir");
+    if (!path || !text_equal(spec->problem.algorithm, "pbt"))
+        return;
+    launch->checkpoint_folder = render_private_path(launch->plan, path, false, trial_folder);
+    if (launch->checkpoint_folder)
+        return;
+    launch->checkpoint_folder = render_private_path(launch->plan, path + strspn(path, "/"), false, trial_folder);
+    faults_warning(faults, "spec.algorithm.algorithmSettings",
+                   "the template never mentions %s; trials inherit only the checkpoints in $TRIMPOT_TRIAL_DIR%s", path,
+                   path);
+}
+
+static void place_metrics_file(TrialLaunch *launch, const char *path, const char *trial_folder, Faults *faults) {
+    launch->metrics_path = render_private_path(launch->plan, path, true, trial_folder);
+    if (launch->metrics_path)
+        return;
+    launch->metrics_path = text_copy(path);
+    launch->exclusive = text_copy(path);
+    faults_warning(faults, COLLECTOR ".source.fileSystemPath.path",
+                   "the template never mentions %s, so it is read in place and trials run one at a time; pass the path "
+                   "in an argument or a variable to give each trial its own",
+                   path);
+}
+
+static void place_metrics_port(TrialLaunch *launch, int port, Faults *faults) {
+    if (render_private_port(launch->plan, port))
+        return;
+    launch->exclusive = text_format("port %d", port);
+    faults_warning(faults, COLLECTOR ".source.httpGet.port",
+                   "the template mentions neither port %d nor TRIMPOT_METRICS_PORT, so trials run one at a time; pass "
+                   "the port in an argument or a variable to give each trial its own",
+                   port);
+}
+
+void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const char *trial_folder, Faults *faults) {
+    launch->primary_log = text_copy(launch->plan ? plan_primary(launch->plan)->log : "main");
+    if (!launch->plan || !spec->runner || !spec->runner->shares_files)
+        return;
+    const json_t *collector = doc_get(spec->manifest, COLLECTOR);
+    const char *kind = doc_text(collector, "collector.kind"), *path = doc_text(collector, "source.fileSystemPath.path");
+    bool custom = text_equal(kind, "Custom");
+    if (custom) {
+        AUTO_FAULTS Faults found = {0};
+        render_add_collector(launch->plan, doc_get(collector, "collector.customCollector"), &found);
+        faults_merge(faults, COLLECTOR ".collector.customCollector", &found);
+    }
+    place_checkpoints(launch, spec, trial_folder, faults);
+    if (path && custom)
+        free(render_private_path(launch->plan, path, true, trial_folder));
+    else if (path && (text_equal(kind, "File") || text_equal(kind, "TensorFlowEvent")))
+        place_metrics_file(launch, path, trial_folder, faults);
+    else if (text_equal(kind, "PrometheusMetric"))
+        place_metrics_port(launch, (int)doc_integer(collector, "source.httpGet.port", 0), faults);
+}
+
+bool trial_lower(TrialLaunch *launch, const ExperimentSpec *spec, const Config *config, const json_t *job,
+                 const char *trial_folder, Error *error) {
+    AUTO_FAULTS Faults faults = {0};
+    *launch = (TrialLaunch){kind_lower(job, doc_get(spec->manifest, "spec.trialTemplate"), config->document, &faults)};
+    trial_make_private(launch, spec, trial_folder, &faults);
+    if (!spec->runner || !spec->runner->needs_plan)
+        return true; // the cluster judges the job
+    if (launch->plan)
+        faults_merge(&faults, "", &launch->plan->gaps);
+    else if (!faults.errors)
+        faults_error(&faults, "kind", "only a cluster can run this kind of job; use runner: kubernetes");
+    if (faults_pass(&faults, error))
+        return true;
+    trial_launch_free(launch);
+    return false;
+}
+
+void trial_launch_free(TrialLaunch *launch) {
+    if (launch->plan)
+        plan_free(launch->plan);
+    free(launch->primary_log);
+    free(launch->metrics_path);
+    free(launch->checkpoint_folder);
+    free(launch->exclusive);
+    *launch = (TrialLaunch){0};
+}
