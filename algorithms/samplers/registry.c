@@ -4,15 +4,14 @@
 #include "algorithms/sampler.h"
 #include "base/text.h"
 
+extern const SamplerType auto_sampler;
+extern const SamplerType bayesian_sampler;
 extern const SamplerType grid_sampler;
 extern const SamplerType random_sampler;
 extern const SamplerType sobol_sampler;
 
 const SamplerType *const sampler_types[] = {
-    &random_sampler,
-    &grid_sampler,
-    &sobol_sampler,
-    NULL,
+    &auto_sampler, &bayesian_sampler, &random_sampler, &grid_sampler, &sobol_sampler, NULL,
 };
 
 static const char *names[COUNT_OF(sampler_types)];

@@ -1,0 +1,88 @@
+#include "algorithms/gp/acquisition.h"
+
+static const double BOUND_DEVIATIONS = 1.96;
+static const double SPACING = 0.04;     // from running trials, on one axis; divided by the square of the axes' number
+static const double GUIDE_SCALE = 0.15; // brings standardised predictions within the kernel's cap on distances
+
+size_t encoder_width(const Encoder *encoder) {
+    return encoder->cube->count + (encoder->guide ? 1 : 0);
+}
+
+static void encode(const Cube *cube, const double *unit, double *input) {
+    for (size_t j = 0; j < cube->count; j++) {
+        const Axis *axis = &cube->axes[j];
+        if (axis->categorical)
+            input[j] = isnan(unit[j]) ? -1 : unit[j] * axis->levels;
+        else
+            input[j] = isnan(unit[j]) ? 0.5 : unit[j];
+    }
+}
+
+void encoder_apply(const Encoder *encoder, const double *units, size_t count, double *inputs) {
+    size_t axes = encoder->cube->count;
+    for (size_t i = 0; i < count; i++)
+        encode(encoder->cube, units + i * axes, inputs + i * axes);
+    if (!encoder->guide)
+        return;
+    AUTO_FREE double *predictions = NEW_ARRAY(double, count);
+    gp_predict(encoder->guide, inputs, count, predictions, NULL);
+    for (size_t i = count; i-- > 0;) {
+        memmove(inputs + i * (axes + 1), inputs + i * axes, axes * sizeof(double));
+        inputs[i * (axes + 1) + axes] = tanh(2 * GUIDE_SCALE * predictions[i]) / 2;
+    }
+}
+
+// Far in the tail the plain forms underflow, which would leave nothing to climb; there we use their expansions.
+static const double TAIL = -20;
+
+static double log_density(double z) {
+    return -z * z / 2 - 0.9189385332046727;
+}
+
+static double log_chance(double z) {
+    return z < TAIL ? log_density(z) - log(-z) - 1 / (z * z) : log(erfc(-z * M_SQRT1_2) / 2);
+}
+
+static double log_improvement(double z, double deviation) {
+    if (z < TAIL)
+        return log_density(z) + log(deviation / (z * z)) - 3 / (z * z);
+    return log(deviation * (exp(log_density(z)) + z * erfc(-z * M_SQRT1_2) / 2));
+}
+
+static double goal_score(const Goal *goal, double mean, double deviation) {
+    deviation = goal->doubt * sqrt(deviation * deviation + goal->noise);
+    double z = (goal->threshold - mean) / deviation;
+    if (goal->kind == GOAL_BOUND)
+        return BOUND_DEVIATIONS * deviation - mean;
+    return goal->kind == GOAL_CHANCE ? log_chance(z) : log_improvement(z, deviation);
+}
+
+static double crowding(const Acquisition *acquisition, const double *unit) {
+    size_t axes = acquisition->history->cube->count;
+    double spacing = SPACING / (double)(axes * axes), penalty = 0;
+    for (size_t i = 0; i < acquisition->avoided_count; i++) {
+        const double *other = history_unit(acquisition->history, acquisition->avoided[i]);
+        double square = 0;
+        for (size_t j = 0; j < axes && square < 1; j++) {
+            double gap = (unit[j] - other[j]) / spacing;
+            square += isnan(gap) ? 0 : gap * gap;
+        }
+        if (square < 1)
+            penalty += 1e12 * (1 - square);
+    }
+    return penalty;
+}
+
+void acquisition_score(const Acquisition *acquisition, const double *units, size_t count, double *scores) {
+    size_t width = encoder_width(&acquisition->encoder), axes = acquisition->history->cube->count;
+    AUTO_FREE double *inputs = memory_resize(NULL, count * (width + 2), sizeof(double));
+    double *means = inputs + count * width, *deviations = means + count;
+    encoder_apply(&acquisition->encoder, units, count, inputs);
+    for (size_t i = 0; i < count; i++)
+        scores[i] = -crowding(acquisition, units + i * axes);
+    for (const Goal *goal = acquisition->goals; goal < acquisition->goals + acquisition->goal_count; goal++) {
+        gp_predict(goal->gp, inputs, count, means, deviations);
+        for (size_t i = 0; i < count; i++)
+            scores[i] += goal_score(goal, means[i], deviations[i]);
+    }
+}

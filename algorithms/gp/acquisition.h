@@ -1,0 +1,49 @@
+// Scores places in the cube by what the models expect from a trial there, and finds the best untried one.
+#pragma once
+
+#include "algorithms/gp/gp.h"
+#include "algorithms/history.h"
+
+// Turns positions in the cube into the inputs of a process.
+typedef struct {
+    const Cube *cube;
+    Gp *guide; // if not NULL, a model of a related problem, whose prediction is one more input
+} Encoder;
+
+size_t encoder_width(const Encoder *encoder);
+void encoder_apply(const Encoder *encoder, const double *units, size_t count, double *inputs);
+
+typedef enum {
+    GOAL_IMPROVEMENT, // the expected distance below the threshold
+    GOAL_CHANCE,      // the chance of a result below the threshold
+    GOAL_BOUND,       // the lower confidence bound
+} GoalKind;
+
+typedef struct {
+    Gp *gp;
+    GoalKind kind;
+    double threshold; // warped
+    double doubt;     // multiplies the predicted deviation: less is greedier
+    double noise;     // variance added to the prediction's
+} Goal;
+
+// All is borrowed.
+typedef struct {
+    const History *history;
+    Encoder encoder;
+    const Goal *goals; // their logarithms add up to the score
+    size_t goal_count;
+    const double *lower, *upper; // the part of the cube to search
+    const double *lengths;       // per axis, how far the objective stays alike
+    const TrialNumber *leaders;  // good trials to search around, best first
+    size_t leader_count;
+    const TrialNumber *avoided; // running trials to keep away from
+    size_t avoided_count;
+    bool rough; // take the best of a few random places
+} Acquisition;
+
+// Fills `unit` and returns its score, or -INFINITY if it found no untried place.
+double acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *unit);
+
+// For maximise.c.
+void acquisition_score(const Acquisition *acquisition, const double *units, size_t count, double *scores);

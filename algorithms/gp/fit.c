@@ -1,0 +1,141 @@
+// Finds the most probable shape of a Gaussian process: its length scales, variances, noise and warp, all at once.
+#include <cblas.h>
+#include <f77blas.h>
+#include <math.h>
+#include <string.h>
+
+#include "algorithms/gp/gp.h"
+#include "algorithms/gp/minimise.h"
+#include "base/memory.h"
+
+static const double J_M = 0;
+static const double J_S = 1.5;
+static const double S_M = -1;
+static const double S_S = 2;
+static const double H_M = 1.5;
+static const double H_S = 1;
+static const double N_M = -7;
+static const double N_S = 4;
+static const double O_M = -1;
+static const double O_S = 1.5;
+static const double O_L = -4;
+static const double P_M = 0.3;
+static const double P_S = 0.7;
+static const double P_U = 1.5;
+// The length scales' logarithms stray from what is expected together, by the first deviation, and each by the second.
+static const double SHARED_DEVIATION = 0.8;
+static const double OWN_DEVIATION = 0.7;
+static const double OWN_FREEDOM = 4; // of Student's t, whose long tails let an input that does not matter drop out
+
+typedef struct {
+    double mean, deviation, lower, upper;
+} Belief;
+
+#define BELIEFS                                                                                                        \
+    ((Belief[]){                                                                                                       \
+        [GP_JOINT] = {J_M, J_S, -8, 10},                                                                               \
+        [GP_SEPARATE] = {S_M, S_S, -12, 10},                                                                           \
+        [GP_SHARPNESS] = {H_M, H_S, -3, 8},                                                                            \
+        [GP_NOISE] = {N_M, N_S, -22, 0.5},                                                                             \
+        [GP_OFFSET] = {O_M, O_S, O_L, 8},                                                                              \
+        [GP_POWER] = {P_M, P_S, -1.5, P_U},                                                                            \
+    })
+
+typedef struct {
+    Gp *gp;
+    const double *expected;
+    double *belief_gradient;
+} Fit;
+
+void gp_expect_shape(double *shape) {
+    for (size_t i = 0; i < GP_LENGTHS; i++)
+        shape[i] = BELIEFS[i].mean;
+}
+
+// Minus the log prior probability of a shape.
+static double disbelief(const Fit *fit, const double *shape, double *gradient) {
+    double cost = 0, shared = 0, pull = 0;
+    for (size_t i = 0; i < GP_LENGTHS; i++) {
+        double off = (shape[i] - fit->expected[i]) / BELIEFS[i].deviation;
+        cost += off * off / 2;
+        gradient[i] = off / BELIEFS[i].deviation;
+    }
+    size_t dimensions = fit->gp->data.dimensions, end = GP_LENGTHS + dimensions;
+    for (size_t i = GP_LENGTHS; i < end; i++)
+        shared += (shape[i] - fit->expected[i]) / (double)dimensions;
+    for (size_t i = GP_LENGTHS; i < end; i++) {
+        double off = shape[i] - fit->expected[i] - shared, width = OWN_FREEDOM * OWN_DEVIATION * OWN_DEVIATION;
+        cost += (OWN_FREEDOM + 1) / 2 * log1p(off * off / width);
+        pull -= gradient[i] = (OWN_FREEDOM + 1) * off / (width + off * off);
+    }
+    pull += shared / (SHARED_DEVIATION * SHARED_DEVIATION);
+    for (size_t i = GP_LENGTHS; i < end; i++)
+        gradient[i] += pull / (double)dimensions;
+    return cost + shared * shared / (2 * SHARED_DEVIATION * SHARED_DEVIATION);
+}
+
+static double fit_value(void *argument, const double *shape) {
+    Fit *fit = argument;
+    return gp_set_shape(fit->gp, shape) + disbelief(fit, shape, fit->belief_gradient);
+}
+
+// The warp leaves the covariances alone, so finite differences are cheap.
+static void add_warp_gradient(Gp *gp, const double *shape, const double *weights, double *gradient) {
+    const double step = 1e-6;
+    size_t count = gp->count;
+    Warp warp = gp->warp;
+    double costs[3];
+    for (int i = 0; i < 3; i++) {
+        double offset = exp(shape[GP_OFFSET] + (i == 1) * step), power = shape[GP_POWER] + (i == 2) * step;
+        costs[i] = -warp_shape(&warp, offset, power, gp->data.values, count, gp->scratch);
+        for (size_t row = 0; row < count; row++)
+            costs[i] += weights[row] * (gp->scratch[row] - gp->warped[row]);
+    }
+    gradient[GP_OFFSET] += (costs[1] - costs[0]) / step;
+    gradient[GP_POWER] += (costs[2] - costs[0]) / step;
+}
+
+// Overwrites the factor with the inverse of the covariances.
+static void fit_gradient(void *argument, const double *shape, double *gradient) {
+    Fit *fit = argument;
+    Gp *gp = fit->gp;
+    size_t count = gp->count, dimensions = gp->data.dimensions;
+    memcpy(gradient, fit->belief_gradient, (GP_LENGTHS + dimensions) * sizeof(double));
+    double *weights = gp->whitened, *factors = gp->scratch;
+    cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, count, gp->factor, gp->stride, weights, 1);
+    add_warp_gradient(gp, shape, weights, gradient);
+
+    blasint size = count, stride = gp->stride, failure;
+    dtrtri_("U", "N", &size, gp->factor, &stride, &failure);
+    dlauum_("U", &size, gp->factor, &stride, &failure);
+    AUTO_FREE double *sums = NEW_ARRAY(double, dimensions *KERNEL_LANES);
+    KernelGradient by_kernel = {sums};
+    double diagonal = 0;
+    memset(factors, 0, gp->stride * sizeof(double));
+    for (size_t i = 0; i < count; i++) {
+        const double *inverse = gp->factor + i * gp->stride;
+        for (size_t k = 0; k < i; k++)
+            factors[k] = inverse[k] - weights[i] * weights[k];
+        kernel_add_gradient(&gp->kernel, gp->data.inputs + i * dimensions, i, factors, &by_kernel);
+        diagonal += (inverse[i] - weights[i] * weights[i]) / 2;
+    }
+    gradient[GP_JOINT] += by_kernel.joint + diagonal * gp->kernel.joint;
+    gradient[GP_SEPARATE] += by_kernel.separate + diagonal * gp->kernel.separate * (double)dimensions;
+    gradient[GP_SHARPNESS] += by_kernel.sharpness;
+    gradient[GP_NOISE] += diagonal * gp->noise;
+    for (size_t i = 0; i < dimensions * KERNEL_LANES; i++)
+        gradient[GP_LENGTHS + i / KERNEL_LANES] -= 2 * sums[i];
+}
+
+double gp_fit(Gp *gp, const double *expected, double *shape, int steps) {
+    size_t count = GP_LENGTHS + gp->data.dimensions;
+    AUTO_FREE double *space = NEW_ARRAY(double, 3 * count);
+    double *lower = space, *upper = space + count;
+    for (size_t i = 0; i < count; i++) {
+        lower[i] = i < GP_LENGTHS ? BELIEFS[i].lower : expected[i] - 4;
+        upper[i] = i < GP_LENGTHS ? BELIEFS[i].upper : expected[i] + 6;
+    }
+    Fit fit = {gp, expected, space + 2 * count};
+    minimise(&(Minimisation){count, lower, upper, &fit, fit_value, fit_gradient, steps, .tolerance = 0.01}, shape);
+    return fit_value(&fit, shape);
+}

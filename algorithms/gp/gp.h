@@ -1,0 +1,46 @@
+// A Gaussian process: it predicts a warped value at any input, and says how sure it is. One thread at a time may use
+// it.
+#pragma once
+
+#include <stdbool.h>
+
+#include "algorithms/gp/kernel.h"
+#include "algorithms/gp/warp.h"
+
+// The shape of a process is an array: these, and then the logarithm of each input's length scale.
+enum { GP_JOINT, GP_SEPARATE, GP_SHARPNESS, GP_NOISE, GP_OFFSET, GP_POWER, GP_LENGTHS };
+
+// Borrowed, for as long as a process made from it lasts.
+typedef struct {
+    size_t count, dimensions;
+    const double *inputs; // a row each
+    const double *values; // finite
+} GpData;
+
+typedef struct {
+    GpData data;
+    Kernel kernel;
+    Warp warp;
+    double noise, mean;
+    size_t count, stride; // rows in use, stand-ins included; room for rows
+    double *factor;       // the lower Cholesky factor of the covariances, by rows
+    double *warped;       // the data's values
+    double *whitened;     // factor⁻¹ × (warped - mean)
+    double *scratch;
+} Gp;
+
+// Leaves room for `stand_ins` more rows. It predicts once gp_set_shape or gp_fit has succeeded.
+Gp *gp_new(GpData data, size_t stand_ins);
+void gp_free(Gp *gp);
+
+// Returns minus the log likelihood of the values, or INFINITY after a numerical failure. Drops the stand-ins.
+double gp_set_shape(Gp *gp, const double *shape);
+// The shape to expect before seeing data, given the length scales' logarithms in `shape`.
+void gp_expect_shape(double *shape);
+// Moves `shape` towards the most probable one, in at most `steps`, and sets it. Returns minus its log probability.
+double gp_fit(Gp *gp, const double *expected, double *shape, int steps);
+
+// `deviations` may be NULL.
+void gp_predict(Gp *gp, const double *inputs, size_t count, double *means, double *deviations);
+// Pretends that `input` gave its predicted value, or `at_least` if that is more, and returns the value.
+double gp_add_stand_in(Gp *gp, const double *input, double at_least);

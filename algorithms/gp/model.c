@@ -1,0 +1,194 @@
+#include "algorithms/gp/model.h"
+
+static const double ONWARD_STEPS = 10;
+static const double FRESH_STEPS = 25;
+static const double LEADERS = 5;
+enum {
+    MOST_CONSTRAINT_MODELS = 4, // the last stands for all further constraints
+    MOST_RUNNING = 48, // stand-ins for running trials; with more of them, proposals are rough and so spread out
+    MOST_CRASHED = 48,
+};
+
+static size_t constraint_models(const History *history) {
+    return history->constraint_count < MOST_CONSTRAINT_MODELS ? history->constraint_count : MOST_CONSTRAINT_MODELS;
+}
+
+size_t model_output_count(const History *history) {
+    return history->objective_count + constraint_models(history) + 1;
+}
+
+size_t model_shape_size(const Encoder *encoder) {
+    return GP_LENGTHS + encoder_width(encoder);
+}
+
+static size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+// An infinite violation becomes the most extreme finite one, on its own side of 0.
+static void read_violations(const Model *model, size_t constraint, double *values) {
+    const History *history = model->history;
+    size_t end = constraint + 1 == MOST_CONSTRAINT_MODELS ? history->constraint_count : constraint + 1;
+    double widest = 0;
+    for (size_t i = 0; i < model->usable; i++) {
+        values[i] = -INFINITY;
+        for (size_t k = constraint; k < end; k++)
+            values[i] = fmax(values[i], history_violations(history, model->trials[i])[k]);
+        if (isfinite(values[i]))
+            widest = fmax(widest, fabs(values[i]));
+    }
+    for (size_t i = 0; i < model->usable; i++)
+        if (isinf(values[i]))
+            values[i] = copysign(widest > 0 ? widest : 1, values[i]);
+}
+
+static Output make_output(const Model *model, size_t index) {
+    const History *history = model->history;
+    double *values = NEW_ARRAY(double, model->count);
+    GpData data = {model->usable, encoder_width(&model->encoder), model->inputs, values};
+    if (index < history->objective_count) {
+        for (size_t i = 0; i < model->usable; i++)
+            values[i] = history_losses(history, model->trials[i])[index];
+        size_t stand_ins =
+            smaller(history->running.count, MOST_RUNNING) + smaller(model->count - model->usable, MOST_CRASHED);
+        return (Output){gp_new(data, stand_ins), values};
+    }
+    if (index + 1 < model->output_count) {
+        read_violations(model, index - history->objective_count, values);
+        return (Output){gp_new(data, 0), values};
+    }
+    for (size_t i = model->usable; i < model->count; i++)
+        values[i] = 1;
+    data.count = model->count;
+    return (Output){model->usable < model->count ? gp_new(data, 0) : NULL, values};
+}
+
+Model model_make(const History *history, Encoder encoder, const TrialNumber *trials, size_t count) {
+    size_t axes = history->cube->count;
+    Model model = {history,
+                   encoder,
+                   trials,
+                   count,
+                   .inputs = NEW_ARRAY(double, count *encoder_width(&encoder)),
+                   .output_count = model_output_count(history)};
+    AUTO_FREE double *units = NEW_ARRAY(double, count *axes);
+    for (size_t i = 0; i < count; i++) {
+        memcpy(units + i * axes, history_unit(history, trials[i]), axes * sizeof(double));
+        model.usable += isfinite(history_losses(history, trials[i])[0]) != 0;
+    }
+    encoder_apply(&encoder, units, count, model.inputs);
+    model.outputs = NEW_ARRAY(Output, model.output_count);
+    for (size_t i = 0; i < model.output_count; i++)
+        model.outputs[i] = make_output(&model, i);
+    return model;
+}
+
+void model_free(Model *model) {
+    for (size_t i = 0; i < model->output_count; i++) {
+        gp_free(model->outputs[i].gp);
+        free(model->outputs[i].values);
+    }
+    free(model->outputs);
+    free(model->inputs);
+}
+
+static bool fit_output(Gp *gp, const double *expected, double *shape, size_t size, FitEffort effort) {
+    double cost = INFINITY;
+    if (!isnan(shape[0]))
+        cost = effort == FIT_NONE ? gp_set_shape(gp, shape) : gp_fit(gp, expected, shape, ONWARD_STEPS);
+    if (isfinite(cost) && effort != FIT_THOROUGH)
+        return true;
+    AUTO_FREE double *fresh = memory_copy(expected, size * sizeof(double));
+    double fresh_cost = gp_fit(gp, expected, fresh, FRESH_STEPS);
+    if (fresh_cost < cost) {
+        memcpy(shape, fresh, size * sizeof(double));
+        return true;
+    }
+    return isfinite(cost) && isfinite(gp_set_shape(gp, shape));
+}
+
+bool model_fit(Model *model, const double *expected, double *shapes, FitEffort effort) {
+    size_t size = model_shape_size(&model->encoder);
+    for (size_t i = 0; i < model->output_count; i++)
+        if (model->outputs[i].gp && !fit_output(model->outputs[i].gp, expected, shapes + i * size, size, effort))
+            return false;
+    return true;
+}
+
+static bool is_inside(const Cube *cube, Aim aim, const double *unit) {
+    for (size_t j = 0; j < cube->count; j++)
+        if (unit[j] < aim.lower[j] || unit[j] > aim.upper[j])
+            return false;
+    return true;
+}
+
+// The best predicted value at a feasible trial: with noise, the best observed one is partly luck.
+static double value_to_beat(const Model *model, Aim aim) {
+    const History *history = model->history;
+    const Gp *gp = model->outputs[0].gp;
+    AUTO_FREE double *means = NEW_ARRAY(double, model->usable);
+    gp_predict(model->outputs[0].gp, gp->data.inputs, model->usable, means, NULL);
+    double best = INFINITY;
+    for (size_t i = 0; i < model->usable && history_violation(history, model->trials[i]) == 0; i++)
+        if (!aim.confined || is_inside(history->cube, aim, history_unit(history, model->trials[i])))
+            best = fmin(best, means[i]);
+    return best;
+}
+
+// Neither a running trial nor a crashed one has a value, but neither place should look unexplored.
+static void add_stand_ins(const Model *model, const TrialNumber *running, size_t running_count, Goal *goal) {
+    const History *history = model->history;
+    size_t width = encoder_width(&model->encoder);
+    for (size_t i = model->usable; i < smaller(model->count, model->usable + MOST_CRASHED); i++)
+        gp_add_stand_in(goal->gp, model->inputs + i * width, goal->threshold);
+    AUTO_FREE double *input = NEW_ARRAY(double, width);
+    bool alone = history->objective_count == 1 && history->constraint_count == 0;
+    for (size_t i = 0; i < running_count; i++) {
+        encoder_apply(&model->encoder, history_unit(history, running[i]), 1, input);
+        goal->threshold = fmin(goal->threshold, gp_add_stand_in(goal->gp, input, alone ? -INFINITY : goal->threshold));
+    }
+}
+
+static size_t list_goals(const Model *model, Aim aim, const TrialNumber *running, size_t running_count, Goal *goals) {
+    const History *history = model->history;
+    size_t count = 0;
+    for (size_t i = 0; i < model->output_count; i++) {
+        Gp *gp = model->outputs[i].gp;
+        if (!gp)
+            continue;
+        if (i >= history->objective_count) {
+            double limit = warp_apply(&gp->warp, 0);
+            if (i + 1 == model->output_count)
+                limit = (limit + warp_apply(&gp->warp, 1)) / 2;
+            goals[count++] = (Goal){gp, GOAL_CHANCE, limit, 1, gp->noise};
+        } else if (history_violation(history, model->trials[0]) == 0) {
+            double threshold = aim.target ? warp_apply(&gp->warp, aim.target[i]) : value_to_beat(model, aim);
+            goals[count] = (Goal){gp, aim.kind, threshold, aim.doubt};
+            add_stand_ins(model, running, running_count, &goals[count++]);
+        }
+    }
+    return count;
+}
+
+double model_choose(Model *model, Aim aim, Rng *rng, double *unit) {
+    const History *history = model->history;
+    size_t running_count = smaller(history->running.count, MOST_RUNNING);
+    const TrialNumber *running = running_count ? history->running.items + history->running.count - running_count : NULL;
+    AUTO_FREE Goal *goals = NEW_ARRAY(Goal, model->output_count);
+    AUTO_FREE double *lengths = NEW_ARRAY(double, history->cube->count);
+    for (size_t j = 0; j < history->cube->count; j++)
+        lengths[j] = 1 / sqrt(model->outputs[0].gp->kernel.weights[j]);
+    Acquisition acquisition = {.history = history,
+                               .encoder = model->encoder,
+                               .goals = goals,
+                               .goal_count = list_goals(model, aim, running, running_count, goals),
+                               .lower = aim.lower,
+                               .upper = aim.upper,
+                               .lengths = lengths,
+                               .leaders = model->trials,
+                               .leader_count = smaller(model->usable, LEADERS),
+                               .avoided = running,
+                               .avoided_count = running_count,
+                               .rough = history->running.count > MOST_RUNNING};
+    return acquisition_maximise(&acquisition, rng, unit);
+}
