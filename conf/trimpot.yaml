@@ -45,3 +45,12 @@ limits:
   parallelTrials: 10000 # the largest parallelTrialCount
   logLineBytes: 1048576 # of a log line that is read for metrics
   logBytes: 1073741824 # log kept for each trial: its newest part
+
+# The slurm runner. An experiment's annotations trimpot/slurm-partition, -account and -time override these, and
+# trimpot/slurm-options adds to the options.
+slurm:
+  # partition: gpu
+  # account: research
+  # time: "4:00:00"
+  # options: [--qos=short, --constraint=a100]
+  pollSeconds: 5 # between two runs of squeue, for all trials together

@@ -39,6 +39,11 @@ static const Field kubernetes[] = {
 };
 
 static const Field slurm[] = {
+    {"partition", FIELD_TEXT, "sbatch's --partition, unless an experiment names one."},
+    {"account", FIELD_TEXT, "sbatch's --account, unless an experiment names one."},
+    {"time", FIELD_TEXT, "sbatch's --time, unless an experiment names one."},
+    {"options", FIELD_LIST, "More options for sbatch, such as --qos=short.", .item = ITEM(FIELD_TEXT)},
+    {"pollSeconds", FIELD_NUMBER, "Between two reads of the queue.", .otherwise = "5"},
     {0},
 };
 

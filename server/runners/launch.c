@@ -12,15 +12,11 @@
 
 static const int64_t LONGEST_DEADLINE_SECONDS = (int64_t)1 << 40; // so that microseconds do not overflow
 
-typedef ARRAY(char *) Texts;
-
-static void free_texts(Texts *texts) {
+void launch_free_texts(Texts *texts) {
     array_each (text, texts)
         free(*text);
     array_free(texts);
 }
-
-#define AUTO_TEXTS __attribute__((cleanup(free_texts)))
 
 int64_t launch_mark(const Run *run) {
     uint64_t hash = hash_bytes(run->trial_uid, strlen(run->trial_uid)) ^
@@ -172,7 +168,8 @@ void launch_write(Buffer *out, const Run *run, const Config *config, LaunchOptio
 }
 
 void launch_say(RunnerHost host, const Run *run, RunState state, const char *message) {
-    host.report(host.context, &(RunReport){.id = run->id, .state = state, .message = message});
+    json_auto_t *text = doc_string(message);
+    host.report(host.context, &(RunReport){.id = run->id, .state = state, .message = json_string_value(text)});
 }
 
 static bool may_retry(const Run *run, const Record *record) {

@@ -5,6 +5,11 @@
 #include "server/runners/record.h"
 #include "server/runners/runner.h"
 
+// Owns its entries.
+typedef ARRAY(char *) Texts;
+void launch_free_texts(Texts *texts);
+#define AUTO_TEXTS __attribute__((cleanup(launch_free_texts)))
+
 typedef struct {
     bool stopped;       // the shim runs nothing, and records that it was stopped
     bool on_slurm;      // addresses are those of Slurm's nodes

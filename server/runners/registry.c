@@ -2,9 +2,11 @@
 #include "server/runners/runner.h"
 
 extern const RunnerType LOCAL_RUNNER;
+extern const RunnerType SLURM_RUNNER;
 
 static const RunnerType *const TYPES[] = {
     &LOCAL_RUNNER,
+    &SLURM_RUNNER,
     NULL,
 };
 

@@ -1,0 +1,138 @@
+#include "server/runners/slurm/submission.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+
+#define ANNOTATION_PREFIX "trimpot/slurm-"
+
+enum { MEBIBYTE = 1 << 20 };
+
+// With these, one submission would not be one job that we can follow.
+static const char *const FORBIDDEN_OPTIONS[] = {"--array", "--clusters", "--test-only", "--wait", "--wrap", NULL};
+
+char *submission_job_name(const Run *run) {
+    return text_format("%s.%d.%.8s", run->trial, run->attempt, run->trial_uid);
+}
+
+char *submission_output_path(const Run *run) {
+    return text_format("%s/slurm.out", run->attempt_folder);
+}
+
+// Slurm gives every task of a job the same.
+static PlanResources largest_resources(const Plan *plan) {
+    PlanResources most = {0};
+    array_each (replica, &plan->replicas) {
+        most.cpu = MAX(most.cpu, replica->resources.cpu);
+        most.gpus = MAX(most.gpus, replica->resources.gpus);
+        most.memory = MAX(most.memory, replica->resources.memory);
+    }
+    return most;
+}
+
+static void add_resources(Texts *argv, const Plan *plan) {
+    PlanResources most = largest_resources(plan);
+    size_t tasks = plan->replicas.count;
+    double mebibytes = (double)most.memory / MEBIBYTE;
+    array_push(argv, text_format("--ntasks=%zu", tasks));
+    array_push(argv, text_format("--nodes=1-%zu", tasks));
+    if (most.cpu > 0)
+        array_push(argv, text_format("--cpus-per-task=%.0f", ceil(most.cpu)));
+    if (most.gpus > 0)
+        array_push(argv, text_format(tasks == 1 ? "--gres=gpu:%.0f" : "--gpus-per-task=%.0f", ceil(most.gpus)));
+    if (most.memory > 0 && tasks == 1)
+        array_push(argv, text_format("--mem=%.0fM", ceil(mebibytes)));
+    else if (most.memory > 0)
+        array_push(argv, text_format("--mem-per-cpu=%.0fM", ceil(mebibytes / MAX(ceil(most.cpu), 1))));
+}
+
+// The experiment's annotation, else the configuration's key.
+static const char *setting(const Run *run, const Config *config, const char *name) {
+    AUTO_FREE char *key = text_format(ANNOTATION_PREFIX "%s", name);
+    const char *own = json_string_value(json_object_get(run->annotations, key));
+    return own ? own : doc_text(doc_get(config->document, "slurm"), name);
+}
+
+static void add_settings(Texts *argv, const Run *run, const Config *config) {
+    for (const char *const *name = (const char *const[]){"partition", "account", "time", NULL}; *name; name++)
+        if (setting(run, config, *name))
+            array_push(argv, text_format("--%s=%s", *name, setting(run, config, *name)));
+    // The shim enforces the deadline. Telling Slurm of it lets the job be backfilled.
+    Micros deadline = launch_deadline(run);
+    if (deadline && !setting(run, config, "time")) {
+        Micros left = MAX(deadline - clock_now(), 0) + launch_grace(run, config);
+        array_push(argv, text_format("--time=%" PRId64, left / (60 * SECOND) + 2));
+    }
+}
+
+static bool add_option(Texts *argv, const char *option, const char *origin, Error *error) {
+    AUTO_FREE char *name = text_slice(option, strcspn(option, "="));
+    if (!text_starts_with(name, "--") || !name[2])
+        return error_set(error, ERROR_INVALID, "%s: \"%s\" is not an option of the form --name or --name=value", origin,
+                         option);
+    if (text_index(name, FORBIDDEN_OPTIONS) >= 0)
+        return error_set(error, ERROR_INVALID, "%s: %s cannot be used, as each attempt is one job that Trimpot follows",
+                         origin, name);
+    array_push(argv, text_copy(option));
+    return true;
+}
+
+static bool add_options(Texts *argv, const Run *run, const Config *config, Error *error) {
+    size_t index;
+    json_t *option;
+    json_array_foreach (doc_get(config->document, "slurm.options"), index, option)
+        if (!add_option(argv, json_string_value(option), "slurm.options in the configuration", error))
+            return false;
+    AUTO_FREE char *own = text_copy(json_string_value(json_object_get(run->annotations, ANNOTATION_PREFIX "options")));
+    for (char *rest = own, *word; (word = strsep(&rest, " \t\r\n"));)
+        if (*word && !add_option(argv, word, "the annotation " ANNOTATION_PREFIX "options", error))
+            return false;
+    return true;
+}
+
+bool submission_command(Texts *argv, const Run *run, const Config *config, Error *error) {
+    // Of two values for an option, sbatch takes the later.
+    array_push(argv, text_copy("sbatch"));
+    add_resources(argv, run->plan);
+    add_settings(argv, run, config);
+    if (!add_options(argv, run, config, error))
+        return false;
+    AUTO_FREE char *name = submission_job_name(run);
+    AUTO_FREE char *output = submission_output_path(run);
+    AUTO_FREE char *pattern = text_replace(output, "%", "%%");
+    array_push(argv, text_format("--job-name=%s", name));
+    array_push(argv, text_format("--output=%s", pattern));
+    array_push(argv, text_copy("--no-requeue")); // a new attempt is the controller's to make
+    array_push(argv, text_copy("--parsable"));
+    array_push(argv, NULL);
+    return true;
+}
+
+// The launch follows the `exec`, where the shell never reads, and the shim reads it from the script itself. So no
+// value of a user's is ever parsed by a shell.
+void submission_script(Buffer *out, const Run *run, const Config *config, const char *shim_path) {
+    AUTO_FREE char *shim = text_shell_quote(shim_path);
+    AUTO_FREE char *folder = text_shell_quote(run->attempt_folder);
+    size_t tasks = run->plan->replicas.count;
+    // Some versions of srun do not take the job's CPUs per task as their own.
+    AUTO_FREE char *spread = text_format("exec srun --ntasks=%zu --cpus-per-task=\"${SLURM_CPUS_PER_TASK:-1}\" "
+                                         "--export=ALL --mpi=none --kill-on-bad-exit=1 --wait=0 %s --member",
+                                         tasks, shim);
+    buffer_format(out, "#!/bin/sh\nexec %s --attempt %s <\"$0\"\n", shim, folder);
+    launch_write(out, run, config, (LaunchOptions){.on_slurm = true, .spread = tasks > 1 ? spread : NULL});
+}
+
+void submission_check(const Config *config, const json_t *job, const Plan *plan, Faults *faults) {
+    if (!plan)
+        return;
+    PlanResources most = largest_resources(plan);
+    if (most.gpus != ceil(most.gpus))
+        faults_warning(faults, "", "resources: Slurm hands out whole GPUs, so each replica gets %.0f", ceil(most.gpus));
+    array_each (replica, &plan->replicas)
+        if (replica->resources.cpu < most.cpu || replica->resources.gpus < most.gpus ||
+            replica->resources.memory < most.memory)
+            faults_warning(faults, "", "resources: on Slurm, every replica gets the most that any of them asks for");
+}
