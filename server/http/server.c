@@ -1,0 +1,165 @@
+// Runs libmicrohttpd's daemons, one for each listener, from one event loop, and keeps room for new connections.
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "server/http/internal.h"
+
+enum {
+    MOST_CONNECTIONS = 16384,
+    IDLE_SECONDS = 600, // workers keep a connection between reports; under pressure, eviction comes sooner
+    FILLER_THREADS = 4,
+    STOP_GRACE = SECOND, // for clients to take their replies
+};
+
+static int daemon_descriptor(const Daemon *daemon) {
+    return MHD_get_daemon_info(daemon->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+}
+
+static void run_daemon(void *argument) {
+    Daemon *daemon = argument;
+    MHD_run(daemon->mhd);
+    MHD_UNSIGNED_LONG_LONG milliseconds;
+    if (MHD_get_timeout(daemon->mhd, &milliseconds) == MHD_YES)
+        loop_set_timer(daemon->server->loop, &daemon->timer, milliseconds * MILLISECOND + 1, run_daemon, daemon);
+}
+
+static void on_daemon_ready(void *daemon, int descriptor, uint32_t events) {
+    run_daemon(daemon);
+}
+
+// Idle and slow clients cannot shut others out: near the limit, the one that has waited longest is dropped.
+static void make_room(HttpServer *server) {
+    Connection *oldest = TAILQ_FIRST(&server->idle);
+    if (!oldest || server->connection_count - server->evicted < server->connection_limit * 7 / 8)
+        return;
+    TAILQ_REMOVE(&server->idle, oldest, link);
+    oldest->evicted = true;
+    server->evicted++;
+    shutdown(oldest->socket, SHUT_RDWR);
+}
+
+static void on_connection(void *context, struct MHD_Connection *mhd, void **slot,
+                          enum MHD_ConnectionNotificationCode event) {
+    HttpServer *server = context;
+    Connection *connection = *slot;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        make_room(server);
+        *slot = connection = NEW(Connection);
+        connection->socket = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        TAILQ_INSERT_TAIL(&server->idle, connection, link);
+        server->connection_count++;
+        return;
+    }
+    if (connection->evicted)
+        server->evicted--;
+    else
+        TAILQ_REMOVE(&server->idle, connection, link);
+    server->connection_count--;
+    free(connection);
+}
+
+// An encoded NUL would cut a name short, and so name something else.
+static size_t unescape(void *context, struct MHD_Connection *mhd, char *text) {
+    return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}
+
+typedef struct {
+    HttpServer *server;
+    int socket;
+    const TlsIdentity *identity;
+    Error *error;
+    bool ok;
+} Opening;
+
+static void open_daemon(void *argument) {
+    Opening *opening = argument;
+    HttpServer *server = opening->server;
+    const TlsIdentity *identity = opening->identity;
+    Daemon *daemon = memory_copy(&(Daemon){server, .tls = identity != NULL}, sizeof *daemon);
+    struct MHD_OptionItem tls_options[] = {
+        {identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity ? identity->certificate : NULL},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, identity ? identity->key : NULL},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
+        {MHD_OPTION_END}};
+    daemon->mhd = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (identity ? MHD_USE_TLS : 0), 0, NULL, NULL, exchange_step, daemon,
+        MHD_OPTION_LISTEN_SOCKET, opening->socket, MHD_OPTION_CONNECTION_LIMIT, (unsigned)server->connection_limit,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED, exchange_complete, daemon,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+        MHD_OPTION_ARRAY, tls_options, MHD_OPTION_END);
+    if (!daemon->mhd) {
+        free(daemon);
+        error_fill(opening->error, ERROR_SYSTEM, "", "cannot start the HTTP server");
+        return;
+    }
+    array_push(&server->daemons, daemon);
+    opening->ok = loop_watch(server->loop, daemon_descriptor(daemon), EPOLLIN, on_daemon_ready, daemon, opening->error);
+    run_daemon(daemon); // the first run starts listening
+}
+
+bool http_serve(HttpServer *server, Listener *listener, const TlsIdentity *identity, Error *error) {
+    Opening opening = {server, listener->socket, identity, error};
+    listener->socket = -1;
+    loop_call(server->loop, open_daemon, &opening);
+    return opening.ok;
+}
+
+// libmicrohttpd panics if it is stopped with a suspended connection.
+static void finish_stopping(void *argument) {
+    HttpServer *server = argument;
+    if (!server->stopping || server->suspended || (server->exchanges && server->grace))
+        return;
+    array_each (daemon, &server->daemons) {
+        loop_unwatch(server->loop, daemon_descriptor(*daemon));
+        loop_cancel_timer(server->loop, &(*daemon)->timer);
+        MHD_stop_daemon((*daemon)->mhd);
+        free(*daemon);
+    }
+    array_free(&server->daemons);
+    sem_post(&server->stopped);
+}
+
+static void begin_stopping(void *argument) {
+    HttpServer *server = argument;
+    server->stopping = true;
+    loop_set_timer(server->loop, &server->grace, STOP_GRACE, finish_stopping, server);
+    streams_stop(server);
+}
+
+HttpServer *http_new(const HttpHandler *handler, Error *error) {
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    HttpServer *server = NEW(HttpServer);
+    server->handler = *handler;
+    server->connection_limit = MIN(descriptors.rlim_cur / 2, MOST_CONNECTIONS);
+    TAILQ_INIT(&server->idle);
+    sem_init(&server->stopped, 0, 0);
+    server->loop = loop_start("http", finish_stopping, server, error);
+    if (!server->loop) {
+        free(server);
+        return NULL;
+    }
+    server->fillers = workers_new("http-stream", FILLER_THREADS);
+    return server;
+}
+
+void http_stop(HttpServer *server) {
+    if (!server)
+        return;
+    loop_post(server->loop, begin_stopping, server);
+    TEMP_FAILURE_RETRY(sem_wait(&server->stopped));
+    workers_free(server->fillers);
+    loop_stop(server->loop);
+    sem_destroy(&server->stopped);
+    free(server);
+}
+
+HttpFigures http_figures(HttpServer *server) {
+    HttpFigures figures = {server->connection_count, server->stream_count};
+    for (size_t i = 0; i < COUNT_OF(figures.replies); i++)
+        figures.replies[i] = server->replies[i];
+    return figures;
+}
