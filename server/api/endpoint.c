@@ -44,7 +44,8 @@ static bool read_record(Endpoint *endpoint, const char *data_folder, Error *erro
                            .local_url = text_copy(doc_text(record, "localUrl")),
                            .tls_url = text_copy(doc_text(record, "tlsUrl")),
                            .certificate = text_copy(doc_text(record, "certificate")),
-                           .token = text_copy(doc_text(record, "token"))};
+                           .token = text_copy(doc_text(record, "token")),
+                           .last_tls_url = text_copy(doc_text(record, "lastTlsUrl"))};
     return true;
 }
 
@@ -66,6 +67,7 @@ void endpoint_free(Endpoint *endpoint) {
     free(endpoint->tls_url);
     free(endpoint->certificate);
     free(endpoint->token);
+    free(endpoint->last_tls_url);
     *endpoint = (Endpoint){0};
 }
 
@@ -84,9 +86,9 @@ int endpoint_lock(const char *data_folder, Endpoint *last, Error *error) {
 }
 
 bool endpoint_publish(int lock, const Endpoint *endpoint, const char *data_folder, Error *error) {
-    json_auto_t *record =
-        json_pack("{ss ss ss* so* ss}", "url", endpoint->url, "localUrl", endpoint->local_url, "tlsUrl",
-                  endpoint->tls_url, "certificate", doc_string(endpoint->certificate), "token", endpoint->token);
+    json_auto_t *record = json_pack("{ss ss ss* so* ss ss*}", "url", endpoint->url, "localUrl", endpoint->local_url,
+                                    "tlsUrl", endpoint->tls_url, "certificate", doc_string(endpoint->certificate),
+                                    "token", endpoint->token, "lastTlsUrl", endpoint->last_tls_url);
     AUTO_FREE char *path = record_path(data_folder);
     AUTO_FREE char *text = doc_to_json(record);
     // A service has to start on a full disk, so an unchanged record is not written again.

@@ -5,11 +5,12 @@
 
 // No address ends in a slash.
 typedef struct {
-    char *url;         // where it was asked to listen
-    char *local_url;   // plain HTTP on loopback, for clients and trials on this host; often the same as `url`
-    char *tls_url;     // HTTPS, for kubectl: `url`, or else a second loopback port. NULL inside `run`
-    char *certificate; // the path of the PEM file that `tls_url` presents; NULL likewise
-    char *token;       // has the owner's rights, also where TRIMPOT_TOKEN overrides DATA/token
+    char *url;          // where it was asked to listen
+    char *local_url;    // plain HTTP on loopback, for clients and trials on this host; often the same as `url`
+    char *tls_url;      // HTTPS, for kubectl: `url`, or else a second loopback port. NULL inside `run`
+    char *certificate;  // the path of the PEM file that `tls_url` presents; NULL likewise
+    char *token;        // has the owner's rights, also where TRIMPOT_TOKEN overrides DATA/token
+    char *last_tls_url; // outlasts a `run`, so that the next `serve` has the port that kubeconfigs know
 } Endpoint;
 
 // Fails as ERROR_NOT_FOUND if no service holds the folder, and as ERROR_UNAVAILABLE while one is starting or stopping.

@@ -10,6 +10,7 @@ typedef struct {
     // HOST:PORT, where port 0 is any free one. NULL is the loopback port that this folder's service had last, or else
     // a free one.
     const char *listen;
+    // Except inside `run` and when read-only, the configuration's settings fill in for these three lines.
     bool tls;                      // HTTPS at `listen`
     const char *certificate, *key; // PEM files, which imply `tls`; both NULL for a certificate made on first use
     bool insecure;                 // allows plain HTTP beyond loopback

@@ -79,11 +79,12 @@ static bool make_pair(const char *certificate_path, const char *key_path, const 
     gnutls_x509_privkey_t key = NULL;
     gnutls_x509_crt_t certificate = NULL;
     gnutls_datum_t key_pem = {0}, certificate_pem = {0};
-    bool ok = gnutls_x509_privkey_init(&key) >= 0 && gnutls_x509_crt_init(&certificate) >= 0 &&
-              gnutls_x509_privkey_generate(key, GNUTLS_PK_ECDSA, GNUTLS_CURVE_TO_BITS(GNUTLS_ECC_CURVE_SECP256R1), 0) >= 0 &&
-              sign_certificate(certificate, key, hosts) &&
-              gnutls_x509_privkey_export2(key, GNUTLS_X509_FMT_PEM, &key_pem) >= 0 &&
-              gnutls_x509_crt_export2(certificate, GNUTLS_X509_FMT_PEM, &certificate_pem) >= 0;
+    bool ok =
+        gnutls_x509_privkey_init(&key) >= 0 && gnutls_x509_crt_init(&certificate) >= 0 &&
+        gnutls_x509_privkey_generate(key, GNUTLS_PK_ECDSA, GNUTLS_CURVE_TO_BITS(GNUTLS_ECC_CURVE_SECP256R1), 0) >= 0 &&
+        sign_certificate(certificate, key, hosts) &&
+        gnutls_x509_privkey_export2(key, GNUTLS_X509_FMT_PEM, &key_pem) >= 0 &&
+        gnutls_x509_crt_export2(certificate, GNUTLS_X509_FMT_PEM, &certificate_pem) >= 0;
     ok = ok ? file_write_atomically(key_path, key_pem.data, key_pem.size, error) &&
                   file_write_atomically(certificate_path, certificate_pem.data, certificate_pem.size, error)
             : error_set(error, ERROR_SYSTEM, "cannot make a certificate");

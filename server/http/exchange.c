@@ -75,7 +75,9 @@ enum MHD_Result exchange_step(void *context, struct MHD_Connection *mhd, const c
     const Daemon *daemon = context;
     HttpExchange *exchange = *slot;
     if (exchange)
-        return *length ? receive(exchange, data, length) : exchange->status ? send_reply(exchange) : hand_over(exchange);
+        return *length            ? receive(exchange, data, length)
+               : exchange->status ? send_reply(exchange)
+                                  : hand_over(exchange);
     *slot = exchange = NEW(HttpExchange);
     *exchange = (HttpExchange){
         .server = daemon->server,

@@ -1,4 +1,5 @@
 // Runs libmicrohttpd's daemons, one for each listener, from one event loop, and keeps room for new connections.
+#include <errno.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/param.h>

@@ -1,0 +1,119 @@
+// What Kubernetes clients expect of any cluster: discovery, namespaces and events.
+#include <string.h>
+
+#include "base/text.h"
+#include "server/api/routes.h"
+
+bool handle_version(Request *request, Error *error) {
+    // The release of Kubernetes whose conventions the API follows.
+    return reply_result(request, json_pack("{ss ss ss ss ss ss ss ss ss}", "major", "1", "minor", "34", "gitVersion",
+                                           "v1.34.0+trimpot-" TRIMPOT_VERSION, "gitCommit", "", "gitTreeState", "",
+                                           "buildDate", "", "goVersion", "", "compiler", "", "platform", "linux"));
+}
+
+bool handle_core_versions(Request *request, Error *error) {
+    return reply_result(
+        request, json_pack("{ss s[s] s[]}", "kind", "APIVersions", "versions", "v1", "serverAddressByClientCIDRs"));
+}
+
+static json_t *katib_group(void) {
+    json_auto_t *version = json_pack("{ss ss}", "groupVersion", KATIB_API, "version", KATIB_VERSION);
+    return json_pack("{ss ss ss s[O] sO}", "kind", "APIGroup", "apiVersion", "v1", "name", KATIB_GROUP, "versions",
+                     version, "preferredVersion", version);
+}
+
+bool handle_group(Request *request, Error *error) {
+    return reply_result(request, katib_group());
+}
+
+bool handle_groups(Request *request, Error *error) {
+    return reply_result(request,
+                        json_pack("{ss ss s[o]}", "kind", "APIGroupList", "apiVersion", "v1", "groups", katib_group()));
+}
+
+static json_t *describe_type(const ResourceType *type) {
+    static const struct {
+        const char *ours, *theirs;
+    } verb_names[] = {{"read", "get"},       {"listAll", "list"}, {"create", "create"},
+                      {"replace", "update"}, {"patch", "patch"},  {"delete", "delete"}};
+    json_t *verbs = json_array();
+    for (const Route *route = routes; route->method; route++) {
+        for (size_t i = 0; route->type == type && i < COUNT_OF(verb_names); i++)
+            if (text_equal(route->verb, verb_names[i].ours))
+                json_array_append_new(verbs, json_string(verb_names[i].theirs));
+        if (route->type == type && route->handler == handle_list && text_equal(route->verb, "list"))
+            json_array_append_new(verbs, json_string("watch"));
+    }
+    bool is_katib = text_equal(type->api_version, KATIB_API);
+    return json_pack("{ss ss# sb ss so s[s*] so}", "name", type->plural, "singularName", type->plural,
+                     (int)strlen(type->plural) - 1, "namespaced", type != &namespace_type, "kind", type->kind, "verbs",
+                     verbs, "shortNames", type->short_name, "categories",
+                     is_katib ? json_pack("[sss]", "all", "kubeflow", "katib") : json_array());
+}
+
+bool handle_resources(Request *request, Error *error) {
+    const char *api_version = strchr(request->route->path + 1, '/') + 1;
+    json_t *resources = json_array();
+    for (const Route *route = routes; route->method; route++)
+        if (text_equal(route->verb, "listAll") && text_equal(route->type->api_version, api_version))
+            json_array_append_new(resources, describe_type(route->type));
+    return reply_result(request, json_pack("{ss ss ss so}", "kind", "APIResourceList", "apiVersion", "v1",
+                                           "groupVersion", api_version, "resources", resources));
+}
+
+static json_t *make_namespace(const char *name) {
+    return json_pack("{ss ss s{so} s{ss}}", "kind", "Namespace", "apiVersion", "v1", "metadata", "name",
+                     doc_string(name), "status", "phase", "Active");
+}
+
+// For a read, and for the writes that scripts make before they use a namespace.
+bool handle_namespace(Request *request, Error *error) {
+    if (request->name) {
+        json_auto_t *namespace = make_namespace(request->name);
+        bool as_table = request_accepts(request, "as=Table");
+        return reply_result(request,
+                            as_table ? resource_table(&namespace_type, namespace, false) : json_incref(namespace));
+    }
+    if (!request_parse_manifest(request, error))
+        return false;
+    if (!doc_text(request->body, "metadata.name"))
+        return error_invalid(error, "metadata.name", "is required");
+    json_auto_t *namespace = make_namespace(doc_text(request->body, "metadata.name"));
+    return reply_document(request, 201, namespace);
+}
+
+// `objects` maps names to objects.
+static bool reply_list(Request *request, json_t *objects) {
+    const ResourceType *type = request->route->type;
+    bool as_table = request_accepts(request, "as=Table");
+    json_t *list =
+        as_table ? resource_columns(type) : json_pack("{ss+ ss}", "kind", type->kind, "List", "apiVersion", "v1");
+    json_t *items = json_array(), *object;
+    const char *name;
+    json_object_foreach (objects, name, object)
+        json_array_append_new(items, as_table ? resource_row(type, object, false) : json_incref(object));
+    json_object_set_new(list, as_table ? "rows" : "items", items);
+    json_object_set_new(list, "metadata", json_object());
+    return reply_result(request, list);
+}
+
+static bool note_namespace(void *namespaces, json_t *object, Change change, int64_t position) {
+    const char *name = doc_text(object, "metadata.namespace");
+    json_object_set_new(namespaces, name, make_namespace(name));
+    return true;
+}
+
+bool handle_namespaces(Request *request, Error *error) {
+    static const Resource holders[] = {RESOURCE_EXPERIMENT, RESOURCE_CONFIG_MAP, RESOURCE_SECRET};
+    json_auto_t *namespaces = json_pack("{so}", "default", make_namespace("default"));
+    for (size_t i = 0; i < COUNT_OF(holders); i++)
+        if (!views_list(request->api->views, &(ViewQuery){holders[i], .brief = true}, note_namespace, namespaces,
+                        &(int64_t){0}, error))
+            return false;
+    return reply_list(request, namespaces);
+}
+
+// Conditions say what events would.
+bool handle_events(Request *request, Error *error) {
+    return reply_list(request, NULL);
+}

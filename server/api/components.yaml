@@ -1,0 +1,331 @@
+# The OpenAPI document's fixed parts. openapi.c adds the paths, the manifests' schemas and a list for each kind.
+openapi: 3.0.3
+info:
+  title: Trimpot
+  description: Hyperparameter tuning, with Katib's resources and Kubernetes' conventions.
+security: [{token: []}]
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Failure:
+      description: Nothing was changed.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+
+  parameters:
+    namespace: {name: namespace, in: path, required: true, schema: &text {type: string}}
+    name: {name: name, in: path, required: true, schema: *text}
+    path: {name: path, in: path, required: true, schema: *text, description: Inside the trial's folder; may hold slashes.}
+    Idempotency-Key:
+      {name: Idempotency-Key, in: header, schema: {type: string, maxLength: 255}, description: Makes a retry take effect once.}
+    labelSelector: {name: labelSelector, in: query, schema: *text, description: "Such as a=b,c in (d,e),!f."}
+    fieldSelector: {name: fieldSelector, in: query, schema: *text, description: On metadata.name or metadata.namespace.}
+    limit: {name: limit, in: query, schema: &count {type: integer, minimum: 0}, description: Objects in a page.}
+    continue: {name: continue, in: query, schema: *text, description: The metadata.continue of the previous page.}
+    brief: {name: brief, in: query, schema: &flag {type: boolean}, description: Leaves out name lists and rendered jobs.}
+    watch:
+      {name: watch, in: query, schema: *flag, description: "Streams lines of {type, object} in place of a list."}
+    resourceVersion:
+      {name: resourceVersion, in: query, schema: *text, description: "A watch sends what changed after it; without it, first all that exists."}
+    timeoutSeconds: {name: timeoutSeconds, in: query, schema: *count, description: Ends a watch.}
+    allowWatchBookmarks:
+      {name: allowWatchBookmarks, in: query, schema: *flag, description: A watch sends a BOOKMARK every 30 seconds.}
+    dryRun: {name: dryRun, in: query, schema: {type: string, enum: [All]}, description: "Checks, and stores nothing."}
+    fieldValidation:
+      {name: fieldValidation, in: query, schema: {type: string, enum: [Strict, Warn, Ignore]}, description: What an unknown field costs.}
+    follow: {name: follow, in: query, schema: *flag, description: Goes on until the trial or the given attempt ends.}
+    tailLines: {name: tailLines, in: query, schema: *count, description: Starts this many lines from the end.}
+    limitBytes: {name: limitBytes, in: query, schema: *count, description: Ends after this many bytes.}
+    replica: {name: replica, in: query, schema: *text, description: By default the primary one.}
+    attempt: {name: attempt, in: query, schema: *count, description: From 1; by default the latest.}
+    maxPoints: {name: maxPoints, in: query, schema: *count, description: Thins each curve to about this many points.}
+    maxTrials: {name: maxTrials, in: query, schema: *count, description: "The newest so many trials, and the best one."}
+    metric: {name: metric, in: query, schema: *text, description: By default the objective.}
+    format: {name: format, in: query, schema: {type: string, enum: [csv, json], default: csv}}
+
+  schemas:
+    Text: *text
+    Bytes: {type: string, format: binary}
+    Object: &object {type: object, x-kubernetes-preserve-unknown-fields: true}
+    Number: &number
+      description: A number, or a string such as NaN, Inf or -Inf.
+      anyOf: [{type: number}, *text]
+    Metadata:
+      type: object
+      required: [name]
+      properties:
+        name: *text
+        namespace: *text
+        uid: *text
+        resourceVersion: *text
+        creationTimestamp: &time {type: string, format: date-time}
+        labels: &texts {type: object, additionalProperties: *text}
+        annotations: *texts
+        ownerReferences: {type: array, items: *object}
+    List:
+      type: object
+      required: [apiVersion, kind, metadata, items]
+      properties:
+        apiVersion: *text
+        kind: *text
+        metadata: {type: object, properties: {resourceVersion: *text, continue: *text}}
+        items: {type: array}
+    Causes:
+      type: array
+      items:
+        type: object
+        required: [field, message]
+        properties: {reason: *text, field: *text, message: *text, line: *count}
+    Status:
+      type: object
+      required: [kind, status]
+      properties:
+        apiVersion: *text
+        kind: {type: string, enum: [Status]}
+        metadata: *object
+        status: {type: string, enum: [Success, Failure]}
+        code: *count
+        reason: *text
+        message: *text
+        details:
+          type: object
+          properties: {kind: *text, name: *text, uid: *text, causes: {$ref: "#/components/schemas/Causes"}}
+    JsonPatch:
+      type: array
+      items:
+        type: object
+        required: [op, path]
+        properties: {op: {type: string, enum: [add, remove, replace, move, copy, test]}, path: *text, from: *text, value: {}}
+    DeleteOptions:
+      type: object
+      properties:
+        dryRun: {type: array, items: {type: string, enum: [All]}}
+        preconditions: {type: object, properties: {uid: *text, resourceVersion: *text}}
+
+    Conditions:
+      type: array
+      description: The last one is the present state.
+      items:
+        type: object
+        required: [type, status]
+        properties:
+          type: *text
+          status: {type: string, enum: ["True", "False"]}
+          reason: *text
+          message: *text
+          lastUpdateTime: *time
+          lastTransitionTime: *time
+    Assignments:
+      type: array
+      description: The value of each active parameter.
+      items: {type: object, required: [name, value], properties: {name: *text, value: *text}}
+    Observation:
+      type: object
+      description: Each metric's least, greatest and latest value as text, or "unavailable".
+      properties:
+        metrics:
+          type: array
+          items: {type: object, required: [name], properties: {name: *text, min: *text, max: *text, latest: *text}}
+    ExperimentStatus:
+      type: object
+      description: Set by the service. Zero counters and empty lists are left out.
+      additionalProperties: false
+      properties:
+        startTime: *time
+        completionTime: *time
+        lastReconcileTime: *time
+        conditions: &conditions {$ref: "#/components/schemas/Conditions"}
+        currentOptimalTrial:
+          type: object
+          description: The best trial so far.
+          properties:
+            bestTrialName: *text
+            parameterAssignments: &assignments {$ref: "#/components/schemas/Assignments"}
+            observation: &observation {$ref: "#/components/schemas/Observation"}
+        trials: *count
+        trialsPending: *count
+        trialsRunning: *count
+        trialsSucceeded: *count
+        trialsFailed: *count
+        trialsKilled: *count
+        trialsEarlyStopped: *count
+        trialMetricsUnavailable: *count
+        trialsImported: *count
+        pendingTrialList: &names {type: array, items: *text}
+        runningTrialList: *names
+        succeededTrialList: *names
+        failedTrialList: *names
+        killedTrialList: *names
+        earlyStoppedTrialList: *names
+        metricsUnavailableTrialList: *names
+        paretoTrialList: *names
+    Trial:
+      type: object
+      description: One point of an experiment, and what running it gave.
+      required: [apiVersion, kind, metadata, spec, status]
+      properties:
+        <<: &header
+          apiVersion: *text
+          kind: *text
+          metadata: {$ref: "#/components/schemas/Metadata"}
+        spec:
+          type: object
+          properties:
+            parameterAssignments: *assignments
+            objective: *object
+            runSpec: {<<: *object, description: The rendered job.}
+            metricsCollector: *object
+            primaryContainerName: *text
+            primaryPodLabels: *texts
+            successCondition: *text
+            failureCondition: *text
+            retainRun: *flag
+        status:
+          type: object
+          additionalProperties: false
+          properties:
+            number: {<<: *count, description: "From 0, in order of creation."}
+            startTime: *time
+            completionTime: *time
+            lastReconcileTime: *time
+            conditions: *conditions
+            observation: *observation
+            feasible: {<<: *flag, description: False outside the constraints.}
+            attempts:
+              type: array
+              items:
+                type: object
+                required: [number, outcome]
+                properties:
+                  number: *count
+                  startTime: *time
+                  completionTime: *time
+                  outcome: {type: string, enum: [Running, Succeeded, Failed, Disrupted, Stopped]}
+                  exitCode: {type: integer}
+                  message: *text
+    Suggestion:
+      type: object
+      description: The points that an experiment's sampler has given.
+      required: [apiVersion, kind, metadata]
+      properties:
+        <<: *header
+        spec:
+          type: object
+          properties: {algorithm: *object, earlyStopping: *object, resumePolicy: *text, requests: *count}
+        status:
+          type: object
+          properties:
+            startTime: *time
+            completionTime: *time
+            conditions: *conditions
+            suggestionCount: *count
+            suggestions:
+              type: array
+              items: {type: object, properties: {name: *text, parameterAssignments: *assignments, labels: *texts}}
+    Pod:
+      type: object
+      description: Stands in for the trial of the same name, so that kubectl and Katib's SDK find its log.
+      properties: {<<: *header, spec: *object, status: *object}
+    Namespace:
+      type: object
+      description: Exists as soon as it is named.
+      properties: {<<: *header, status: *object}
+    Event:
+      type: object
+      description: There are none; see an object's conditions.
+      properties: *header
+
+    Metrics:
+      type: object
+      description: From declared metrics to values.
+      additionalProperties: *number
+    Ask:
+      type: object
+      properties: {count: {type: integer, minimum: 1, default: 1}}
+    Asked:
+      type: object
+      required: [items, done]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Trial"}}
+        done: {<<: *flag, description: The experiment has finished.}
+    Report:
+      type: object
+      description: One step's metrics, or several steps as points. Empty metrics are a heartbeat.
+      properties:
+        <<: &step
+          metrics: &metrics {$ref: "#/components/schemas/Metrics"}
+          step: *count
+        points: {type: array, items: {type: object, required: [metrics], properties: *step}}
+    Verdict:
+      type: object
+      required: [stop]
+      properties:
+        stop: {<<: *flag, description: The trial should end now.}
+        ignored: {<<: *names, description: Names that the experiment does not declare.}
+    Tell:
+      type: object
+      properties: {metrics: *metrics, failed: {<<: *text, description: Why.}}
+    Import:
+      type: object
+      required: [trials]
+      properties:
+        trials:
+          type: array
+          items: {type: object, required: [parameters, metrics], properties: {parameters: *object, metrics: *metrics}}
+    Imported: {type: object, required: [imported], properties: {imported: *count}}
+    Points:
+      type: object
+      required: [points]
+      properties:
+        points:
+          type: array
+          items:
+            type: object
+            required: [name, value, step, time]
+            properties: {name: *text, value: *number, step: {type: integer}, time: *time}
+    Curves:
+      type: object
+      required: [curves]
+      properties:
+        curves:
+          type: array
+          items:
+            type: object
+            required: [trial, state, steps, values]
+            properties:
+              trial: *text
+              state: *text
+              steps: {type: array, items: {type: integer}}
+              values: {type: array, items: *number}
+    Importance:
+      type: object
+      required: [importance]
+      properties: {importance: {type: object, additionalProperties: {type: number}}}
+    Rows:
+      type: array
+      description: A trial's name, state, times, param.NAME and metric.NAME. What is missing is null.
+      items: *object
+    Logs:
+      type: object
+      required: [attempt, logs]
+      properties:
+        attempt: *count
+        logs: {type: array, items: {type: object, properties: {replica: *text, size: *count, primary: *flag}}}
+    Files:
+      type: object
+      required: [files, truncated]
+      properties:
+        files: {type: array, items: {type: object, properties: {path: *text, size: *count, time: *text}}}
+        truncated: *flag
+    Preview:
+      type: object
+      required: [experiment, parameterAssignments, warnings]
+      properties:
+        experiment: {$ref: "#/components/schemas/Experiment"}
+        parameterAssignments: *assignments
+        job: *object
+        warnings: {$ref: "#/components/schemas/Causes"}
+    Session:
+      type: object
+      required: [role, version]
+      properties: {role: {type: string, enum: [owner, reader, none]}, version: *text, defaultRunner: *text}

@@ -1,0 +1,8 @@
+// CSV (RFC 4180) that a spreadsheet cannot take for formulas.
+#pragma once
+
+#include "base/json.h"
+
+// Appends one line from an array of scalars; null is an empty cell. Text that could start a formula gets an apostrophe
+// before it, unless it is a number.
+void csv_write_row(Buffer *out, const json_t *cells);

@@ -1,0 +1,100 @@
+// Reading a request's query and body.
+#include "server/api/request.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "server/api/routes.h"
+
+const char *query_text(const Request *request, const char *name) {
+    const char *text = http_query(request->http, name);
+    return text && *text ? text : NULL;
+}
+
+bool query_flag(const Request *request, const char *name, bool *value, Error *error) {
+    const char *text = query_text(request, name);
+    if (!text)
+        return true;
+    *value = strcasecmp(text, "true") == 0 || text_equal(text, "1");
+    return *value || strcasecmp(text, "false") == 0 || text_equal(text, "0") ||
+           error_set(error, ERROR_MALFORMED, "%s must be true or false, not \"%.100s\"", name, text);
+}
+
+bool query_count(const Request *request, const char *name, int64_t most, int64_t *value, Error *error) {
+    const char *text = query_text(request, name);
+    return !text || (number_parse_integer(text, value) && *value >= 0 && *value <= most) ||
+           error_set(error, ERROR_MALFORMED, "%s must be a whole number from 0 to %" PRId64 ", not \"%.100s\"", name,
+                     most, text);
+}
+
+bool query_choice(const Request *request, const char *name, const char *const *choices, int *value, Error *error) {
+    const char *text = query_text(request, name);
+    if (!text || (*value = text_index(text, choices)) >= 0)
+        return true;
+    AUTO_FREE char *known = text_join(choices, " or ");
+    return error_set(error, ERROR_MALFORMED, "%s must be %s, not \"%.100s\"", name, known, text);
+}
+
+bool request_accepts(const Request *request, const char *part) {
+    return strstr(http_header(request->http, "Accept") ?: "", part) != NULL;
+}
+
+bool request_sends(const Request *request, const char *type) {
+    const char *sent = http_header(request->http, "Content-Type") ?: "";
+    return strcspn(sent, "; ") == strlen(type) && strncasecmp(sent, type, strlen(type)) == 0;
+}
+
+static bool parse(Request *request, bool keep_source, Error *error) {
+    const Buffer *text = http_body(request->http);
+    DocLimits limits = request->api->config->limits.document;
+    request->body_is_yaml = strcasestr(http_header(request->http, "Content-Type") ?: "", "yaml") != NULL;
+    if (!request->body_is_yaml) {
+        request->body = doc_parse_json(text->data, text->length, limits, error);
+        if (!request->body && strstr(text->data, "apiVersion:"))
+            return error_set(error, ERROR_MALFORMED,
+                             "the body is not JSON; for YAML, send Content-Type: application/yaml");
+        if (!request->body || !keep_source)
+            return request->body != NULL;
+        json_decref(TAKE(request->body));
+    }
+    json_auto_t *documents = doc_parse_all(text->data, text->length, limits, &request->source, error);
+    if (json_array_size(documents) > 1)
+        return error_set(error, ERROR_MALFORMED, "the body has %zu documents; send each in a request of its own",
+                         json_array_size(documents));
+    request->body = json_incref(json_array_get(documents, 0));
+    return documents != NULL;
+}
+
+bool request_parse_body(Request *request, Error *error) {
+    return request->body || !http_body(request->http)->length || parse(request, false, error);
+}
+
+bool request_parse_manifest(Request *request, Error *error) {
+    if (!request->body && http_body(request->http)->length && !parse(request, true, error))
+        return false;
+    return request->body || error_set(error, ERROR_MALFORMED, "the request has no body");
+}
+
+bool request_submit(Request *request, CommandKind kind, const json_t *body,
+                    void (*done)(Command *command, json_t *reply, const Error *error)) {
+    Command *command = &request->command;
+    command->kind = kind;
+    command->resource = request->route->type->stored_as;
+    command->namespace = request->namespace;
+    command->name = request->name;
+    command->body = (json_t *)body;
+    command->done = done;
+    command->context = request;
+    controller_submit(request->api->controller, command);
+    return true;
+}
+
+void request_finish(Command *command, json_t *reply, const Error *error) {
+    json_auto_t *outcome = reply;
+    if (outcome)
+        reply_document(command->context, command->kind == COMMAND_CREATE ? 201 : 200, outcome);
+    else
+        reply_error(command->context, error);
+}

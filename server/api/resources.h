@@ -1,0 +1,39 @@
+// The kinds of object that the API shows. All of them are in namespaces.
+#pragma once
+
+#include "server/controller/views.h"
+#include "server/spec/admit.h"
+
+#define KATIB_GROUP "kubeflow.org"
+#define KATIB_VERSION "v1beta1"
+#define KATIB_API KATIB_GROUP "/" KATIB_VERSION
+#define EXPERIMENT_LABEL "katib.kubeflow.org/experiment"
+#define TRIAL_LABEL "katib.kubeflow.org/trial"
+
+typedef struct {
+    const char *name;
+    json_t *(*cell)(const json_t *object, const char *path); // NULL for an empty cell
+    const char *path;
+    bool wide; // only for `kubectl get -o wide`
+} Column;
+
+typedef struct {
+    const char *kind, *plural, *short_name, *api_version;
+    Resource stored_as;
+    json_t *(*derive)(const json_t *stored);                                              // NULL if shown as stored
+    json_t *(*admit)(const json_t *document, const Admission *admission, Faults *faults); // NULL if it is read-only
+    const Column *columns;                                                                // ends with a NULL name
+} ResourceType;
+
+extern const ResourceType experiment_type, trial_type, suggestion_type, config_map_type, secret_type, pod_type;
+// These two are stored nowhere.
+extern const ResourceType namespace_type, event_type;
+
+// The object that clients see of a stored one.
+json_t *resource_show(const ResourceType *type, json_t *stored);
+// What a Table with rows of this type has before `rows`, and one row. The row's `object` is only the metadata, unless
+// `whole` is set.
+json_t *resource_columns(const ResourceType *type);
+json_t *resource_row(const ResourceType *type, json_t *object, bool whole);
+// A Table of one object.
+json_t *resource_table(const ResourceType *type, json_t *object, bool whole);

@@ -1,0 +1,160 @@
+#include "server/api/routes.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+#define KATIB "/apis/" KATIB_API
+#define CORE "/api/v1"
+#define OURS "/trimpot/v1"
+#define IN "/namespaces/{namespace}"
+#define EXPERIMENT KATIB IN "/experiments/{name}"
+#define TRIAL KATIB IN "/trials/{name}"
+
+#define LISTING                                                                                                        \
+    "labelSelector fieldSelector limit continue brief watch resourceVersion timeoutSeconds allowWatchBookmarks"
+#define WRITING "dryRun fieldValidation"
+#define LOGGING "follow tailLines limitBytes replica attempt"
+
+// clang-format off
+#define READS(group, plural, type) \
+    {"GET", group IN plural "/{name}", ACCESS_READER, handle_get, type, "read", "Read one", "brief", NULL, "-"}, \
+    {"GET", group IN plural, ACCESS_READER, handle_list, type, "list", "List or watch a namespace", LISTING, NULL, "-List"}, \
+    {"GET", group plural, ACCESS_READER, handle_list, type, "listAll", "List or watch all namespaces", LISTING, NULL, "-List"}
+
+#define WRITES(group, plural, type) \
+    {"POST", group IN plural, ACCESS_OWNER, handle_create, type, "create", "Create one", WRITING, "-", "-"}, \
+    {"PUT", group IN plural "/{name}", ACCESS_OWNER, handle_replace, type, "replace", "Replace one", WRITING, "-", "-"}, \
+    {"PATCH", group IN plural "/{name}", ACCESS_OWNER, handle_patch, type, "patch", "Change one", WRITING, "Patch", "-"}, \
+    {"DELETE", group IN plural "/{name}", ACCESS_OWNER, handle_delete, type, "delete", "Delete one", "dryRun", "DeleteOptions", "Status"}
+
+// The first match wins, so the busiest routes come first.
+const Route routes[] = {
+    {"POST", TRIAL "/metrics", ACCESS_TRIAL, handle_action, &trial_type, "report", "Report metrics",
+     "Idempotency-Key", "Report", "Verdict", COMMAND_METRICS, .quick = true},
+    {"POST", EXPERIMENT "/ask", ACCESS_OWNER, handle_action, &experiment_type, "ask", "Take trials to work on",
+     "Idempotency-Key", "Ask", "Asked", COMMAND_ASK, .quick = true},
+    {"POST", TRIAL "/tell", ACCESS_OWNER, handle_action, &trial_type, "tell", "Finish a trial that was asked for",
+     NULL, "Tell", "-", COMMAND_TELL, .quick = true},
+    {"POST", TRIAL "/kill", ACCESS_OWNER, handle_action, &trial_type, "kill", "Kill a trial",
+     NULL, NULL, "-", COMMAND_KILL, .quick = true},
+    {"POST", TRIAL "/retry", ACCESS_OWNER, handle_action, &trial_type, "retry", "Queue a finished trial's point again",
+     NULL, NULL, "Status", COMMAND_RETRY, .quick = true},
+    {"POST", EXPERIMENT "/import", ACCESS_OWNER, handle_action, &experiment_type, "importInto", "Import past results",
+     NULL, "Import", "Imported", COMMAND_IMPORT, .quick = true},
+    {"POST", EXPERIMENT "/interrupt", ACCESS_OWNER, handle_action, &experiment_type, "interrupt",
+     "Suspend, and stop the active trials", NULL, NULL, "-", COMMAND_INTERRUPT, .quick = true},
+
+    READS(KATIB, "/experiments", &experiment_type), WRITES(KATIB, "/experiments", &experiment_type),
+    READS(KATIB, "/trials", &trial_type),
+    READS(KATIB, "/suggestions", &suggestion_type),
+    READS(CORE, "/configmaps", &config_map_type), WRITES(CORE, "/configmaps", &config_map_type),
+    READS(CORE, "/secrets", &secret_type), WRITES(CORE, "/secrets", &secret_type),
+
+    {"GET", TRIAL "/metrics", ACCESS_READER, handle_metrics, &trial_type, "readMetricsOf", "Read the metric points",
+     "attempt maxPoints", NULL, "Points"},
+    {"GET", TRIAL "/log", ACCESS_READER, handle_log, &trial_type, "readLogOf", "Read or follow a log",
+     LOGGING, NULL, "text/plain"},
+    {"GET", TRIAL "/logs", ACCESS_READER, handle_log_list, &trial_type, "listLogsOf", "List the logs",
+     "attempt", NULL, "Logs"},
+    {"GET", TRIAL "/files", ACCESS_READER, handle_files, &trial_type, "listFilesOf", "List the trial's folder",
+     NULL, NULL, "Files"},
+    {"GET", TRIAL "/files/{path}", ACCESS_READER, handle_files, &trial_type, "readFileOf",
+     "Download a file, or list a folder", NULL, NULL, "Files " BYTES_TYPE},
+    {"GET", EXPERIMENT "/export", ACCESS_READER, handle_export, &experiment_type, "export", "Export a row per trial",
+     "format", NULL, "Rows text/csv"},
+    {"GET", EXPERIMENT "/importance", ACCESS_READER, handle_importance, &experiment_type, "readImportanceOf",
+     "Estimate each parameter's share in the objective", NULL, NULL, "Importance"},
+    {"GET", EXPERIMENT "/curves", ACCESS_READER, handle_curves, &experiment_type, "readCurvesOf",
+     "Read thinned learning curves", "metric maxTrials maxPoints", NULL, "Curves"},
+
+    {"POST", OURS IN "/preview", ACCESS_OWNER, handle_preview, &experiment_type, "preview",
+     "Check a manifest and render one trial", "fieldValidation", "-", "Preview"},
+    {"GET", OURS "/session", ACCESS_READER, handle_session, NULL, "readSession", "Tell what the token may do",
+     NULL, NULL, "Session", .quick = true},
+    {"POST", OURS "/session", ACCESS_READER, handle_sign_in, NULL, "signIn", "Set the cookie that stands for the token",
+     NULL, NULL, "Session", .quick = true},
+    {"DELETE", OURS "/session", ACCESS_READER, handle_sign_out, NULL, "signOut", "Clear the cookie",
+     NULL, NULL, "Session", .quick = true},
+    {"GET", OURS "/backup", ACCESS_OWNER, handle_backup, NULL, "backUp", "Download a consistent copy of the database",
+     NULL, NULL, BYTES_TYPE},
+    {"GET", OURS "/openapi.json", ACCESS_READER, handle_openapi, NULL, "readOpenApi", "Read this document",
+     NULL, NULL, "Object"},
+    {"GET", OURS "/experiment.schema.json", ACCESS_READER, handle_manifest_schema, NULL, "readManifestSchema",
+     "Read the JSON Schema of a manifest", NULL, NULL, "Object"},
+    {"GET", "/healthz", ACCESS_PUBLIC, handle_health, NULL, "checkHealth", "Answer ok",
+     NULL, NULL, "text/plain", .quick = true},
+    {"GET", "/metrics", ACCESS_READER, handle_figures, NULL, "readFigures", "Read figures for Prometheus",
+     NULL, NULL, "text/plain", .quick = true},
+
+    // What kubectl and Katib's SDK expect of a cluster.
+    READS(CORE, "/pods", &pod_type),
+    {"GET", CORE IN "/pods/{name}/log", ACCESS_READER, handle_log, &pod_type, "readLogOf",
+     "Read or follow the trial's log", LOGGING, NULL, "text/plain"},
+    {"GET", CORE "/namespaces", ACCESS_READER, handle_namespaces, &namespace_type, "listAll",
+     "List the namespaces that hold something", NULL, NULL, "-List"},
+    {"GET", CORE "/namespaces/{name}", ACCESS_READER, handle_namespace, &namespace_type, "read",
+     "Read one; every namespace exists", NULL, NULL, "-"},
+    {"POST", CORE "/namespaces", ACCESS_OWNER, handle_namespace, &namespace_type, "create",
+     "Do nothing; every namespace exists", WRITING, "-", "-"},
+    {"PATCH", CORE "/namespaces/{name}", ACCESS_OWNER, handle_namespace, &namespace_type, "patch",
+     "Do nothing; a namespace keeps no labels", WRITING, "Patch", "-"},
+    {"GET", CORE IN "/events", ACCESS_READER, handle_events, &event_type, "list", "List none", NULL, NULL, "-List"},
+    {"GET", CORE "/events", ACCESS_READER, handle_events, &event_type, "listAll", "List none", NULL, NULL, "-List"},
+    {"GET", "/version", ACCESS_READER, handle_version, NULL, "readVersion", "Discovery", NULL, NULL, "Object"},
+    {"GET", "/api", ACCESS_READER, handle_core_versions, NULL, "listCoreVersions", "Discovery", NULL, NULL, "Object"},
+    {"GET", CORE, ACCESS_READER, handle_resources, NULL, "listCoreResources", "Discovery", NULL, NULL, "Object"},
+    {"GET", "/apis", ACCESS_READER, handle_groups, NULL, "listGroups", "Discovery", NULL, NULL, "Object"},
+    {"GET", "/apis/" KATIB_GROUP, ACCESS_READER, handle_group, NULL, "readGroup", "Discovery", NULL, NULL, "Object"},
+    {"GET", KATIB, ACCESS_READER, handle_resources, NULL, "listKatibResources", "Discovery", NULL, NULL, "Object"},
+    {"GET", "/openapi/v2", ACCESS_READER, handle_openapi_v2, NULL, "readOpenApiV2", "Discovery", NULL, NULL, BYTES_TYPE},
+    {"GET", "/openapi/v3", ACCESS_READER, handle_openapi_index, NULL, "listOpenApi", "Discovery", NULL, NULL, "Object"},
+    {"GET", "/openapi/v3" CORE, ACCESS_READER, handle_openapi, NULL, "readCoreOpenApi", "Discovery", NULL, NULL, "Object"},
+    {"GET", "/openapi/v3" KATIB, ACCESS_READER, handle_openapi, NULL, "readKatibOpenApi", "Discovery", NULL, NULL, "Object"},
+
+    // The dashboard, which is no part of the OpenAPI document.
+    {"GET", "/", ACCESS_PUBLIC, handle_asset, .quick = true},
+    {"GET", "/{name}", ACCESS_PUBLIC, handle_asset, .quick = true},
+    {"GET", "/assets/{path}", ACCESS_PUBLIC, handle_asset, .quick = true},
+    {0},
+};
+// clang-format on
+
+// With a request, also keeps what the path names. A last slash is ignored, as Kubernetes clients send one.
+static bool fits(const char *pattern, const char *path, Request *request) {
+    while (*pattern) {
+        if (*pattern != '{') {
+            if (*pattern++ != *path++)
+                return false;
+            continue;
+        }
+        bool rest = text_starts_with(pattern, "{path}");
+        size_t length = rest ? strlen(path) : strcspn(path, "/");
+        if (!length)
+            return false;
+        if (request)
+            *(rest                                  ? &request->file
+              : text_starts_with(pattern, "{name}") ? &request->name
+                                                    : &request->namespace) = text_slice(path, length);
+        path += length;
+        pattern = strchr(pattern, '}') + 1;
+    }
+    return !*path || text_equal(path, "/");
+}
+
+void routes_match(Request *request) {
+    const char *method = http_method(request->http), *path = http_path(request->http);
+    if (text_equal(method, "HEAD"))
+        method = "GET";
+    for (const Route *route = routes; route->method && !request->route; route++)
+        if (text_equal(route->method, method) && fits(route->path, path, NULL) && fits(route->path, path, request))
+            request->route = route;
+}
+
+char *routes_methods(const char *path) {
+    Buffer methods = {0};
+    for (const Route *route = routes; route->method; route++)
+        if (fits(route->path, path, NULL) && !strstr(buffer_text(&methods), route->method))
+            buffer_format(&methods, "%s%s", methods.length ? ", " : "", route->method);
+    return buffer_detach(&methods);
+}

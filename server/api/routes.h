@@ -1,0 +1,59 @@
+// The one table of routes. Dispatch, discovery and the OpenAPI document all come from it.
+#pragma once
+
+#include "server/api/request.h"
+
+typedef enum {
+    ACCESS_OWNER,
+    ACCESS_READER, // or the owner
+    ACCESS_TRIAL,  // the trial that the path names, or the owner
+    ACCESS_PUBLIC,
+} Access;
+
+struct Route {
+    const char *method;
+    const char *path; // {namespace} and {name} are one segment; {path} is all the rest
+    Access access;
+    Handler *handler;
+    const ResourceType *type; // may be NULL
+    const char *verb;         // names the operation, with the type's kind
+    const char *summary;
+    // For the OpenAPI document: parameters separated by spaces, and each body's schema or media type. A schema whose
+    // name starts with a dash is the type's kind followed by the rest.
+    const char *parameters, *sends, *returns;
+    CommandKind command; // for handle_action
+    bool quick;          // the handler does not block, so small requests need no worker
+};
+
+// Ends with a NULL method.
+extern const Route routes[];
+
+// Fills in the request's route and what its path names. Leaves the route NULL if there is none.
+void routes_match(Request *request);
+// The methods that have a route at this path, separated by commas, for the caller to free.
+char *routes_methods(const char *path);
+
+// What serves the routes.
+HttpHandler api_handler(const Api *api);
+// Sets the request's role, and fails unless its route is open to that role.
+bool access_check(Request *request, Error *error);
+
+// access.c
+Handler handle_session, handle_sign_in, handle_sign_out;
+// listing.c
+Handler handle_get, handle_list;
+// writes.c
+Handler handle_create, handle_replace, handle_patch, handle_delete, handle_action, handle_preview;
+// results.c
+Handler handle_metrics, handle_curves, handle_importance, handle_export;
+// logs.c
+Handler handle_log, handle_log_list;
+// files.c
+Handler handle_files, handle_backup;
+// cluster.c
+Handler handle_version, handle_core_versions, handle_groups, handle_group, handle_resources, handle_namespaces,
+    handle_namespace, handle_events;
+// openapi.c
+Handler handle_openapi, handle_openapi_index, handle_openapi_v2, handle_manifest_schema;
+// operations.c
+Handler handle_health, handle_figures, handle_asset;

@@ -1,0 +1,226 @@
+// Requests that change something. An edit reads the object, works out and admits the new one, and submits it with the
+// version that it read; if another edit came between, it starts again.
+#include <math.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "server/api/patch.h"
+#include "server/api/routes.h"
+#include "server/spec/points.h"
+#include "server/spec/trial.h"
+
+#define APPLY_PATCH_TYPE "application/apply-patch+yaml"
+
+enum { MOST_CONFLICTS = 50, IDEMPOTENCY_KEY_BYTES = 255 };
+
+static bool read_dry_run(Request *request, Error *error) {
+    int choice = -1;
+    bool ok = query_choice(request, "dryRun", (const char *const[]){"All", NULL}, &choice, error);
+    request->command.dry_run = choice == 0;
+    return ok;
+}
+
+static char *read_config_map(void *views, const char *namespace, const char *name, const char *key) {
+    json_auto_t *map = views_get(views, RESOURCE_CONFIG_MAP, namespace, name, &(Error){0});
+    return text_copy(json_string_value(json_object_get(doc_get(map, "data"), key)));
+}
+
+static bool agrees_with_path(const json_t *document, const char *field, const char *in_path, Error *error) {
+    const char *given = doc_text(document, field);
+    return !in_path || !given || !*given || text_equal(given, in_path) ||
+           error_set(error, ERROR_MALFORMED, "%s is \"%.300s\", but the request's path has \"%.300s\"", field, given,
+                     in_path);
+}
+
+// Edits work on a Secret as it is shown, so that no patch can copy or test a value. An empty value is then the old one.
+static bool restore_secret_values(Request *request, Error *error) {
+    json_auto_t *stored = views_secret(request->api->views, request->namespace, request->name, error);
+    json_t *data = doc_get(request->submitted, "data"), *value;
+    const char *key;
+    json_object_foreach (doc_get(stored, "data"), key, value)
+        if (text_equal(json_string_value(json_object_get(data, key)), ""))
+            json_object_set(data, key, value);
+    return stored != NULL;
+}
+
+// An edit cannot change the template, and must work even if the template's ConfigMap has gone since.
+static bool admit(Request *request, const json_t *document, bool is_edit, Error *error) {
+    static const char *const validations[] = {"Strict", "Warn", "Ignore", NULL};
+    int fields = FIELDS_STRICT;
+    if (!query_choice(request, "fieldValidation", validations, &fields, error) ||
+        !agrees_with_path(document, "metadata.namespace", request->namespace, error) ||
+        !agrees_with_path(document, "metadata.name", request->name, error))
+        return false;
+    Admission admission = {.config = request->api->config,
+                           .namespace = request->namespace,
+                           .source = request->source,
+                           .fields = fields,
+                           .offline = is_edit,
+                           .read_config_map = read_config_map,
+                           .context = request->api->views};
+    faults_free(&request->faults);
+    json_decref(request->submitted);
+    request->submitted = request->route->type->admit(document, &admission, &request->faults);
+    return faults_pass(&request->faults, error) &&
+           agrees_with_path(request->submitted, "metadata.name", request->name, error);
+}
+
+static bool create(Request *request, Error *error) {
+    if (!admit(request, request->body, false, error))
+        return false;
+    text_assign(&request->name, doc_text(request->submitted, "metadata.name"));
+    return request_submit(request, COMMAND_CREATE, request->submitted, request_finish);
+}
+
+bool handle_create(Request *request, Error *error) {
+    return read_dry_run(request, error) && request_parse_manifest(request, error) && create(request, error);
+}
+
+// Each parameter at its least value.
+static json_t *sample_assignments(const ExperimentSpec *spec) {
+    AUTO_FREE double *point = point_at_end(spec, false);
+    for (size_t i = 0; i < spec->space.count; i++)
+        if (!space_is_active(&spec->space, point, i))
+            point[i] = NAN;
+    return point_assignments(spec, point);
+}
+
+bool handle_preview(Request *request, Error *error) {
+    if (!request_parse_manifest(request, error) || !admit(request, request->body, false, error))
+        return false;
+    AUTO_SPEC ExperimentSpec *spec = spec_load(request->submitted, 0, error);
+    if (!spec)
+        return false;
+    const json_t *source = doc_get(spec->manifest, "spec.trialTemplate.configMap");
+    AUTO_FREE char *text = source ? read_config_map(request->api->views, doc_text(source, "configMapNamespace"),
+                                                    doc_text(source, "configMapName"), doc_text(source, "templatePath"))
+                                  : NULL;
+    AUTO_FREE char *trial = text_format("%s-sample00", spec->name);
+    json_auto_t *assignments = sample_assignments(spec), *job = NULL;
+    if (doc_get(spec->manifest, "spec.trialTemplate") && !(job = trial_render(spec, trial, assignments, text, error)))
+        return false;
+    return reply_result(request, json_pack("{sO sO sO* so}", "experiment", spec->manifest, "parameterAssignments",
+                                           assignments, "job", job, "warnings", request_causes(request, true)));
+}
+
+// 0 if there is none.
+static bool read_version(const json_t *document, const char *field, int64_t *version, Error *error) {
+    AUTO_FREE char *text = doc_scalar_text(doc_get(document, field));
+    *version = 0;
+    return !text || !*text || (number_parse_integer(text, version) && *version >= 0) ||
+           error_invalid(error, field, "must be a resourceVersion that the service gave, not \"%.100s\"", text);
+}
+
+static bool check_uid(const json_t *current, const char *uid, Error *error) {
+    return !uid || !*uid || text_equal(uid, doc_text(current, "metadata.uid")) ||
+           error_set(error, ERROR_CONFLICT, "the uid %.100s is that of another object, perhaps a deleted one", uid);
+}
+
+static void finish_update(Command *command, json_t *reply, const Error *error) {
+    Request *request = command->context;
+    if (!reply && error->code == ERROR_CONFLICT && request->conflicts++ < MOST_CONFLICTS)
+        request_queue(request);
+    else
+        request_finish(command, reply, error);
+}
+
+static bool update(Request *request, const json_t *current, const json_t *wanted, Error *error) {
+    int64_t read, given;
+    if (!read_version(current, "metadata.resourceVersion", &read, error) ||
+        !read_version(wanted, "metadata.resourceVersion", &given, error) ||
+        !check_uid(current, doc_text(wanted, "metadata.uid"), error))
+        return false;
+    if (given > read)
+        return error_set(error, ERROR_CONFLICT, "metadata.resourceVersion is newer than the object; read it again");
+    if (!admit(request, wanted, true, error))
+        return false;
+    if (request->route->type == &secret_type && !restore_secret_values(request, error))
+        return false;
+    if (request->route->type == &experiment_type) {
+        size_t first = request->faults.list.count;
+        admit_update(current, request->submitted, &request->faults);
+        source_locate(request->source, wanted, &request->faults, first);
+        if (!faults_pass(&request->faults, error))
+            return false;
+    }
+    // An older version is the client's own condition, which starting again cannot meet. If it gave the one just read,
+    // that is the older one next time.
+    bool conditional = given && given < read;
+    request->command.version = conditional ? given : read;
+    return request_submit(request, COMMAND_UPDATE, request->submitted, conditional ? request_finish : finish_update);
+}
+
+static json_t *read_current(const Request *request, Error *error) {
+    return views_get(request->api->views, request->route->type->stored_as, request->namespace, request->name, error);
+}
+
+bool handle_replace(Request *request, Error *error) {
+    if (!read_dry_run(request, error) || !request_parse_manifest(request, error))
+        return false;
+    json_auto_t *current = read_current(request, error);
+    return current && update(request, current, request->body, error);
+}
+
+bool handle_patch(Request *request, Error *error) {
+    bool operations = request_sends(request, "application/json-patch+json");
+    bool strategic = request_sends(request, "application/strategic-merge-patch+json");
+    bool applies = request_sends(request, APPLY_PATCH_TYPE);
+    if (!operations && !strategic && !applies && !request_sends(request, "application/merge-patch+json") &&
+        !request_sends(request, JSON_TYPE))
+        return reply_refusal(
+            request, 415, "UnsupportedMediaType",
+            "a patch needs the Content-Type application/merge-patch+json, application/json-patch+json, "
+            "application/strategic-merge-patch+json or " APPLY_PATCH_TYPE);
+    if (!read_dry_run(request, error) || !request_parse_manifest(request, error))
+        return false;
+    if (!operations && !json_is_object(request->body))
+        return error_set(error, ERROR_MALFORMED, "this kind of patch is a mapping, not %s",
+                         doc_type_name(request->body));
+    json_auto_t *current = read_current(request, error);
+    if (!current)
+        return applies && error->code == ERROR_NOT_FOUND && create(request, error);
+    json_auto_t *wanted = operations
+                              ? patch_operations(current, request->body, request->api->config->limits.document, error)
+                              : (strategic ? patch_strategic : patch_merge)(current, request->body);
+    return wanted && update(request, current, wanted, error);
+}
+
+static void finish_delete(Command *command, json_t *reply, const Error *error) {
+    Request *request = command->context;
+    json_auto_t *deleted = reply;
+    json_t *status = deleted ? json_pack("{ss ss s{} ss s{so ss sO*}}", "kind", "Status", "apiVersion", "v1",
+                                         "metadata", "status", "Success", "details", "name", doc_string(request->name),
+                                         "kind", request->route->type->plural, "uid", doc_get(deleted, "metadata.uid"))
+                             : NULL;
+    request_finish(command, status, error);
+}
+
+bool handle_delete(Request *request, Error *error) {
+    if (!read_dry_run(request, error) || !request_parse_body(request, error) ||
+        !read_version(request->body, "preconditions.resourceVersion", &request->command.version, error))
+        return false;
+    if (request->body && !json_is_object(request->body) && !json_is_null(request->body))
+        return error_set(error, ERROR_MALFORMED, "the options are a mapping, not %s", doc_type_name(request->body));
+    const json_t *dry_run = doc_get(request->body, "dryRun");
+    if (dry_run && !json_is_array(dry_run) && !json_is_null(dry_run))
+        return error_invalid(error, "dryRun", "must be [\"All\"]");
+    request->command.dry_run |= json_array_size(dry_run) > 0;
+    const char *uid = doc_text(request->body, "preconditions.uid");
+    json_auto_t *current = uid ? read_current(request, error) : NULL;
+    if (uid && !(current && check_uid(current, uid, error)))
+        return false;
+    return request_submit(request, COMMAND_DELETE, NULL, finish_delete);
+}
+
+bool handle_action(Request *request, Error *error) {
+    const char *key = http_header(request->http, "Idempotency-Key");
+    if (key && strlen(key) > IDEMPOTENCY_KEY_BYTES)
+        return error_set(error, ERROR_MALFORMED, "Idempotency-Key is longer than the limit of %d bytes",
+                         IDEMPOTENCY_KEY_BYTES);
+    if (query_text(request, "dryRun"))
+        return error_set(error, ERROR_MALFORMED, "dryRun works only for create, replace, patch and delete");
+    request->command.idempotency_key = key && *key ? key : NULL;
+    return request_parse_body(request, error) &&
+           request_submit(request, request->route->command, request->body, request_finish);
+}
