@@ -29,6 +29,14 @@ static inline size_t rng_below(Rng *rng, size_t count) {
     return (size_t)(((unsigned __int128)rng_bits(rng) * count) >> 64);
 }
 
+// An index drawn in proportion to `weights`, or the last one with whatever they lack of `total`.
+static inline size_t rng_pick(Rng *rng, const double *weights, size_t count, double total) {
+    size_t index = 0;
+    for (double left = rng_uniform(rng) * total; index + 1 < count && (left -= weights[index]) > 0;)
+        index++;
+    return index;
+}
+
 static inline double rng_normal(Rng *rng) {
     double radius = sqrt(-2 * log(rng_uniform(rng)));
     return radius * cos(2 * M_PI * rng_uniform(rng));

@@ -76,14 +76,16 @@ static void check_value(const SettingRule *rule, const char *value, const char *
     }
 }
 
-static void report_unknown(const char *name, const char *const *known, const char *owner, const char *field,
-                           Faults *faults) {
+static void report_unknown(const char *name, const char *const *known, const char *owner, const char *tolerated,
+                           const char *field, Faults *faults) {
     const char *nearest = text_nearest(name, known);
     AUTO_FREE char *all = text_join(known, ", ");
-    if (nearest)
-        faults_error(faults, field, "%s has no setting \"%s\"; did you mean %s?", owner, name, nearest);
+    AUTO_FREE char *hint =
+        nearest ? text_format("did you mean %s?", nearest) : text_format("it takes %s", *known ? all : "none");
+    if (tolerated)
+        faults_warning(faults, field, "%s has no setting \"%s\", so %s; %s", owner, name, tolerated, hint);
     else
-        faults_error(faults, field, "%s has no setting \"%s\"; it takes %s", owner, name, *known ? all : "none");
+        faults_error(faults, field, "%s has no setting \"%s\"; %s", owner, name, hint);
 }
 
 void settings_check(const Settings *settings, const SettingRule *rules, const SettingRule *common_rules,
@@ -99,6 +101,9 @@ void settings_check(const Settings *settings, const SettingRule *rules, const Se
                 faults_error(faults, field, "%s needs the setting %s", owner, rule->name);
         }
     array_push(&names, NULL);
+    const SettingRule *last = rules;
+    while (last && last->name)
+        last++;
 
     for (size_t i = 0; i < settings->count; i++) {
         const Setting *setting = &settings->items[i];
@@ -107,7 +112,7 @@ void settings_check(const Settings *settings, const SettingRule *rules, const Se
         AUTO_FREE char *value_field = text_format("%s[%zu].value", field, i);
         int index = text_index(name, names.items);
         if (index < 0 || !known.items)
-            report_unknown(name, names.items, owner, name_field, faults);
+            report_unknown(name, names.items, owner, last ? last->ignored : NULL, name_field, faults);
         else if (find(settings, name) != setting)
             faults_error(faults, name_field, "%s is set twice", name);
         else

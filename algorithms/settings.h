@@ -16,7 +16,7 @@ typedef struct {
 
 typedef enum { SETTING_INTEGER, SETTING_NUMBER, SETTING_CHOICE, SETTING_TEXT } SettingType;
 
-// A list of rules ends with one that has no name.
+// A list of rules ends with one that has no name. If that has `ignored`, unknown settings only get a warning.
 typedef struct {
     const char *name;
     SettingType type;

@@ -9,9 +9,30 @@ extern const SamplerType bayesian_sampler;
 extern const SamplerType grid_sampler;
 extern const SamplerType random_sampler;
 extern const SamplerType sobol_sampler;
+extern const SamplerType tpe_sampler;
+extern const SamplerType multivariate_tpe_sampler;
+extern const SamplerType cmaes_sampler;
+extern const SamplerType nsga2_sampler;
+extern const SamplerType hyperband_sampler;
+extern const SamplerType pbt_sampler;
+extern const SamplerType enas_sampler;
+extern const SamplerType darts_sampler;
 
 const SamplerType *const sampler_types[] = {
-    &auto_sampler, &bayesian_sampler, &random_sampler, &grid_sampler, &sobol_sampler, NULL,
+    &auto_sampler,
+    &bayesian_sampler,
+    &random_sampler,
+    &grid_sampler,
+    &sobol_sampler,
+    &tpe_sampler,
+    &multivariate_tpe_sampler,
+    &cmaes_sampler,
+    &nsga2_sampler,
+    &hyperband_sampler,
+    &pbt_sampler,
+    &enas_sampler,
+    &darts_sampler,
+    NULL,
 };
 
 static const char *names[COUNT_OF(sampler_types)];
