@@ -7,8 +7,7 @@
 
 typedef struct {
     const char *name; // such as PyTorchJob
-    // A job of this kind with `command` as its program, for documentation and tests: JSON, in which the string
-    // "COMMAND" stands for a shell command.
+    // A job for the conformance suite, as JSON with ' for ". The word COMMAND stands for a shell command.
     const char *example;
     bool (*recognise)(const json_t *job);
     const char *success_type; // the status condition that means success; NULL if the template has to give conditions

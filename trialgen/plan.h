@@ -59,7 +59,7 @@ typedef struct {
     char *group; // such as worker
     int index;   // in its group
     char *name;  // GROUP-INDEX
-    char *host;  // JOB-GROUP-INDEX: what a hostfile and the agent call it
+    char *host;  // its pod's name, such as JOB-GROUP-INDEX: what a hostfile and the agent call it
     json_t *labels;
     PlanResources resources;
     ARRAY(PlanProcess) init, containers;
@@ -82,6 +82,7 @@ typedef struct {
 } PlanFile;
 
 typedef struct Plan {
+    char *namespace; // the job's, or NULL
     ARRAY(PlanReplica) replicas;
     ARRAY(PlanStep) steps;
     ARRAY(PlanFile) files;
@@ -122,6 +123,6 @@ const PlanProcess *plan_primary(const Plan *plan);
 // the earlier failed attempts.
 bool plan_retries(const Plan *plan, size_t replica, int exit_code, int failures);
 
-// For people: markers read like <address of worker-0>, and secrets are left out.
+// For people: markers read like <address of worker-0>. Call it before references are resolved.
 json_t *plan_to_json(const Plan *plan);
 void plan_free(Plan *plan);

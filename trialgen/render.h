@@ -41,6 +41,8 @@ void render_add_collector(Plan *plan, const json_t *container, Faults *faults);
 // the folder that holds it. Returns where the path now is, or NULL if the plan never mentions it. A relative path
 // starts in the trial's folder, and always has a result.
 char *render_private_path(Plan *plan, const char *path, bool or_its_folder, const char *trial_folder);
-// Gives the trial a port of its own, in TRIMPOT_METRICS_PORT and wherever the primary replica or a collector mentions
-// `port`, and sets needs_metrics_port. False, changing nothing, if the plan mentions neither that variable nor `port`.
+// Gives the trial a port of its own, in TRIMPOT_METRICS_PORT and wherever the primary replica mentions `port`, and sets
+// needs_metrics_port. False if it mentions neither that variable nor `port`; the variable is then `port` itself.
 bool render_private_port(Plan *plan, int port);
+// Names the metric for a job that returns a bare number, as a Racetrack entry point may. Call it for every plan.
+void render_name_objective(Plan *plan, const char *metric);

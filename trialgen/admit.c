@@ -1,0 +1,205 @@
+// Checks a trial template at submission, by rendering a sample, and fills in its defaults.
+#include <string.h>
+
+#include "base/text.h"
+#include "trialgen/conditions.h"
+#include "trialgen/fields.h"
+#include "trialgen/gjson.h"
+#include "trialgen/template.h"
+
+static json_t *assignments_by_name(const RenderCheck *check) {
+    json_t *names = json_object(), *entry;
+    size_t i;
+    json_array_foreach (check->sample.assignments, i, entry)
+        json_object_set(names, doc_text(entry, "name"), entry);
+    return names;
+}
+
+static void check_reference(const json_t *parameters, const char *reference, const char *place, Faults *faults) {
+    if (text_starts_with(reference, "${trialSpec.") ? text_ends_with(reference, "}")
+                                                    : !!json_object_get(parameters, reference))
+        return;
+    ARRAY(const char *) known = {0};
+    const char *name;
+    json_t *entry;
+    json_object_foreach ((json_t *)parameters, name, entry)
+        array_push(&known, name);
+    array_push(&known, NULL);
+    const char *nearest = faults->errors < FAULTS_KEPT ? text_nearest(reference, known.items) : NULL;
+    array_free(&known);
+    if (nearest)
+        faults_error(faults, place, "there is no parameter \"%s\"; did you mean \"%s\"?", reference, nearest);
+    else
+        faults_error(faults, place, "there is no parameter \"%s\"", reference);
+}
+
+static void check_trial_parameters(const json_t *template, const RenderCheck *check, Faults *faults) {
+    json_auto_t *parameters = assignments_by_name(check), *names = json_object(), *references = json_object();
+    size_t i;
+    json_t *entry;
+    json_array_foreach (doc_get(template, "trialParameters"), i, entry) {
+        const char *name = doc_text(entry, "name"), *reference = doc_text(entry, "reference");
+        Place entry_place = place_at("trialParameters", i);
+        Place name_place = place_of(entry_place.text, "name"),
+              reference_place = place_of(entry_place.text, "reference");
+        if (!name || !*name)
+            faults_error(faults, name_place.text, "is required");
+        else if (strpbrk(name, "{}"))
+            faults_error(faults, name_place.text, "cannot hold braces");
+        else if (json_object_get(names, name))
+            faults_error(faults, name_place.text, "\"%s\" is declared twice", name);
+        if (!reference || !*reference)
+            faults_error(faults, reference_place.text, "is required");
+        else if (json_object_get(references, reference))
+            faults_error(faults, reference_place.text, "\"%s\" is referred to twice", reference);
+        else if (check->sample.assignments)
+            check_reference(parameters, reference, reference_place.text, faults);
+        json_object_set(names, name, json_true());
+        json_object_set(references, reference, json_true());
+    }
+}
+
+static void check_conditions(const json_t *template, Faults *faults) {
+    for (const char *const *name = LIST("successCondition", "failureCondition"); *name; name++) {
+        const char *path = doc_text(template, *name);
+        Error error;
+        if (path && *path && !gjson_check(path, &error))
+            faults_error(faults, *name, "%s", error.message);
+    }
+}
+
+// Lists the job's faults under the fields that the user wrote.
+static void report(const json_t *template, const Faults *of_job, Faults *faults) {
+    array_each (fault, &of_job->list) {
+        const char *field = fault->field, *place = "trialSpec";
+        if (doc_get(template, "command")) {
+            place = "";
+            for (const char *const *part = LIST("spec.template.spec.containers[0].", "spec."); *part; part++)
+                field += text_starts_with(field, *part) ? strlen(*part) : 0;
+        }
+        void (*add)(Faults *, const char *, const char *, ...) = fault->warning ? faults_warning : faults_error;
+        if (doc_get(template, "command") || doc_get(template, "trialSpec"))
+            add(faults, *field ? place_of(place, field).text : place, "%s", fault->message);
+        else
+            add(faults, "configMap", "%s%s%s", field, *field ? ": " : "", fault->message);
+    }
+}
+
+// Renders the job once more with every conditional parameter inactive, for the errors.
+static void check_inactive(const json_t *template, const json_t *job, const RenderCheck *check, Faults *of_job) {
+    if (!check->conditional || !*check->conditional)
+        return;
+    json_auto_t *assignments = json_array();
+    size_t i;
+    json_t *entry;
+    json_array_foreach (check->sample.assignments, i, entry) {
+        const char *name = doc_text(entry, "name");
+        json_array_append_new(assignments, text_index(name, check->conditional) < 0
+                                               ? json_incref(entry)
+                                               : json_pack("{s:s, s:n}", "name", name, "value"));
+    }
+    RenderInput input = check->sample;
+    input.assignments = assignments;
+    AUTO_FAULTS Faults listed_already = {0};
+    json_auto_t *values = template_values(template, job, &input, &listed_already);
+    json_decref(template_fill(template, job, values, &input, of_job));
+}
+
+static void check_without_cluster(const json_t *job, const Plan *plan, bool offline, Faults *of_job) {
+    void (*refuse)(Faults *, const char *, const char *, ...) = offline ? faults_warning : faults_error;
+    if (!plan) {
+        refuse(of_job, "kind", "only a cluster can run a %s; set spec.runner to kubernetes", doc_text(job, "kind"));
+        return;
+    }
+    array_each (gap, &plan->gaps.list)
+        (gap->warning ? faults_warning : refuse)(of_job, gap->field, "%s", gap->message);
+}
+
+static void check_for_cluster(const json_t *job, const RenderCheck *check, Faults *of_job) {
+    json_auto_t *object = kind_to_kubernetes(job, "trial", "default", check->config, of_job);
+    json_auto_t *templates = kind_pod_templates(object);
+    size_t i, j;
+    json_t *template, *container;
+    json_array_foreach (templates, i, template)
+        json_array_foreach (doc_get(template, "spec.containers"), j, container)
+            if (!doc_text(container, "image"))
+                faults_error(of_job, "", "container \"%s\" needs an image to run on Kubernetes",
+                             doc_text(container, "name"));
+}
+
+static void default_condition(json_t *template, const char *name, const char *type, Faults *faults) {
+    const char *given = doc_text(template, name);
+    if (given && *given)
+        return;
+    AUTO_FREE char *path = type ? condition_for_type(type) : NULL;
+    if (path)
+        json_object_set_new(template, name, json_string(path));
+    else
+        faults_error(faults, name, "is required for this kind of job");
+}
+
+static void fill_defaults(json_t *template, const json_t *job, const Plan *plan, const json_t *config, Faults *faults) {
+    const JobKind *kind = kind_find(job);
+    AUTO_FAULTS Faults ignored = {0};
+    json_auto_t *object = kind->to_kubernetes ? kind->to_kubernetes(job, config, &ignored) : NULL;
+    const char *success = (object ? kind_find(object) : kind)->success_type;
+    default_condition(template, "successCondition", success, faults);
+    default_condition(template, "failureCondition", success ? "Failed" : NULL, faults);
+    if (!json_object_size(doc_get(template, "primaryPodLabels")) && kind->primary_labels)
+        json_object_set_new(template, "primaryPodLabels", kind->primary_labels(job));
+    const char *container = plan ? plan_primary(plan)->name : kind->container;
+    if (container && (plan || !doc_text(template, "primaryContainerName")))
+        json_object_set_new(template, "primaryContainerName", json_string(container));
+}
+
+static void check_own_fields(const json_t *template, const json_t *job, Faults *faults, Faults *of_job) {
+    for (const char *const *name = LIST("metadata.name", "metadata.namespace"); *name; name++)
+        if (doc_text(job, *name) && *doc_text(job, *name))
+            faults_error(of_job, *name, "must be left out, since the job gets the trial's");
+    const JobKind *kind = kind_find(job);
+    for (const char *const *name = LIST("backoffLimit", "activeDeadlineSeconds"); *name; name++)
+        if (doc_get(template, *name) && !doc_get(template, "command") && kind && !kind->to_kubernetes)
+            faults_error(faults, *name, "belongs in the job itself when that is a Kubernetes object");
+}
+
+static json_t *admit_job(json_t *template, const RenderCheck *check, Faults *faults, Faults *of_job) {
+    json_auto_t *job = template_job(template, &check->sample, faults);
+    if (!job)
+        return NULL;
+    check_own_fields(template, job, faults, of_job);
+    json_auto_t *values = template_values(template, job, &check->sample, faults);
+    const char *key;
+    json_t *value;
+    json_object_foreach (values, key, value)
+        if (json_is_null(value)) // its reference is at fault, which is listed already
+            json_object_set_new(values, key, json_string("1"));
+    json_auto_t *sample = template_fill(template, job, values, &check->sample, of_job);
+    if (!sample)
+        return NULL;
+    if (!faults->errors)
+        check_inactive(template, job, check, of_job);
+    Plan *plan = kind_lower(sample, template, check->config, of_job);
+    if (!of_job->errors) {
+        fill_defaults(template, sample, plan, check->config, faults);
+        if (check->needs_plan)
+            check_without_cluster(sample, plan, check->offline, of_job);
+        else
+            check_for_cluster(sample, check, of_job);
+    }
+    plan_free(plan);
+    return TAKE(sample);
+}
+
+json_t *render_admit(json_t *template, const RenderCheck *check, Faults *faults) {
+    AUTO_FAULTS Faults own = {0}, of_job = {0};
+    json_t *written = doc_get(template, "trialSpec");
+    const JobKind *kind = kind_find(written);
+    scalars_settle(written ? written : template, check->source, !written || (kind && kind->lower));
+    check_trial_parameters(template, check, &own);
+    check_conditions(template, &own);
+    bool has_job = written || doc_get(template, "command") || check->sample.config_map_text;
+    json_auto_t *sample = has_job ? admit_job(template, check, &own, &of_job) : NULL;
+    report(template, &of_job, &own);
+    faults_merge(faults, "", &own);
+    return own.errors ? NULL : TAKE(sample);
+}

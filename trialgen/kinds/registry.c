@@ -1,0 +1,15 @@
+#include "trialgen/kinds/kinds.h"
+
+// The first that recognises a job is its kind.
+static const JobKind *const KINDS[] = {&BATCH_JOB, &TRAIN_JOB, &OTHER_OBJECT, NULL};
+
+const JobKind *const *kind_all(void) {
+    return KINDS;
+}
+
+const JobKind *kind_find(const json_t *job) {
+    const JobKind *const *kind = KINDS;
+    while (*kind && !(*kind)->recognise(job))
+        kind++;
+    return *kind;
+}

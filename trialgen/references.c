@@ -1,0 +1,67 @@
+// Variables whose values are kept in Secrets and ConfigMaps.
+#include <string.h>
+
+#include "base/text.h"
+#include "trialgen/building.h"
+
+typedef struct {
+    json_t *(*lookup)(void *context, bool secret, const char *name);
+    void *context;
+    json_t *found[2]; // ConfigMaps and Secrets by name, so that each is looked up once; null if there is none
+} Resolver;
+
+static const json_t *find_object(Resolver *resolver, bool secret, const char *name) {
+    if (!json_object_get(resolver->found[secret], name)) {
+        json_t *object = resolver->lookup(resolver->context, secret, name);
+        json_object_set_new(resolver->found[secret], name, object ? object : json_null());
+    }
+    return json_object_get(resolver->found[secret], name);
+}
+
+static bool add_resolved(Resolver *resolver, const PlanVariable *reference, PlanProcess *process, Error *error) {
+    bool secret = reference->source == VARIABLE_SECRET;
+    const char *kind = secret ? "Secret" : "ConfigMap";
+    const json_t *object = find_object(resolver, secret, reference->object);
+    if (!json_is_object(object))
+        return reference->optional || error_set(error, ERROR_NOT_FOUND, "%s \"%s\" not found", kind, reference->object);
+    if (reference->key && !json_object_get(object, reference->key))
+        return reference->optional || error_set(error, ERROR_NOT_FOUND, "%s \"%s\" has no key \"%s\"", kind,
+                                                reference->object, reference->key);
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)object, key, value)
+        if (json_is_string(value) && (!reference->key || text_equal(key, reference->key)))
+            array_push(&process->environment, {.name = text_format("%s%s", reference->name, reference->key ? "" : key),
+                                               .value = text_copy(json_string_value(value)),
+                                               .source = reference->source});
+    return true;
+}
+
+static bool resolve_process(Resolver *resolver, PlanProcess *process, Error *error) {
+    PlanProcess before = *process;
+    memset(&process->environment, 0, sizeof process->environment);
+    bool resolved = true;
+    array_each (variable, &before.environment) {
+        if (!variable->object) {
+            array_push(&process->environment, *variable);
+            continue;
+        }
+        resolved = resolved && add_resolved(resolver, variable, process, error);
+        variable_free(variable);
+    }
+    array_free(&before.environment);
+    return resolved;
+}
+
+bool plan_resolve_references(Plan *plan, json_t *(*lookup)(void *context, bool secret, const char *name), void *context,
+                             Error *error) {
+    Resolver resolver = {lookup, context, {json_object(), json_object()}};
+    PlanProcesses processes = plan_processes(plan);
+    bool resolved = true;
+    array_each (process, &processes)
+        resolved = resolved && resolve_process(&resolver, *process, error);
+    array_free(&processes);
+    json_decref(resolver.found[0]);
+    json_decref(resolver.found[1]);
+    return resolved;
+}
