@@ -19,6 +19,11 @@ char *print_safe_text(const char *text) {
     return buffer_detach(&safe);
 }
 
+char *print_safe_line(const char *text) {
+    AUTO_FREE char *safe = print_safe_text(text);
+    return text_replace(safe, "\n", " ");
+}
+
 __attribute__((format(printf, 2, 0))) static void print_to(FILE *stream, const char *format, va_list arguments) {
     AUTO_FREE char *text = text_vformat(format, arguments);
     AUTO_FREE char *safe = print_safe_text(text);

@@ -7,6 +7,8 @@
 
 // A copy of `text` for the caller to free: valid UTF-8, each control character but the newline shown as an escape.
 char *print_safe_text(const char *text);
+// The same on one line.
+char *print_safe_line(const char *text);
 
 // Each adds the newline: the first on stdout, the second on stderr.
 PRINTF_LIKE(1) void print_line(const char *format, ...);

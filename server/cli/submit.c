@@ -1,0 +1,105 @@
+#include "server/cli/submit.h"
+
+#include "base/text.h"
+#include "server/cli/print.h"
+
+const Flag flag_replace = {"replace", 0, NULL, "Delete an experiment of the same name, and start over"};
+
+// JSON in which numbers keep their author's spelling, such as 0.10 or .5, which makes it YAML.
+static void write_as_spelled(Buffer *out, json_t *value, const SourceMap *source) {
+    const char *key, *separator = "";
+    size_t i;
+    json_t *member;
+    if (json_is_object(value)) {
+        buffer_add(out, "{");
+        json_object_foreach (value, key, member) {
+            json_auto_t *name = json_string(key);
+            buffer_add(out, separator);
+            write_as_spelled(out, name, source);
+            buffer_add(out, ": ");
+            write_as_spelled(out, member, source);
+            separator = ", ";
+        }
+        buffer_add(out, "}");
+    } else if (json_is_array(value)) {
+        buffer_add(out, "[");
+        json_array_foreach (value, i, member) {
+            buffer_add(out, i ? ", " : "");
+            write_as_spelled(out, member, source);
+        }
+        buffer_add(out, "]");
+    } else if (json_is_number(value) && source_spelling(source, value)) {
+        buffer_add(out, source_spelling(source, value));
+    } else {
+        doc_write_json(out, value, 0);
+    }
+}
+
+typedef struct {
+    Client *client;
+    const ManifestFile *file;
+    json_t *document;
+    SubmitOptions options;
+    Faults faults;
+    Error error;
+} Submission;
+
+static json_t *send_document(Submission *submission, const char *method, Address address) {
+    AUTO_BUFFER Buffer body = {0};
+    write_as_spelled(&body, submission->document, submission->file->source);
+    AUTO_FREE char *path = address_path(address, submission->options.dry_run ? "?dryRun=All" : "");
+    Request request = {method, path, body.data, "application/yaml", .faults = &submission->faults};
+    return request_json(submission->client, &request, &submission->error);
+}
+
+static bool says_the_same(const json_t *before, const json_t *after) {
+    static const char *const parts[] = {"metadata.labels", "metadata.annotations", "spec", "data"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const json_t *old = doc_get(before, parts[i]), *new = doc_get(after, parts[i]);
+        if (old != new && !json_equal(old, new))
+            return false;
+    }
+    return object_address(after).kind != &kind_secret; // its values cannot be seen
+}
+
+static Submitted update(Submission *submission, Address address) {
+    json_auto_t *before = object_get(submission->client, address, &submission->error);
+    if (!before)
+        return (Submitted){0};
+    if (submission->options.replace && address.kind == &kind_experiment) {
+        if (submission->options.dry_run)
+            return (Submitted){TAKE(before), "replaced"};
+        json_auto_t *deleted = object_request(submission->client, "DELETE", address, "", NULL, &submission->error);
+        address.name = NULL;
+        return (Submitted){deleted ? send_document(submission, "POST", address) : NULL, "replaced"};
+    }
+    json_t *spec = doc_get(submission->document, "spec");
+    if (!submission->options.resume && json_is_true(doc_get(before, "spec.suspend")) && !doc_get(spec, "suspend"))
+        json_object_set_new(spec, "suspend", json_true());
+    json_t *after = send_document(submission, "PUT", address);
+    return (Submitted){after, after && says_the_same(before, after) ? "unchanged" : "configured"};
+}
+
+ExitStatus submit_document(Submitted *submitted, Client *client, const ManifestFile *file, json_t *document,
+                           SubmitOptions options) {
+    // A saved object is a manifest too, but what identified it in its service would be taken for a precondition.
+    json_object_del(doc_get(document, "metadata"), "resourceVersion");
+    json_object_del(doc_get(document, "metadata"), "uid");
+    Submission submission = {client, file, document, options};
+    Address address = object_address(document);
+    *submitted = (Submitted){send_document(&submission, "POST", (Address){address.kind, address.namespace}), "created"};
+    // Only a valid manifest is told that it exists, so --replace never deletes an experiment for a broken one.
+    bool exists = !submitted->object && submission.error.code == ERROR_EXISTS && address.name;
+    if (exists)
+        *submitted = update(&submission, address);
+    bool explained = !manifest_file_report(file, document, &submission.faults);
+    faults_free(&submission.faults);
+    if (submitted->object)
+        return EXIT_OK;
+    ExitStatus status = explained ? EXIT_USAGE : print_error(&submission.error);
+    if (exists && status == EXIT_USAGE && address.kind == &kind_experiment)
+        print_note("The experiment \"%s\" exists and cannot take this change. Give it another name, or add --replace to "
+                   "delete its trials and start over.",
+                   address.name);
+    return status;
+}

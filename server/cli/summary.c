@@ -1,0 +1,78 @@
+#include "server/cli/summary.h"
+
+#include <string.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "server/cli/print.h"
+
+enum { SHORT_NUMBER = 10 }; // characters
+
+char *summary_value(const char *value) {
+    double number;
+    if (value && strlen(value) > SHORT_NUMBER && strchr(value, '.') && number_parse(value, &number))
+        return text_format("%.6g", number);
+    return text_copy(value ? value : "-");
+}
+
+char *summary_assignments(const json_t *assignments) {
+    Buffer text = {0};
+    size_t i;
+    json_t *assignment;
+    json_array_foreach (assignments, i, assignment) {
+        AUTO_FREE char *value = summary_value(doc_text(assignment, "value"));
+        buffer_format(&text, "%s%s=%s", i ? " " : "", doc_text(assignment, "name"), value);
+    }
+    return buffer_detach(&text);
+}
+
+TimeText summary_duration(const json_t *object) {
+    Micros start, end = clock_now();
+    if (!clock_parse(doc_text(object, "status.startTime") ?: "", &start))
+        return (TimeText){"-"};
+    if (doc_text(object, "status.completionTime"))
+        clock_parse(doc_text(object, "status.completionTime"), &end);
+    return clock_duration_text(end > start ? end - start : 0);
+}
+
+void summary_print_best(const json_t *experiment) {
+    if (!experiment_best_trial(experiment))
+        return;
+    const json_t *best = doc_get(experiment, "status.currentOptimalTrial");
+    const json_t *objective = doc_get(experiment, "spec.objective");
+    print_line("Best trial: %s", experiment_best_trial(experiment));
+    json_auto_t *metrics = objective_metrics(objective);
+    const char *name;
+    json_t *entry;
+    json_object_foreach (metrics, name, entry)
+        print_line("  %s = %s", name, observation_value(doc_get(best, "observation"), objective, name) ?: "-");
+    print_line("Parameters:");
+    size_t i;
+    json_array_foreach (doc_get(best, "parameterAssignments"), i, entry)
+        print_line("  %s = %s", doc_text(entry, "name"), doc_text(entry, "value"));
+    const json_t *front = doc_get(experiment, "status.paretoTrialList");
+    if (json_array_size(front))
+        print_line("Pareto front:");
+    json_array_foreach (front, i, entry)
+        print_line("  %s", json_string_value(entry));
+}
+
+ExitStatus summary_judge(const json_t *object) {
+    Address address = object_address(object);
+    const char *state = object_state(object), *message = doc_text(object_condition(object), "message") ?: "";
+    bool is_experiment = address.kind == &kind_experiment;
+    bool succeeded = text_equal(state, "Succeeded") || text_equal(state, "EarlyStopped");
+    if (succeeded && (!is_experiment || experiment_best_trial(object)))
+        return EXIT_OK;
+    if (succeeded)
+        print_note("trimpot: the experiment \"%s\" has no best trial: none reported a finite %s%s", address.name,
+                   doc_text(object, "spec.objective.objectiveMetricName"),
+                   doc_get(object, "spec.objective.constraints") ? " within the constraints" : "");
+    else
+        print_note("trimpot: the %s \"%s\" ended as %s: %s", address.kind->word, address.name, state, message);
+    if (is_experiment)
+        print_note("`trimpot get %s%s%s` lists its trials, and `trimpot logs TRIAL` shows what one printed.",
+                   address.name, text_equal(address.namespace, "default") ? "" : " -n ",
+                   text_equal(address.namespace, "default") ? "" : address.namespace);
+    return EXIT_FAILED;
+}

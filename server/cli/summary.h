@@ -1,0 +1,16 @@
+// Trials and results in words. Returned text is the caller's, and not yet safe for a terminal.
+#pragma once
+
+#include "server/cli/objects.h"
+
+// A long number cut to six significant digits; anything else as it is. NULL gives "-".
+char *summary_value(const char *value);
+// NAME=VALUE for each of a list of parameter assignments, with the values as above.
+char *summary_assignments(const json_t *assignments);
+// How long it ran or has been running; "-" if it has not started.
+TimeText summary_duration(const json_t *object);
+
+// Prints the best trial, with exact values, on stdout; nothing if there is none.
+void summary_print_best(const json_t *experiment);
+// The exit status that a finished experiment or trial stands for; says on stderr why, if it is a failure.
+ExitStatus summary_judge(const json_t *object);
