@@ -16,7 +16,7 @@ static ExitStatus apply_documents(Client *client, const ManifestFile *file, bool
                        options.dry_run ? " (dry run)" : "");
         }
         json_decref(submitted.object);
-        worst = status > worst ? status : worst;
+        worst = exit_status_worse(worst, status);
     }
     return worst;
 }
@@ -39,7 +39,7 @@ static ExitStatus apply(const Arguments *arguments) {
         return worst;
     array_each (path, &arguments->operands) {
         ExitStatus status = apply_file(&client, arguments, *path);
-        worst = status > worst ? status : worst;
+        worst = exit_status_worse(worst, status);
     }
     return worst;
 }
@@ -54,7 +54,8 @@ const Subcommand apply_command = {
                    "with your PATH. An existing experiment takes changes to its metadata, its three\n"
                    "counts, suspend and activeDeadlineSeconds, and additions to initialTrials.",
     .examples = "trimpot apply -f experiment.yaml",
-    .flags = FLAGS(&flag_filename, &flag_replace, &(Flag){"dry-run", 0, NULL, "Have the service check, and store nothing"},
-                   &flag_namespace, &flag_data),
+    .flags =
+        FLAGS(&flag_filename, &flag_replace, &(Flag){"dry-run", 0, NULL, "Have the service check, and store nothing"},
+              &flag_namespace, &flag_data),
     .run = apply,
 };

@@ -40,8 +40,8 @@ bool client_init(Client *client, const Arguments *arguments, Otherwise otherwise
         url[strlen(url) - 1] = '\0';
     client->remote = !is_folders_service(client, url);
     if (client->remote)
-        client->endpoint =
-            (Endpoint){.url = text_copy(url), .local_url = text_copy(url), .token = text_copy(variable("TRIMPOT_TOKEN"))};
+        client->endpoint = (Endpoint){
+            .url = text_copy(url), .local_url = text_copy(url), .token = text_copy(variable("TRIMPOT_TOKEN"))};
     return true;
 }
 
@@ -62,13 +62,14 @@ static bool stand_in(Client *client, Error *error) {
                          "or with TRIMPOT_URL and TRIMPOT_TOKEN",
                          folder);
     bool reads = client->otherwise == OTHERWISE_READ;
-    client->service =
-        hosting_start(&(ServiceOptions){.config = client->config, .only_submitted = !reads, .read_only = reads}, error);
-    if (!client->service && reads && error->code == ERROR_NOT_FOUND)
+    AUTO_FREE char *database = text_format("%s/trimpot.db", folder);
+    if (client->otherwise != OTHERWISE_HOST && access(database, F_OK) != 0)
         return error_set(error, ERROR_NOT_FOUND,
                          "there are no experiments in %s; start one with `trimpot run FILE`, or look elsewhere with "
                          "--data, or with TRIMPOT_URL and TRIMPOT_TOKEN",
                          folder);
+    client->service =
+        hosting_start(&(ServiceOptions){.config = client->config, .only_submitted = !reads, .read_only = reads}, error);
     if (!client->service)
         return false;
     const Endpoint *own = service_endpoint(client->service);

@@ -8,6 +8,7 @@
 typedef enum {
     OTHERWISE_FAIL,
     OTHERWISE_READ, // read the folder
+    OTHERWISE_EDIT, // become its service, if it is a data folder already
     OTHERWISE_HOST, // become its service
 } Otherwise;
 

@@ -52,7 +52,6 @@ static bool read_documents(ManifestFile *file, const char *path, DocLimits limit
         else
             json_array_append(file->documents, document);
     }
-    file->parsed = TAKE(parsed);
     return json_array_size(file->documents) || error_set(error, ERROR_INVALID, "there is no manifest in it");
 }
 
@@ -94,9 +93,7 @@ bool manifest_file_load(ManifestFile *file, const char *path, const char *namesp
 void manifest_file_free(ManifestFile *file) {
     free(file->folder);
     json_decref(file->documents);
-    json_decref(file->parsed);
-    if (file->source)
-        source_free(file->source);
+    source_free(file->source);
     *file = (ManifestFile){0};
 }
 
@@ -117,9 +114,7 @@ void manifest_file_annotate(ManifestFile *file) {
 }
 
 bool manifest_file_report(const ManifestFile *file, const json_t *document, Faults *faults) {
-    array_each (fault, &faults->list)
-        if (!fault->line)
-            fault->line = source_line(file->source, document, fault->field);
+    source_locate(file->source, document, faults, 0);
     print_faults(file->name, faults);
     return !faults->errors;
 }

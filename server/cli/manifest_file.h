@@ -10,7 +10,6 @@ typedef struct {
     const char *name;  // for messages
     char *folder;      // absolute; the working folder for standard input
     json_t *documents; // Experiments, ConfigMaps and Secrets, at least one; those of a `kind: List` are taken out of it
-    json_t *parsed;    // keeps alive all that `source` knows
     SourceMap *source;
 } ManifestFile;
 

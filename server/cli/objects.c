@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 enum { PAGE_SIZE = 1000 };
+static const char EXPERIMENT_LABEL[] = "katib.kubeflow.org/experiment";
 
 const Kind kind_experiment = {"Experiment", "experiment", "exp", "/apis/kubeflow.org/v1beta1"};
 const Kind kind_trial = {"Trial", "trial", "trial", "/apis/kubeflow.org/v1beta1"};
@@ -14,7 +15,8 @@ const Kind kind_config_map = {"ConfigMap", "configmap", "cm", "/api/v1"};
 const Kind kind_secret = {"Secret", "secret", "secret", "/api/v1"};
 
 const Kind *kind_named(const char *name) {
-    static const Kind *const kinds[] = {&kind_experiment, &kind_trial, &kind_suggestion, &kind_config_map, &kind_secret};
+    static const Kind *const kinds[] = {&kind_experiment, &kind_trial, &kind_suggestion, &kind_config_map,
+                                        &kind_secret};
     AUTO_FREE char *word = text_replace(name ? name : "", ".kubeflow.org", "");
     if (text_ends_with(word, "s"))
         word[strlen(word) - 1] = '\0';
@@ -56,7 +58,7 @@ char *address_list_path(Address address, const char *selector, bool brief) {
 }
 
 char *experiment_selector(const char *experiment) {
-    return text_format("katib.kubeflow.org/experiment=%s", experiment);
+    return text_format("%s=%s", EXPERIMENT_LABEL, experiment);
 }
 
 json_t *object_request(Client *client, const char *method, Address address, const char *rest, const char *body,
@@ -116,7 +118,8 @@ const char *object_state(const json_t *object) {
 }
 
 bool object_is_finished(const json_t *object) {
-    return text_index(object_state(object), (const char *[]){"Pending", "Running", "Suspended", "Restarting", NULL}) < 0;
+    return text_index(object_state(object), (const char *[]){"Pending", "Running", "Suspended", "Restarting", NULL}) <
+           0;
 }
 
 const char *experiment_best_trial(const json_t *experiment) {
@@ -124,7 +127,11 @@ const char *experiment_best_trial(const json_t *experiment) {
     return name && *name ? name : NULL;
 }
 
-static const char *entry_text(const json_t *list, const char *name, const char *member) {
+const char *trial_experiment(const json_t *trial) {
+    return json_string_value(json_object_get(doc_get(trial, "metadata.labels"), EXPERIMENT_LABEL));
+}
+
+const char *named_entry_text(const json_t *list, const char *name, const char *member) {
     size_t i;
     json_t *entry;
     json_array_foreach (list, i, entry)
@@ -135,11 +142,11 @@ static const char *entry_text(const json_t *list, const char *name, const char *
 
 const char *observation_value(const json_t *observation, const json_t *objective, const char *name) {
     name = name ? name : doc_text(objective, "objectiveMetricName");
-    const char *strategy = entry_text(doc_get(objective, "metricStrategies"), name, "value");
+    const char *strategy = named_entry_text(doc_get(objective, "metricStrategies"), name, "value");
     // Text, and a metric that was never finite, have only a latest value.
     const char *const members[] = {strategy ? strategy : "latest", "latest"};
     for (size_t i = 0; i < COUNT_OF(members); i++) {
-        const char *value = entry_text(doc_get(observation, "metrics"), name, members[i]);
+        const char *value = named_entry_text(doc_get(observation, "metrics"), name, members[i]);
         if (value && !text_equal(value, "unavailable"))
             return value;
     }

@@ -46,6 +46,9 @@ const char *object_state(const json_t *object);
 bool object_is_finished(const json_t *object);
 // NULL if it has none.
 const char *experiment_best_trial(const json_t *experiment);
+const char *trial_experiment(const json_t *trial);
+// A member of the entry that has that name in a list such as parameterAssignments, borrowed; NULL if there is none.
+const char *named_entry_text(const json_t *list, const char *name, const char *member);
 // The value that counts under the objective's strategy, borrowed; NULL if it was not reported. `name` NULL is the
 // objective metric.
 const char *observation_value(const json_t *observation, const json_t *objective, const char *name);

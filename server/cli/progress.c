@@ -61,7 +61,7 @@ static const char *objective_value(const Progress *progress, const json_t *holde
 // NAME  loss=0.25  x=1 y=2
 static char *describe(const Progress *progress, const char *name, const char *value, const json_t *assignments) {
     AUTO_FREE char *shown = summary_value(value);
-    AUTO_FREE char *parameters = summary_assignments(assignments);
+    AUTO_FREE char *parameters = summary_assignments(assignments, false);
     if (!value)
         return text_format("%s  %s", name, parameters);
     return text_format("%s  %s=%-9s  %s", name, doc_text(progress->experiment, "spec.objective.objectiveMetricName"),
@@ -135,7 +135,8 @@ void progress_observe(void *context, json_t *object, bool deleted) {
     if (object_address(object).kind == &kind_trial) {
         if (!deleted)
             observe_trial(progress, object);
-    } else if (!text_equal(doc_text(object, "metadata.uid"), doc_text(progress->experiment, "metadata.uid")) || deleted) {
+    } else if (!text_equal(doc_text(object, "metadata.uid"), doc_text(progress->experiment, "metadata.uid")) ||
+               deleted) {
         progress->deleted = true;
     } else if (object_version(object) >= object_version(progress->experiment)) {
         json_decref(progress->experiment);
@@ -167,16 +168,17 @@ static void add_heading(Buffer *panel, const Progress *progress) {
     if (!experiment_best_trial(experiment))
         return;
     const json_t *best = doc_get(experiment, "status.currentOptimalTrial");
-    AUTO_FREE char *description = describe(progress, experiment_best_trial(experiment),
-                                           objective_value(progress, best, "observation"),
-                                           doc_get(best, "parameterAssignments"));
+    AUTO_FREE char *description =
+        describe(progress, experiment_best_trial(experiment), objective_value(progress, best, "observation"),
+                 doc_get(best, "parameterAssignments"));
     add_line(panel, "  best          %s", description);
 }
 
 static void add_trials(Buffer *panel, const Progress *progress) {
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    int room = size.ws_row && size.ws_row - OTHER_PANEL_LINES < TRIALS_SHOWN ? size.ws_row - OTHER_PANEL_LINES : TRIALS_SHOWN;
+    int room =
+        size.ws_row && size.ws_row - OTHER_PANEL_LINES < TRIALS_SHOWN ? size.ws_row - OTHER_PANEL_LINES : TRIALS_SHOWN;
     size_t left = progress->active.count;
     map_each (entry, &progress->active) {
         if (room-- <= 0)
@@ -198,7 +200,8 @@ static const char *reason_for_waiting(const Progress *progress) {
     if (progress_is_busy(progress) || object_is_finished(progress->experiment))
         return NULL;
     bool suspended = text_equal(object_state(progress->experiment), "Suspended");
-    const json_t *waiter = progress->active.oldest && !suspended ? progress->active.oldest->value : progress->experiment;
+    const json_t *waiter =
+        progress->active.oldest && !suspended ? progress->active.oldest->value : progress->experiment;
     return doc_text(object_condition(waiter), "message");
 }
 

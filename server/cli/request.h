@@ -11,9 +11,9 @@
 typedef bool ReplySink(void *context, const char *bytes, size_t length);
 
 typedef struct {
-    const char *method; // NULL for GET
-    const char *path;   // with the query
-    const char *body;   // may be NULL
+    const char *method;       // NULL for GET
+    const char *path;         // with the query
+    const char *body;         // may be NULL
     const char *content_type; // NULL for JSON, which in a PATCH is a merge patch
     const char *idempotency_key;
     Faults *faults; // if not NULL, receives the warnings and the causes of a refusal
@@ -26,6 +26,8 @@ bool request_write(void *file, const char *bytes, size_t length);
 
 // For a request with a sink.
 bool request_stream(Client *client, const Request *request, Error *error);
+// Copies the reply to stdout as it comes: every byte, but to a terminal no escape codes.
+bool request_show(Client *client, const char *path, Error *error);
 // The reply, for the caller to release.
 json_t *request_json(Client *client, const Request *request, Error *error);
 // For a part of a path or of a query; the caller frees it.

@@ -13,7 +13,8 @@ typedef struct {
     bool announced, interrupted;
 } Session;
 
-// Before a built-in service starts, so that a bad manifest leaves no data folder behind. The service gives the warnings.
+// Before a built-in service starts, so that a bad manifest leaves no data folder behind. The service gives the
+// warnings.
 static bool admit_all(const ManifestFile *file, const Config *config) {
     bool ok = true;
     size_t i;
@@ -43,7 +44,8 @@ static void announce(Session *session, const Submitted *submitted) {
     const char *name = doc_text(experiment, "metadata.name");
     bool is_new = text_equal(submitted->verb, "created") || text_equal(submitted->verb, "replaced");
     if (!is_new && object_is_finished(experiment)) {
-        print_note("The experiment \"%s\" has finished. Raise its limits to go on, or add --replace to start over.", name);
+        print_note("The experiment \"%s\" has finished. Raise its limits to go on, or add --replace to start over.",
+                   name);
         return;
     }
     print_note("%s the experiment \"%s\": %s %s with %s.", is_new ? "Starting" : "Continuing", name,
@@ -90,7 +92,7 @@ static ExitStatus run_all(Session *session) {
             if (manifest_is_experiment(document) != experiments)
                 continue;
             ExitStatus status = session->interrupted ? EXIT_FAILED : run_document(session, document);
-            worst = status > worst ? status : worst;
+            worst = exit_status_worse(worst, status);
         }
     }
     return worst;

@@ -9,21 +9,23 @@
 #include "server/cli/signals.h"
 
 static ExitStatus serve(const Arguments *arguments) {
-    static const char *const levels[] = {"debug", "info", "warning", "error", NULL};
-    bool json_log = text_equal(arguments_value(arguments, "log-format", "text"), "json");
-    log_configure(text_index(arguments_value(arguments, "log-level", "info"), levels), json_log);
     if (arguments_has(arguments, "tls-cert") != arguments_has(arguments, "tls-key"))
         return arguments_refuse(arguments, "--tls-cert and --tls-key go together");
     AUTO_CONFIG Config *config = arguments_config(arguments);
     if (!config)
         return EXIT_USAGE;
+    int level = text_index(arguments_value(arguments, "log-level", NULL),
+                           (const char *[]){"debug", "info", "warning", "error", NULL});
+    const char *format = arguments_value(arguments, "log-format", NULL);
+    log_configure(level < 0 ? config->log_level : (LogLevel)level,
+                  format ? text_equal(format, "json") : config->log_json);
     ServiceOptions options = {
         .config = config,
         .listen = arguments_value(arguments, "listen", config->listen ? config->listen : "127.0.0.1:8080"),
-        .tls = arguments_has(arguments, "tls"),
-        .certificate = arguments_value(arguments, "tls-cert", NULL),
-        .key = arguments_value(arguments, "tls-key", NULL),
-        .insecure = arguments_has(arguments, "insecure"),
+        .tls = arguments_has(arguments, "tls") || config->tls,
+        .certificate = arguments_value(arguments, "tls-cert", config->certificate),
+        .key = arguments_value(arguments, "tls-key", config->key),
+        .insecure = arguments_has(arguments, "allow-insecure") || config->allow_insecure,
     };
     struct pollfd signals = {.fd = signals_catch(), .events = POLLIN};
     Error error;
@@ -55,7 +57,7 @@ const Subcommand serve_command = {
                    &flag_data, &(Flag){"tls", 0, NULL, "HTTPS, with a certificate made on first use"},
                    &(Flag){"tls-cert", 0, "FILE", "HTTPS, with this PEM certificate"},
                    &(Flag){"tls-key", 0, "FILE", "The certificate's private key"},
-                   &(Flag){"insecure", 0, NULL, "Allow plain HTTP beyond loopback"},
+                   &(Flag){"allow-insecure", 0, NULL, "Allow plain HTTP beyond loopback"},
                    &(Flag){"log-format", 0, "text|json", "How to write the log (default text)"},
                    &(Flag){"log-level", 0, "debug|info|warning|error", "The least that is logged (default info)"}),
     .run = serve,

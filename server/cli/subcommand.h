@@ -2,6 +2,7 @@
 // A new command is a file that defines a Subcommand, and a line in subcommands.c.
 #pragma once
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 
@@ -10,6 +11,10 @@ typedef enum {
     EXIT_FAILED, // the request failed, or the experiment failed or has no best trial
     EXIT_USAGE,  // bad input or usage
 } ExitStatus;
+
+static inline ExitStatus exit_status_worse(ExitStatus a, ExitStatus b) {
+    return a > b ? a : b;
+}
 
 typedef struct {
     const char *name;
@@ -67,5 +72,7 @@ const char *arguments_value(const Arguments *arguments, const char *name, const 
 bool arguments_has(const Arguments *arguments, const char *name);
 // Leaves *value alone if the flag is not given. Refuses what is below `least`.
 bool arguments_integer(const Arguments *arguments, const char *name, int64_t least, int64_t *value, Error *error);
+// The same for a duration such as 90, 90s or 1h30m.
+bool arguments_duration(const Arguments *arguments, const char *name, Micros *value, Error *error);
 // Prints the message with the command's usage line, and returns EXIT_USAGE.
 PRINTF_LIKE(2) ExitStatus arguments_refuse(const Arguments *arguments, const char *format, ...);

@@ -5,33 +5,47 @@
 
 const Flag flag_replace = {"replace", 0, NULL, "Delete an experiment of the same name, and start over"};
 
-// JSON in which numbers keep their author's spelling, such as 0.10 or .5, which makes it YAML.
+static void write_scalar(Buffer *out, const json_t *value) {
+    AUTO_FREE char *json = doc_to_json(value);
+    AUTO_FREE char *safe = print_safe_text(json); // YAML wants the controls escaped that JSON lets through
+    buffer_add(out, safe);
+}
+
+static void write_as_spelled(Buffer *out, json_t *value, const SourceMap *source);
+
+static void write_slot(Buffer *out, Slot slot, const SourceMap *source) {
+    json_t *value = slot_value(slot);
+    AUTO_FREE char *spelling = json_is_string(value) ? NULL : source_text(source, slot);
+    if (spelling)
+        buffer_add(out, spelling);
+    else
+        write_as_spelled(out, value, source);
+}
+
+// YAML in which bare values keep their author's spelling, such as 0.10 or True. The service admits the document,
+// not we, since the defaults and limits that count are those of its configuration.
 static void write_as_spelled(Buffer *out, json_t *value, const SourceMap *source) {
-    const char *key, *separator = "";
-    size_t i;
-    json_t *member;
     if (json_is_object(value)) {
+        const char *key;
+        json_t *member;
         buffer_add(out, "{");
         json_object_foreach (value, key, member) {
             json_auto_t *name = json_string(key);
-            buffer_add(out, separator);
-            write_as_spelled(out, name, source);
+            write_scalar(out, name);
             buffer_add(out, ": ");
-            write_as_spelled(out, member, source);
-            separator = ", ";
+            write_slot(out, (Slot){value, key}, source);
+            buffer_add(out, ",");
         }
         buffer_add(out, "}");
     } else if (json_is_array(value)) {
         buffer_add(out, "[");
-        json_array_foreach (value, i, member) {
-            buffer_add(out, i ? ", " : "");
-            write_as_spelled(out, member, source);
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            write_slot(out, (Slot){value, NULL, i}, source);
+            buffer_add(out, ",");
         }
         buffer_add(out, "]");
-    } else if (json_is_number(value) && source_spelling(source, value)) {
-        buffer_add(out, source_spelling(source, value));
     } else {
-        doc_write_json(out, value, 0);
+        write_scalar(out, value);
     }
 }
 
@@ -46,6 +60,7 @@ typedef struct {
 
 static json_t *send_document(Submission *submission, const char *method, Address address) {
     AUTO_BUFFER Buffer body = {0};
+    buffer_add(&body, "--- ");
     write_as_spelled(&body, submission->document, submission->file->source);
     AUTO_FREE char *path = address_path(address, submission->options.dry_run ? "?dryRun=All" : "");
     Request request = {method, path, body.data, "application/yaml", .faults = &submission->faults};
@@ -98,8 +113,9 @@ ExitStatus submit_document(Submitted *submitted, Client *client, const ManifestF
         return EXIT_OK;
     ExitStatus status = explained ? EXIT_USAGE : print_error(&submission.error);
     if (exists && status == EXIT_USAGE && address.kind == &kind_experiment)
-        print_note("The experiment \"%s\" exists and cannot take this change. Give it another name, or add --replace to "
-                   "delete its trials and start over.",
-                   address.name);
+        print_note(
+            "The experiment \"%s\" exists and cannot take this change. Give it another name, or add --replace to "
+            "delete its trials and start over.",
+            address.name);
     return status;
 }

@@ -15,12 +15,12 @@ char *summary_value(const char *value) {
     return text_copy(value ? value : "-");
 }
 
-char *summary_assignments(const json_t *assignments) {
+char *summary_assignments(const json_t *assignments, bool exact) {
     Buffer text = {0};
     size_t i;
     json_t *assignment;
     json_array_foreach (assignments, i, assignment) {
-        AUTO_FREE char *value = summary_value(doc_text(assignment, "value"));
+        AUTO_FREE char *value = (exact ? text_copy : summary_value)(doc_text(assignment, "value"));
         buffer_format(&text, "%s%s=%s", i ? " " : "", doc_text(assignment, "name"), value);
     }
     return buffer_detach(&text);

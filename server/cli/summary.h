@@ -5,8 +5,8 @@
 
 // A long number cut to six significant digits; anything else as it is. NULL gives "-".
 char *summary_value(const char *value);
-// NAME=VALUE for each of a list of parameter assignments, with the values as above.
-char *summary_assignments(const json_t *assignments);
+// NAME=VALUE for each of a list of parameter assignments, with the values as above unless `exact`.
+char *summary_assignments(const json_t *assignments, bool exact);
 // How long it ran or has been running; "-" if it has not started.
 TimeText summary_duration(const json_t *object);
 

@@ -106,9 +106,10 @@ static ErrorCode code_of(long status, const char *reason) {
     static const struct {
         long status;
         ErrorCode code;
-    } codes[] = {{400, ERROR_MALFORMED},   {401, ERROR_UNAUTHORIZED}, {403, ERROR_FORBIDDEN},   {404, ERROR_NOT_FOUND},
-                 {409, ERROR_CONFLICT},    {410, ERROR_EXPIRED},      {413, ERROR_TOO_LARGE},   {422, ERROR_INVALID},
-                 {429, ERROR_UNAVAILABLE}, {502, ERROR_UNAVAILABLE},  {503, ERROR_UNAVAILABLE}, {504, ERROR_UNAVAILABLE},
+    } codes[] = {{400, ERROR_MALFORMED},   {401, ERROR_UNAUTHORIZED}, {403, ERROR_FORBIDDEN},
+                 {404, ERROR_NOT_FOUND},   {409, ERROR_CONFLICT},     {410, ERROR_EXPIRED},
+                 {413, ERROR_TOO_LARGE},   {422, ERROR_INVALID},      {429, ERROR_UNAVAILABLE},
+                 {502, ERROR_UNAVAILABLE}, {503, ERROR_UNAVAILABLE},  {504, ERROR_UNAVAILABLE},
                  {507, ERROR_NO_SPACE}};
     if (text_equal(reason, "AlreadyExists"))
         return ERROR_EXISTS;
