@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "runner_conformance")
 
 from harness import BINARY, Sandbox, Service  # noqa: E402
 
