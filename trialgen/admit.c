@@ -68,8 +68,7 @@ static void check_conditions(const json_t *template, Faults *faults) {
     }
 }
 
-// Lists the job's faults under the fields that the user wrote.
-static void report(const json_t *template, const Faults *of_job, Faults *faults) {
+void render_report_faults(const json_t *template, const Faults *of_job, Faults *faults) {
     array_each (fault, &of_job->list) {
         const char *field = fault->field, *place = "trialSpec";
         if (doc_get(template, "command")) {
@@ -199,7 +198,7 @@ json_t *render_admit(json_t *template, const RenderCheck *check, Faults *faults)
     check_conditions(template, &own);
     bool has_job = written || doc_get(template, "command") || check->sample.config_map_text;
     json_auto_t *sample = has_job ? admit_job(template, check, &own, &of_job) : NULL;
-    report(template, &of_job, &own);
+    render_report_faults(template, &of_job, &own);
     faults_merge(faults, "", &own);
     return own.errors ? NULL : TAKE(sample);
 }

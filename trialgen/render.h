@@ -32,6 +32,8 @@ typedef struct {
 // primaryPodLabels and primaryContainerName; and makes text of bare numbers where the job needs text. Returns the
 // sample's job, or NULL if it added an error or the ConfigMap's text is missing. Fields are relative to the template.
 json_t *render_admit(json_t *template, const RenderCheck *check, Faults *faults);
+// Lists a job's faults under the template's fields, as the user wrote them.
+void render_report_faults(const json_t *template, const Faults *of_job, Faults *faults);
 
 // Adds a Custom collector's container beside the primary one. It is a sidecar, so it cannot fail or hang the trial.
 // Call it before making paths private. Fields are relative to the container.

@@ -12,11 +12,15 @@ const Flag flag_namespace = {"namespace", 'n', "NAME", "The namespace (default: 
 extern const Subcommand completion_command;
 extern const Subcommand help_command;
 extern const Subcommand manual_command;
+extern const Subcommand render_command;
+extern const Subcommand validate_command;
 extern const Subcommand version_command;
 
 const Subcommand *const *subcommands(void) {
     // In the order of --help.
     static const Subcommand *const table[] = {
+        &validate_command,   //
+        &render_command,     //
         &completion_command, //
         &version_command,    //
         &help_command,       //

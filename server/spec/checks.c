@@ -110,9 +110,11 @@ bool check_is_sound(const Check *check, const char *field) {
     return check_has_shape(check, field) && !has_error_within(&check->rules, field);
 }
 
+// The field is absent or has a stand-in, or it is an entry of a list that lacks a member.
 static bool follows_from_shape(const Check *check, const char *field) {
     array_each (fault, &check->shape.list)
-        if (!fault->warning && is_within(field, fault->field))
+        if (!fault->warning &&
+            (is_within(field, fault->field) || (text_ends_with(field, "]") && is_within(fault->field, field))))
             return true;
     return false;
 }

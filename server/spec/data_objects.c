@@ -63,5 +63,7 @@ json_t *admit_secret(const json_t *document, const Admission *admission, Faults 
     // kubectl puts a copy of the whole Secret there.
     json_object_del(doc_get(check.manifest, "metadata.annotations"),
                     "kubectl.kubernetes.io/last-applied-configuration");
+    if (!json_object_size(doc_get(check.manifest, "metadata.annotations")))
+        json_object_del(doc_get(check.manifest, "metadata"), "annotations");
     return check_end(&check, faults);
 }

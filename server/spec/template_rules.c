@@ -15,8 +15,7 @@ static void check_source(Check *check, json_t *template) {
     int sources = short_form + (doc_get(template, "trialSpec") != NULL) + (doc_get(template, "configMap") != NULL);
     if (sources > 1 || (!sources && check_has_shape(check, TEMPLATE)))
         faults_error(&check->rules, TEMPLATE, "needs exactly one of command, trialSpec and configMap");
-    const char *const *beside =
-        CHOICES("env", "resources", "image", "workingDir", "backoffLimit", "activeDeadlineSeconds");
+    const char *const *beside = CHOICES("env", "resources", "image", "workingDir");
     for (; sources && !short_form && *beside; beside++) {
         AUTO_FREE char *field = text_format(TEMPLATE ".%s", *beside);
         if (doc_get(template, *beside))
@@ -62,18 +61,6 @@ static void add_runner_faults(Check *check, const char *prefix, Faults *found) {
     faults_merge(&check->rules, prefix, found);
 }
 
-// Only a trialSpec has the job's own fields; elsewhere they go into the message.
-static void to_template_fields(const json_t *template, const Faults *of_job, Faults *faults) {
-    if (doc_get(template, "trialSpec")) {
-        faults_merge(faults, "trialSpec", of_job);
-        return;
-    }
-    array_each (fault, &of_job->list)
-        (fault->warning ? faults_warning : faults_error)(faults, doc_get(template, "configMap") ? "configMap" : "",
-                                                         "%s%s%s", fault->field, *fault->field ? ": " : "",
-                                                         fault->message);
-}
-
 static void check_launch(Check *check, const ExperimentSpec *spec, const json_t *template, const json_t *job) {
     const Config *config = check->admission->config;
     AUTO_FAULTS Faults reported = {0}, private = {0}, of_job = {0}, of_template = {0};
@@ -84,7 +71,7 @@ static void check_launch(Check *check, const ExperimentSpec *spec, const json_t 
     bool runnable = launch.plan && !launch.plan->gaps.errors;
     if (spec->runner && spec->runner->check && (runnable || !spec->runner->needs_plan))
         spec->runner->check(config, job, launch.plan, &of_job);
-    to_template_fields(template, &of_job, &of_template);
+    render_report_faults(template, &of_job, &of_template);
     add_runner_faults(check, TEMPLATE, &of_template);
     trial_launch_free(&launch);
 }
@@ -105,7 +92,7 @@ static void check_other_end(Check *check, const ExperimentSpec *spec, const json
     if (!job)
         faults_error(&of_template, "", "with the parameters' greatest values: %s", error.message);
     if (of_job.errors)
-        to_template_fields(template, &of_job, &of_template);
+        render_report_faults(template, &of_job, &of_template);
     faults_merge(&check->rules, TEMPLATE, &of_template);
 }
 
@@ -117,18 +104,20 @@ static void check_samples(Check *check, const ExperimentSpec *spec, json_t *temp
     for (size_t i = 0, count = 0; i < spec->space.count; i++)
         if (spec->space.parameters[i].when_count)
             conditional[count++] = spec->space.parameters[i].name;
-    AUTO_FREE char *trial = text_format("%s-sample00", check_is_sound(check, "metadata") ? spec->name : "trial");
+    AUTO_FREE char *trial =
+        text_format("%s" SAMPLE_TRIAL_SUFFIX, check_is_sound(check, "metadata") ? spec->name : "trial");
     RenderCheck request = {
         .sample = {trial, spec->namespace, assignments, config_map_text, admission->config->limits.document},
         .conditional = conditional,
         .config = admission->config->document,
         .source = admission->source,
-        .needs_plan = spec->runner && spec->runner->needs_plan,
-        .offline = admission->offline,
+        .needs_plan = !spec->runner || spec->runner->needs_plan,
+        .offline = !spec->runner || admission->offline, // outside workers run the job as they see fit
     };
     AUTO_FAULTS Faults found = {0};
     json_auto_t *job = render_admit(template, &request, &found);
-    faults_merge(&check->rules, TEMPLATE, &found);
+    if (spec->runner || found.errors)
+        faults_merge(&check->rules, TEMPLATE, &found);
     if (job) {
         check_launch(check, spec, template, job);
         check_other_end(check, spec, template, request.sample);

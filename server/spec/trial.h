@@ -3,6 +3,9 @@
 
 #include "server/spec/spec.h"
 
+// After the experiment's name, for a trial that is only checked or shown. It is as long as a real one.
+#define SAMPLE_TRIAL_SUFFIX "-sample00"
+
 // The job, named after the trial. `config_map_text` is the template's text if it is kept in a ConfigMap, else NULL.
 json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t *assignments,
                      const char *config_map_text, Error *error);
