@@ -15,7 +15,8 @@
 // exp(x) for x ≤ 0, to a relative 1e-14, in a form that the compiler can vectorise. It never falls below exp(-200).
 static inline __attribute__((always_inline)) double simd_exp(double x) {
     const double rounder = 0x1.8p52; // adding it leaves the nearest integer in the low bits
-    x = x < -200 ? -200 : x;
+    // With a plain -200, GCC 12 makes a branch of this, and does not vectorise the loop.
+    x = x < -200 ? __builtin_copysign(200, x) : x;
     double shifted = x * 1.4426950408889634 + rounder, twos = shifted - rounder;
     double rest = x - twos * 0.6931471803691238 - twos * 1.9082149292705877e-10;
     double sum = 1 / 39916800.0;
