@@ -5,7 +5,9 @@
 #include "algorithms/rng.h"
 #include "base/memory.h"
 
-enum { BITS = 32, CANDIDATES = 12, NEIGHBOURS = 12, JUDGED_BITS = 8 };
+enum { BITS = 32, CANDIDATES = 12, JUDGED_BITS = 8 };
+// Past the first dimensions, fewer planes are judged, to save time.
+enum { FIRST_DIMENSIONS = 64, FIRST_NEIGHBOURS = 12, LATER_NEIGHBOURS = 1 };
 
 typedef struct {
     uint32_t at[BITS];
@@ -70,7 +72,8 @@ static unsigned crowding(const Directions *a, const Directions *b, int bits, int
 
 static unsigned unevenness(const Sobol *sobol, size_t dimension, const Directions *candidate) {
     unsigned total = 0;
-    for (size_t other = dimension > NEIGHBOURS ? dimension - NEIGHBOURS : 0; other < dimension; other++)
+    size_t neighbours = dimension < FIRST_DIMENSIONS ? FIRST_NEIGHBOURS : LATER_NEIGHBOURS;
+    for (size_t other = dimension > neighbours ? dimension - neighbours : 0; other < dimension; other++)
         for (int bits = 4; bits <= JUDGED_BITS; bits += 2)
             for (int across = 1; across < bits; across++) {
                 unsigned sharing = crowding(&sobol->directions[other], candidate, bits, across);
