@@ -45,6 +45,14 @@ void queued_point_row_clear(QueuedPointRow *row);
 #define AUTO_PROGRESS __attribute__((cleanup(progress_row_clear)))
 #define AUTO_QUEUED_POINT __attribute__((cleanup(queued_point_row_clear)))
 
+// How many of the experiment's own trials there are, in any state.
+static inline int64_t progress_trial_total(const ProgressRow *progress) {
+    int64_t total = 0;
+    for (int state = 0; state < TRIAL_STATES; state++)
+        total += progress->counts[state];
+    return total;
+}
+
 void store_add_experiment(Store *store, ExperimentRow *row, ProgressRow *progress);
 void store_update_experiment(Store *store, const ExperimentRow *row);
 void store_update_progress(Store *store, const ProgressRow *progress);

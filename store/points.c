@@ -28,3 +28,8 @@ Rows store_points_of(Store *store, int64_t trial, int64_t attempt, const char *m
                         "WHERE trial = ?1 AND attempt = ?2 AND (?3 IS NULL OR metric = ?3) ORDER BY sequence",
                         ARGUMENTS(INTEGER(trial), INTEGER(attempt), TEXT(metric)));
 }
+
+int64_t store_count_points(Store *store, int64_t trial, int64_t attempt, const char *metric) {
+    return store_integer(store, "SELECT count(*) FROM points WHERE trial = ? AND attempt = ? AND metric = ?",
+                         ARGUMENTS(INTEGER(trial), INTEGER(attempt), TEXT(metric)));
+}

@@ -19,3 +19,4 @@ void point_row_clear(PointRow *row);
 void store_add_point(Store *store, PointRow *row);
 // PointRows in the order of their arrival; of every metric if `metric` is NULL.
 Rows store_points_of(Store *store, int64_t trial, int64_t attempt, const char *metric);
+int64_t store_count_points(Store *store, int64_t trial, int64_t attempt, const char *metric);

@@ -2,16 +2,8 @@
 // deletions need a record of their own.
 #pragma once
 
+#include "store/resource.h"
 #include "store/rows.h"
-
-// Stored: only append.
-typedef enum {
-    RESOURCE_EXPERIMENT,
-    RESOURCE_TRIAL,
-    RESOURCE_SUGGESTION,
-    RESOURCE_CONFIG_MAP,
-    RESOURCE_SECRET,
-} Resource;
 
 enum { DELETIONS_KEPT = 20000 };
 

@@ -20,7 +20,7 @@ typedef enum {
     COMMAND_METRICS,
     COMMAND_TELL,
     COMMAND_KILL,  // → the Trial
-    COMMAND_RETRY, // → the new Trial
+    COMMAND_RETRY, // → a Status that says when the point will run
 } CommandKind;
 
 typedef struct Command Command;

@@ -4,14 +4,7 @@
 
 #include "base/clock.h"
 #include "server/config/config.h"
-
-typedef enum {
-    RESOURCE_EXPERIMENT,
-    RESOURCE_TRIAL,
-    RESOURCE_SUGGESTION,
-    RESOURCE_CONFIG_MAP,
-    RESOURCE_SECRET, // shown with its keys, each with an empty value
-} Resource;
+#include "store/resource.h"
 
 typedef struct Views Views;
 
@@ -19,6 +12,7 @@ typedef struct Views Views;
 Views *views_open(const Config *config, Error *error);
 void views_close(Views *views);
 
+// A Secret is shown with its keys, each with an empty value.
 json_t *views_get(Views *views, Resource resource, const char *namespace, const char *name, Error *error);
 
 typedef struct {

@@ -1,0 +1,116 @@
+#include "server/controller/asks.h"
+
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "server/controller/commands.h"
+#include "server/controller/experiments.h"
+#include "server/controller/receipts.h"
+#include "server/controller/trials.h"
+
+static int64_t count_of(const Call *call) {
+    return doc_integer(call->command->body, "count", 1);
+}
+
+static bool check_ask(const json_t *body, const Experiment *experiment, Error *error) {
+    size_t most = experiment->state->config->limits.parallel_trials;
+    if (experiment->spec->runner)
+        return error_set(error, ERROR_CONFLICT,
+                         "experiment \"%s\" runs its own trials (spec.runner is %s); ask needs `runner: external`",
+                         experiment->row.name, experiment->spec->runner->name);
+    if (body && !body_check_members(body, "", (const char *[]){"count", NULL}, error))
+        return false;
+    const json_t *count = json_object_get(body, "count");
+    if (count && (json_integer_value(count) < 1 || (size_t)json_integer_value(count) > most))
+        return error_invalid(error, "count", "must be a whole number from 1 to %zu", most);
+    return true;
+}
+
+static json_t *reply_with(const Experiment *experiment, json_t *items) {
+    return json_pack("{s:o, s:b}", "items", items, "done", experiment->progress.completion_time != 0);
+}
+
+// The receipt of an ask holds the ids of its trials.
+static bool replay(Call *call, Experiment *experiment) {
+    json_auto_t *ids = NULL;
+    ReceiptStatus status = receipt_find(call, experiment, &ids);
+    if (status != RECEIPT_FOUND)
+        return status == RECEIPT_REFUSED;
+    json_t *items = json_array(), *id;
+    size_t i;
+    json_array_foreach (ids, i, id)
+        json_array_append_new(items, trial_show_stored(experiment, json_integer_value(id)));
+    call_succeed(call, reply_with(experiment, items));
+    return true;
+}
+
+void command_ask(Call *call, Experiment *experiment) {
+    if (!check_ask(call->command->body, experiment, &call->error)) {
+        call_fail(call);
+    } else if (!replay(call, experiment)) {
+        array_push(&experiment->asks, call);
+        experiment_touch(experiment);
+    }
+}
+
+static bool repeats_earlier(const Calls *asks, size_t at) {
+    const char *key = asks->items[at]->command->idempotency_key;
+    for (size_t i = 0; key && i < at; i++)
+        if (text_equal(key, asks->items[i]->command->idempotency_key))
+            return true;
+    return false;
+}
+
+int64_t asks_demand(const Experiment *experiment) {
+    int64_t demand = 0;
+    for (size_t i = 0; i < experiment->asks.count; i++)
+        if (!repeats_earlier(&experiment->asks, i))
+            demand += count_of(experiment->asks.items[i]);
+    return demand;
+}
+
+static int64_t ready_trials(const Experiment *experiment) {
+    const int64_t *counts = experiment->progress.counts;
+    int64_t room = experiment->spec->parallel_trials - counts[TRIAL_RUNNING];
+    return experiment_is_open(experiment) ? MAX(0, MIN(room, counts[TRIAL_PENDING])) : 0;
+}
+
+static void hand_out(Call *call, Experiment *experiment, int64_t count) {
+    // Pending trials are the newest ones, but for those that were interrupted.
+    const MapEntry *entry = experiment->trials.newest;
+    for (int64_t left = count ? experiment->progress.counts[TRIAL_PENDING] : 0; left;) {
+        left -= ((Trial *)entry->value)->row.state == TRIAL_PENDING;
+        entry = left ? entry->older : entry;
+    }
+    json_t *items = json_array();
+    json_auto_t *ids = json_array();
+    for (; (int64_t)json_array_size(ids) < count; entry = entry->newer) {
+        Trial *trial = entry->value;
+        if (trial->row.state != TRIAL_PENDING)
+            continue;
+        trial_start_over(trial);
+        trial_set_state(trial, TRIAL_RUNNING, NULL);
+        trial_renew_lease(trial);
+        json_array_append_new(items, trial_show(trial));
+        json_array_append_new(ids, json_integer(trial->row.id));
+    }
+    if (count)
+        receipt_keep(call, experiment, ids);
+    call_succeed(call, reply_with(experiment, items));
+}
+
+void asks_serve(Experiment *experiment, bool all) {
+    Calls *asks = &experiment->asks;
+    size_t served = 0;
+    for (; served < asks->count; served++) {
+        Call *call = asks->items[served];
+        int64_t count = MIN(count_of(call), ready_trials(experiment));
+        if (replay(call, experiment))
+            continue;
+        if (count < count_of(call) && !all)
+            break;
+        hand_out(call, experiment, count);
+    }
+    if (served)
+        memmove(asks->items, asks->items + served, (asks->count -= served) * sizeof *asks->items);
+}

@@ -1,0 +1,49 @@
+#include "server/controller/receipts.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "server/controller/commands.h"
+#include "store/receipts.h"
+
+// A key belongs to one route of one object, so workers may number their requests.
+static char *scoped_key(const Command *command) {
+    const char *route = command->kind == COMMAND_ASK ? "ask" : command->kind == COMMAND_IMPORT ? "import" : "metrics";
+    return text_format("%s/%s/%s", command->name, route, command->idempotency_key);
+}
+
+static int64_t fingerprint(const Command *command) {
+    AUTO_FREE char *body = json_dumps(command->body, JSON_COMPACT | JSON_SORT_KEYS);
+    return body ? (int64_t)hash_bytes(body, strlen(body)) : 0;
+}
+
+ReceiptStatus receipt_find(Call *call, const Experiment *experiment, json_t **answer) {
+    if (!call->command->idempotency_key)
+        return RECEIPT_NONE;
+    AUTO_FREE char *key = scoped_key(call->command);
+    AUTO_RECEIPT ReceiptRow row = {0};
+    if (!store_find_receipt(call->state->store, experiment->row.id, key, &row))
+        return RECEIPT_NONE;
+    if (row.fingerprint != fingerprint(call->command)) {
+        call_refuse(call, ERROR_CONFLICT,
+                    "this Idempotency-Key was used for a request with another body; use a new key");
+        return RECEIPT_REFUSED;
+    }
+    *answer = TAKE(row.answer);
+    return RECEIPT_FOUND;
+}
+
+void receipt_keep(const Call *call, const Experiment *experiment, json_t *answer) {
+    if (!call->command->idempotency_key)
+        return;
+    AUTO_FREE char *key = scoped_key(call->command);
+    store_add_receipt(call->state->store,
+                      &(ReceiptRow){experiment->row.id, key, fingerprint(call->command), clock_now(), answer});
+}
+
+bool receipt_replay(Call *call, const Experiment *experiment) {
+    json_t *reply = NULL;
+    ReceiptStatus status = receipt_find(call, experiment, &reply);
+    if (status == RECEIPT_FOUND)
+        call_succeed(call, reply);
+    return status != RECEIPT_NONE;
+}

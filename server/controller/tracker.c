@@ -1,0 +1,192 @@
+#include "server/controller/tracker.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "server/controller/experiments.h"
+#include "server/controller/objects.h"
+#include "server/controller/retention.h"
+#include "server/controller/trials.h"
+
+enum { FIRST_TRIALS = 10 };
+static const char DEADLINE_REACHED[] = "ExperimentDeadlineReached";
+
+json_t *tracker_first_conditions(void) {
+    return json_pack("[o]",
+                     object_condition("Created", true, "ExperimentCreated", "Experiment is created", clock_now()));
+}
+
+static json_t *find_condition(const Experiment *experiment, const char *type, size_t *at) {
+    json_t *condition;
+    for (*at = 0; (condition = json_array_get(experiment->progress.conditions, *at)); ++*at)
+        if (text_equal(doc_text(condition, "type"), type))
+            return condition;
+    return NULL;
+}
+
+static void remove_condition(Experiment *experiment, const char *type) {
+    size_t at;
+    if (find_condition(experiment, type, &at))
+        json_array_remove(experiment->progress.conditions, at);
+}
+
+// A condition that changes moves to the end. Replies share conditions, so one is replaced, never edited.
+static void set_condition(Experiment *experiment, const char *type, bool holds, const char *reason,
+                          const char *message) {
+    size_t at;
+    json_t *old = find_condition(experiment, type, &at);
+    bool same_status = old && text_equal(doc_text(old, "status"), holds ? "True" : "False");
+    if (same_status && text_equal(doc_text(old, "reason"), reason) && text_equal(doc_text(old, "message"), message))
+        return;
+    json_t *condition = object_condition(type, holds, reason, message, clock_now());
+    if (same_status)
+        json_object_set(condition, "lastTransitionTime", json_object_get(old, "lastTransitionTime"));
+    remove_condition(experiment, type);
+    json_array_append_new(experiment->progress.conditions, condition);
+    experiment_changed(experiment);
+}
+
+void tracker_count_result(Experiment *experiment, const TrialRow *row, bool is_text) {
+    ProgressRow *progress = &experiment->progress;
+    if (row->position < FIRST_TRIALS && (row->state == TRIAL_FAILED || row->state == TRIAL_METRICS_UNAVAILABLE))
+        progress->first_failures++;
+    // Ties go to the earlier trial. Text has no order, so the last such trial wins, until a number does.
+    bool better =
+        row->loss < progress->best_loss || (row->loss == progress->best_loss && row->id < progress->best_trial);
+    bool first = isnan(progress->best_loss) && (!isnan(row->loss) || (is_text && row->id > progress->best_trial));
+    if (better || first) {
+        progress->best_trial = row->id;
+        progress->best_loss = row->loss;
+    }
+}
+
+PRINTF_LIKE(3) static Ending ending(const char *type, const char *reason, const char *format, ...) {
+    Ending result = {type, reason};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.message, sizeof result.message, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+Ending tracker_ending(const Experiment *experiment, const ExperimentSpec *spec) {
+    const ProgressRow *progress = &experiment->progress;
+    const int64_t *counts = progress->counts;
+    long long active = counts[TRIAL_PENDING] + counts[TRIAL_RUNNING];
+    long long finished = progress_trial_total(progress) - active;
+    long long failed = counts[TRIAL_FAILED] + counts[TRIAL_METRICS_UNAVAILABLE];
+    if (progress->best_loss <= objective_flip(spec, spec->goal))
+        return ending("Succeeded", "ExperimentGoalReached", "Experiment has succeeded: %s reached the goal of %s",
+                      spec->metric_names[0], number_text(spec->goal).text);
+    if (spec->max_failed_trials >= 0 && failed && failed >= spec->max_failed_trials)
+        return ending("Failed", "ExperimentFailed",
+                      "Experiment has failed: %lld trial%s failed, and maxFailedTrialCount is %lld", failed,
+                      failed == 1 ? "" : "s", (long long)spec->max_failed_trials);
+    if (spec->max_failed_trials < 0 && progress->first_failures >= FIRST_TRIALS)
+        return ending("Failed", "ExperimentFailed",
+                      "Experiment has failed: its first %d trials all failed; set maxFailedTrialCount to allow more",
+                      FIRST_TRIALS);
+    if (spec->max_trials >= 0 && finished >= spec->max_trials)
+        return ending("Succeeded", "ExperimentMaxTrialsReached",
+                      "Experiment has succeeded: maxTrialCount (%lld) is reached", (long long)spec->max_trials);
+    if (progress->exhausted && !active && !progress->queued)
+        return ending("Succeeded", "ExperimentSuggestionEndReached",
+                      "Experiment has succeeded: the algorithm has no more points to try");
+    if (spec->deadline_seconds >= 0 && clock_now() >= experiment->row.created_time + spec->deadline_seconds * SECOND)
+        return ending("Succeeded", DEADLINE_REACHED,
+                      "Experiment has succeeded: activeDeadlineSeconds (%lld) is reached",
+                      (long long)spec->deadline_seconds);
+    return (Ending){0};
+}
+
+// Running trials finish and are recorded, unless time is up.
+static void end_trials(Experiment *experiment, bool out_of_time) {
+    map_each (entry, &experiment->trials) {
+        Trial *trial = entry->value;
+        bool starting = trial->attempt && experiment->spec->runner->on_this_host;
+        if (out_of_time)
+            trial_stop(trial, STOP_KILL, "Killed, because the experiment's activeDeadlineSeconds was reached");
+        else if (trial->row.state == TRIAL_PENDING && !starting)
+            trial_stop(trial, STOP_KILL, "Killed while waiting, because the experiment has ended");
+    }
+}
+
+static void conclude(Experiment *experiment, const Ending *end) {
+    remove_condition(experiment, "Succeeded");
+    remove_condition(experiment, "Failed");
+    set_condition(experiment, "Running", false, "ExperimentRunning", "Experiment has ended");
+    set_condition(experiment, end->type, true, end->reason, end->message);
+}
+
+static void deadline_passed(void *experiment) {
+    experiment_touch(experiment);
+}
+
+void tracker_check_end(Experiment *experiment) {
+    const ExperimentSpec *spec = experiment->spec;
+    if (experiment->progress.completion_time)
+        return;
+    Ending end = tracker_ending(experiment, spec);
+    if (end.type) {
+        experiment->progress.completion_time = clock_now();
+        conclude(experiment, &end);
+        log_write(LOG_INFO, experiment->row.name, "%s", end.message);
+        end_trials(experiment, end.reason == DEADLINE_REACHED);
+        retention_apply(experiment);
+    } else if (spec->deadline_seconds >= 0 && !experiment->deadline) {
+        Micros left = experiment->row.created_time + spec->deadline_seconds * SECOND - clock_now();
+        loop_set_timer(experiment->state->loop, &experiment->deadline, left, deadline_passed, experiment);
+    }
+}
+
+void tracker_reconsider(Experiment *experiment) {
+    loop_cancel_timer(experiment->state->loop, &experiment->deadline);
+    experiment_touch(experiment);
+    if (!experiment->progress.completion_time || experiment->spec->resume_policy == RESUME_NEVER)
+        return;
+    Ending end = tracker_ending(experiment, experiment->spec);
+    if (end.type) {
+        size_t at;
+        if (!text_equal(doc_text(find_condition(experiment, end.type, &at), "reason"), end.reason))
+            conclude(experiment, &end); // one limit was raised, but another is reached
+        return;
+    }
+    experiment->progress.completion_time = 0;
+    experiment->progress.settled = false;
+    remove_condition(experiment, "Succeeded");
+    remove_condition(experiment, "Failed");
+    remove_condition(experiment, "Restarting");
+    // Restarting takes no time, so the condition is over when it is first seen.
+    set_condition(experiment, "Restarting", false, "ExperimentRestarting", "Experiment has been restarted");
+    tracker_describe(experiment);
+}
+
+static char *what_it_waits_for(const Experiment *experiment) {
+    const Trial *oldest = experiment->trials.count ? experiment->trials.oldest->value : NULL;
+    if (experiment->progress.counts[TRIAL_RUNNING])
+        return NULL;
+    if (!experiment_is_open(experiment))
+        return text_copy("Experiment waits for `trimpot serve`, or for `trimpot run` with its manifest");
+    if (!experiment->spec->runner)
+        return text_copy("Experiment waits for a worker to ask for a trial");
+    if (oldest)
+        return oldest->row.message
+                   ? text_format("Experiment waits for trial %s. %s", oldest->row.name, oldest->row.message)
+                   : NULL;
+    return text_copy(experiment->obstacle ? experiment->obstacle : "Experiment waits for the algorithm's next point");
+}
+
+void tracker_describe(Experiment *experiment) {
+    if (experiment->progress.completion_time)
+        return;
+    if (experiment->spec->suspend) {
+        set_condition(experiment, "Running", false, "ExperimentSuspended",
+                      "Experiment is suspended: it starts no trials until it is resumed");
+        return;
+    }
+    AUTO_FREE char *waiting = what_it_waits_for(experiment);
+    set_condition(experiment, "Running", true, "ExperimentRunning", waiting ? waiting : "Experiment is running");
+}
