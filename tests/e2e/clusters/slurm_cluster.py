@@ -35,9 +35,9 @@ MinJobAge=2
 JobCompType=jobcomp/filetxt
 JobCompLoc={folder}/completed
 GresTypes=gpu
-NodeName=DEFAULT NodeHostname={host} CPUs=4 RealMemory=2048 Gres=gpu:2
-NodeName=node1 NodeAddr=127.0.0.1 Port=16001
-NodeName=node2 NodeAddr=127.0.0.2 Port=16002
+NodeName=DEFAULT CPUs=4 RealMemory=2048 Gres=gpu:2
+NodeName=node1 NodeHostname={host} NodeAddr=127.0.0.2 Port=16001
+NodeName=node2 NodeHostname={host} NodeAddr=127.0.0.3 Port=16002
 PartitionName=normal Nodes=ALL Default=YES PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
 """
@@ -55,6 +55,8 @@ class SlurmCluster:
 
     def __call__(self, *command, check=True):
         """Runs one of Slurm's commands and returns its output."""
+        for name, daemon in self._daemons.items():
+            assert daemon.poll() is None, (self.folder / f"{name}.log").read_text()
         done = subprocess.run(command, env=os.environ | self.env, capture_output=True, text=True, cwd=self.folder)
         assert done.returncode == 0 or not check, done.stderr
         return done.stdout
@@ -62,6 +64,8 @@ class SlurmCluster:
     def start(self):
         folder = self.folder
         folder.chmod(0o755)
+        # Slurm's getaddrinfo finds nothing on a machine whose only address is 127.0.0.1.
+        self("ip", "address", "replace", "127.0.0.2/32", "dev", "lo")
         for name in ["state", *NODES]:
             (folder / name).mkdir()
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, host=socket.gethostname().split(".")[0]))

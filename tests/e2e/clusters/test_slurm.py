@@ -84,8 +84,8 @@ def test_two_replicas_span_two_nodes_in_one_job(runner, slurm):
     [job] = slurm.jobs()
     path = f"trials/{name_of(trial)}/log"
     wait_until(lambda: "ready" in runner.service.request("GET", path, replica="worker-0").text)
-    assert runner.log(trial).split()[:3] == ["node1", job, "127.0.0.1"]
-    assert runner.log(trial, replica="worker-0").split()[:3] == ["node2", job, "127.0.0.1"]
+    assert runner.log(trial).split()[:3] == ["node1", job, "127.0.0.2"]
+    assert runner.log(trial, replica="worker-0").split()[:3] == ["node2", job, "127.0.0.2"]
 
 
 def test_more_replicas_than_nodes(runner):
