@@ -9,18 +9,48 @@ const Flag flag_filename = {"filename", 'f', "FILE", "A manifest, or - for stand
 const Flag flag_help = {"help", 'h', NULL, "Show this help"};
 const Flag flag_namespace = {"namespace", 'n', "NAME", "The namespace (default: default)"};
 
+extern const Subcommand apply_command;
+extern const Subcommand backup_command;
 extern const Subcommand completion_command;
+extern const Subcommand delete_command;
+extern const Subcommand export_command;
+extern const Subcommand get_command;
 extern const Subcommand help_command;
+extern const Subcommand kill_command;
+extern const Subcommand kubeconfig_command;
+extern const Subcommand logs_command;
 extern const Subcommand manual_command;
 extern const Subcommand render_command;
+extern const Subcommand report_command;
+extern const Subcommand resume_command;
+extern const Subcommand retry_command;
+extern const Subcommand run_command;
+extern const Subcommand serve_command;
+extern const Subcommand suspend_command;
 extern const Subcommand validate_command;
 extern const Subcommand version_command;
+extern const Subcommand wait_command;
 
 const Subcommand *const *subcommands(void) {
     // In the order of --help.
     static const Subcommand *const table[] = {
+        &run_command,        //
+        &serve_command,      //
         &validate_command,   //
         &render_command,     //
+        &apply_command,      //
+        &get_command,        //
+        &logs_command,       //
+        &wait_command,       //
+        &suspend_command,    //
+        &resume_command,     //
+        &kill_command,       //
+        &retry_command,      //
+        &delete_command,     //
+        &export_command,     //
+        &report_command,     //
+        &backup_command,     //
+        &kubeconfig_command, //
         &completion_command, //
         &version_command,    //
         &help_command,       //

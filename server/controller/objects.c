@@ -85,7 +85,7 @@ static json_t *assemble(Resource resource, json_t *metadata, json_t *spec, json_
                      resources[resource].kind, "metadata", metadata, "spec", spec, "status", status);
 }
 
-json_t *object_condition(const char *type, bool holds, const char *reason, const char *message, Micros time) {
+json_t *object_new_condition(const char *type, bool holds, const char *reason, const char *message, Micros time) {
     json_auto_t *when = json_string(clock_text(time).text);
     return json_pack("{s:s, s:s, s:o, s:o, s:O, s:O}", "type", type, "status", holds ? "True" : "False", "reason",
                      doc_string(reason), "message", doc_string(message), "lastUpdateTime", when, "lastTransitionTime",
@@ -164,16 +164,16 @@ static json_t *suggestion_conditions(const Subject *subject) {
     bool over = progress->completion_time && subject->spec->resume_policy != RESUME_LONG_RUNNING;
     AUTO_FREE char *fell_back = progress->fallback ? text_format("Suggestion fell back: %s", progress->fallback) : NULL;
     return json_pack(
-        "[o, o, o, o*]", object_condition("Created", true, "SuggestionCreated", "Suggestion is created", created),
-        object_condition("DeploymentReady", !over, over ? "DeploymentNotReady" : "DeploymentReady",
-                         "The algorithm runs inside the service", over ? progress->completion_time : created),
-        object_condition("Running", !over, "SuggestionRunning",
-                         fell_back ? fell_back
-                         : over    ? "Suggestion has ended"
-                                   : "Suggestion is running",
-                         over ? progress->completion_time : created),
-        over ? object_condition("Succeeded", true, "Experiment is succeeded", "Suggestion is succeeded",
-                                progress->completion_time)
+        "[o, o, o, o*]", object_new_condition("Created", true, "SuggestionCreated", "Suggestion is created", created),
+        object_new_condition("DeploymentReady", !over, over ? "DeploymentNotReady" : "DeploymentReady",
+                             "The algorithm runs inside the service", over ? progress->completion_time : created),
+        object_new_condition("Running", !over, "SuggestionRunning",
+                             fell_back ? fell_back
+                             : over    ? "Suggestion has ended"
+                                       : "Suggestion is running",
+                             over ? progress->completion_time : created),
+        over ? object_new_condition("Succeeded", true, "Experiment is succeeded", "Suggestion is succeeded",
+                                    progress->completion_time)
              : NULL);
 }
 
@@ -212,20 +212,20 @@ static json_t *trial_conditions(const TrialRow *row) {
     const char *message = row->message ? row->message : states[row->state].message;
     bool pending = row->state == TRIAL_PENDING, running = row->state == TRIAL_RUNNING;
     json_t *conditions =
-        json_pack("[o]", object_condition("Created", true, states[TRIAL_PENDING].reason,
-                                          pending ? message : states[TRIAL_PENDING].message, row->created_time));
+        json_pack("[o]", object_new_condition("Created", true, states[TRIAL_PENDING].reason,
+                                              pending ? message : states[TRIAL_PENDING].message, row->created_time));
     if (pending)
         return conditions;
-    json_array_append_new(conditions, object_condition("Running", running, states[TRIAL_RUNNING].reason,
-                                                       running ? message : "Trial has ended",
-                                                       running ? row->start_time : row->completion_time));
+    json_array_append_new(conditions, object_new_condition("Running", running, states[TRIAL_RUNNING].reason,
+                                                           running ? message : "Trial has ended",
+                                                           running ? row->start_time : row->completion_time));
     if (running)
         return conditions;
     bool by_job = row->reason && (row->state == TRIAL_SUCCEEDED || row->state == TRIAL_FAILED);
     AUTO_FREE char *reason = by_job ? text_format("%s. Job reason: %s", states[row->state].reason, row->reason) : NULL;
-    json_array_append_new(conditions,
-                          object_condition(states[row->state].name, true, by_job ? reason : states[row->state].reason,
-                                           message, row->completion_time));
+    json_array_append_new(conditions, object_new_condition(states[row->state].name, true,
+                                                           by_job ? reason : states[row->state].reason, message,
+                                                           row->completion_time));
     return conditions;
 }
 

@@ -24,7 +24,7 @@ json_t *object_deleted(const DeletionRow *row);
 
 json_t *object_experiment_metadata(const Subject *subject);
 json_t *object_trial_metadata(const Subject *subject, const TrialRow *row);
-json_t *object_condition(const char *type, bool holds, const char *reason, const char *message, Micros time);
+json_t *object_new_condition(const char *type, bool holds, const char *reason, const char *message, Micros time);
 // Pending, Running, Succeeded and so on.
 const char *object_state_name(TrialState state);
 

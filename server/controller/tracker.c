@@ -16,7 +16,7 @@ static const char DEADLINE_REACHED[] = "ExperimentDeadlineReached";
 
 json_t *tracker_first_conditions(void) {
     return json_pack("[o]",
-                     object_condition("Created", true, "ExperimentCreated", "Experiment is created", clock_now()));
+                     object_new_condition("Created", true, "ExperimentCreated", "Experiment is created", clock_now()));
 }
 
 static json_t *find_condition(const Experiment *experiment, const char *type, size_t *at) {
@@ -41,7 +41,7 @@ static void set_condition(Experiment *experiment, const char *type, bool holds, 
     bool same_status = old && text_equal(doc_text(old, "status"), holds ? "True" : "False");
     if (same_status && text_equal(doc_text(old, "reason"), reason) && text_equal(doc_text(old, "message"), message))
         return;
-    json_t *condition = object_condition(type, holds, reason, message, clock_now());
+    json_t *condition = object_new_condition(type, holds, reason, message, clock_now());
     if (same_status)
         json_object_set(condition, "lastTransitionTime", json_object_get(old, "lastTransitionTime"));
     remove_condition(experiment, type);
