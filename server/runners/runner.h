@@ -34,6 +34,14 @@ typedef struct {
     const char *primary_log;    // NAME of the log that metrics are read from
     Micros first_start;         // when the job's activeDeadlineSeconds began to count
     bool adopted;               // an earlier process of the service may have started this attempt
+
+    // For runners that do not share files.
+    const char *const *metric_names; // NULL-terminated, the objective first
+    // PBT's suggestion_trial_dir and the folder that it stands for; otherwise NULL.
+    const char *checkpoint_path, *checkpoint_folder;
+    // A new {key: text} of a Secret or ConfigMap that the service holds, or NULL. Only for use within `start`.
+    json_t *(*lookup)(void *context, bool secret, const char *name);
+    void *lookup_context;
 } Run;
 
 typedef enum {
