@@ -6,14 +6,28 @@
 #include "base/number.h"
 #include "base/text.h"
 
-enum { MOST_NAMES_LISTED = 16 };
+enum { MOST_NAMES_LISTED = 20, SHORTEST_STEM = 4 };
 
 static const char *const *choices_of(const Field *field) {
     return field->list_choices ? field->list_choices() : field->choices;
 }
 
+// For a name that is half remembered rather than misspelled: `type` for parameterType, maxTrials for maxTrialCount.
+static const char *only_relative(const char *name, const char *const *known) {
+    const char *found = NULL;
+    for (; strlen(name) >= SHORTEST_STEM && *known; known++) {
+        if (!strcasestr(*known, name) && strncasecmp(*known, name, SHORTEST_STEM + 1) != 0)
+            continue;
+        if (found)
+            return NULL;
+        found = *known;
+    }
+    return found;
+}
+
 char *schema_suggest(const char *name, const char *const *known) {
     const char *nearest = text_nearest(name, known);
+    nearest = nearest ? nearest : only_relative(name, known);
     if (nearest)
         return text_format("; did you mean \"%s\"?", nearest);
     size_t count = 0;
