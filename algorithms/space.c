@@ -12,6 +12,7 @@ void space_free(Space *space) {
             free(parameter->choices[choice]);
         free(parameter->choices);
         free(parameter->choice_values);
+        map_free(&parameter->positions);
         free(parameter->when_values);
         free(parameter->name);
     }

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/map.h"
+
 typedef enum { PARAMETER_DOUBLE, PARAMETER_INT, PARAMETER_DISCRETE, PARAMETER_CATEGORICAL } ParameterType;
 
 typedef enum {
@@ -25,6 +27,7 @@ typedef struct {
     size_t choice_count;   // for the list types
     char **choices;        // as spelled, in declared order
     double *choice_values; // for a discrete list that is all numbers, in declared order; otherwise NULL
+    Map positions;         // for whoever reads values from text: spelling → its element of `choices`
     // With when_count > 0, active only while `parent` is active and has one of `when_values`. The parent may be
     // declared later; there are no cycles.
     size_t parent, when_count;

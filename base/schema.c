@@ -105,6 +105,11 @@ static char *member_path(const char *path, const char *name) {
 }
 
 static void report_unknown(const Field *members, const char *name, const char *path, const SchemaReader *reader) {
+    size_t *count = reader->unknown == FIELDS_STRICT ? &reader->faults->errors : &reader->faults->warnings;
+    if (*count >= FAULTS_KEPT) {
+        ++*count; // it would not be listed, so spare the search for the nearest name
+        return;
+    }
     ARRAY(const char *) names = {0};
     for (; members->name; members++)
         if (!members->ignored)
@@ -129,7 +134,7 @@ static json_t *read_object(const Field *members, const json_t *value, const char
         while (field->name && !text_equal(field->name, key))
             field++;
         AUTO_FREE char *inner = member_path(path, key);
-        if (!field->name && reader->unknown != FIELDS_IGNORE && reader->faults->errors < FAULTS_KEPT)
+        if (!field->name && reader->unknown != FIELDS_IGNORE)
             report_unknown(members, key, inner, reader);
         if (field->name && !field->ignored && !is_unset(field, member))
             json_object_set_new(result, key, read_value(field, (Slot){value, key}, inner, reader));

@@ -36,16 +36,23 @@ static int line_at(const char *text, size_t offset) {
     return line;
 }
 
-// The two mistakes that libyaml's own words explain worst.
-static const char *syntax_hint(const Reader *reader, size_t line) {
+// For the common mistakes that libyaml's own words do not explain.
+static char *syntax_hint(const Reader *reader, size_t line) {
     const char *start = reader->text, *end = start + reader->length, *stop;
     for (; (stop = memchr(start, '\n', end - start)) && line; line--)
         start = stop + 1;
-    AUTO_FREE char *text = text_slice(start, (stop ? stop : end) - start);
+    stop = stop ? stop : end;
+    AUTO_FREE char *text = text_slice(start, stop - start);
     if (text[strspn(text, " ")] == '\t')
-        return "; indent with spaces, not tabs";
-    bool in_flow = reader->parser.context && strstr(reader->parser.context, "flow");
-    return in_flow && strstr(text, "${") ? "; inside [...] or {...}, text that holds ${...} needs quotes" : "";
+        return text_copy("; indent with spaces, not tabs");
+    if (text_starts_with(text, "```"))
+        return text_copy("; remove the Markdown fence around the document");
+    if (reader->parser.context && strstr(reader->parser.context, "flow") && strstr(text, "${"))
+        return text_copy("; inside [...] or {...}, text that holds ${...} needs quotes");
+    const char *odd_space = memmem(reader->text, stop - reader->text, "\xC2\xA0", 2);
+    return odd_space ? text_format("; line %d has a no-break space, which YAML does not take for a space",
+                                   line_at(reader->text, odd_space - reader->text))
+                     : text_copy("");
 }
 
 static bool advance(Reader *reader) {
@@ -63,8 +70,8 @@ static bool advance(Reader *reader) {
     AUTO_FREE char *context = parser->context
                                   ? text_format(" %s from line %zu", parser->context, parser->context_mark.line + 1)
                                   : text_copy("");
-    error_fill(reader->error, ERROR_MALFORMED, "", "not valid YAML: %s%s%s", parser->problem, context,
-               syntax_hint(reader, parser->problem_mark.line));
+    AUTO_FREE char *hint = syntax_hint(reader, parser->problem_mark.line);
+    error_fill(reader->error, ERROR_MALFORMED, "", "not valid YAML: %s%s%s", parser->problem, context, hint);
     reader->error->line = (int)parser->problem_mark.line + 1;
     return false;
 }

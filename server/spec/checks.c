@@ -119,6 +119,10 @@ static bool follows_from_shape(const Check *check, const char *field) {
     return false;
 }
 
+static size_t unlisted(size_t count) {
+    return count > FAULTS_KEPT ? count - FAULTS_KEPT : 0;
+}
+
 json_t *check_end(Check *check, Faults *faults) {
     AUTO_FAULTS Faults all = {0};
     array_each (fault, &check->shape.list) {
@@ -130,6 +134,8 @@ json_t *check_end(Check *check, Faults *faults) {
             (fault->warning ? faults_warning : faults_error)(&all, fault->field, "%s", fault->message);
     source_locate(check->admission->source, check->document, &all, 0);
     faults_merge(faults, "", &all);
+    faults->errors += unlisted(check->shape.errors) + unlisted(check->rules.errors) + unlisted(all.errors) +
+                      (check->admission->fields == FIELDS_STRICT ? unlisted(check->shape.warnings) : 0);
     faults_free(&check->shape);
     faults_free(&check->rules);
     json_auto_t *manifest = check->manifest;

@@ -17,6 +17,14 @@ static double numeral(const json_t *written, const char *path, double otherwise)
     return text && number_parse(text, &value) ? value : otherwise;
 }
 
+// JSON has one spelling of each number and boolean, while a list may have another. NULL for other text.
+static char *plain_spelling(const char *text) {
+    double number;
+    if (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)
+        return text_copy(strlen(text) == 4 ? "true" : "false");
+    return number_parse(text, &number) ? text_copy(number_text(number).text) : NULL;
+}
+
 static void load_list(Parameter *parameter, const json_t *list) {
     parameter->choice_count = json_array_size(list);
     parameter->choices = NEW_ARRAY(char *, parameter->choice_count + 1);
@@ -24,6 +32,10 @@ static void load_list(Parameter *parameter, const json_t *list) {
     bool numeric = parameter->type == PARAMETER_DISCRETE;
     for (size_t i = 0; i < parameter->choice_count; i++) {
         parameter->choices[i] = text_copy(json_string_value(json_array_get(list, i)));
+        map_put(&parameter->positions, TEXT_KEY(parameter->choices[i]), &parameter->choices[i]);
+        AUTO_FREE char *plain = plain_spelling(parameter->choices[i]);
+        if (plain && !map_get(&parameter->positions, TEXT_KEY(plain)))
+            map_put(&parameter->positions, TEXT_KEY(plain), &parameter->choices[i]);
         numeric = numeric && number_parse(parameter->choices[i], &values[i]) && isfinite(values[i]);
     }
     parameter->choice_values = numeric ? TAKE(values) : NULL;
@@ -79,24 +91,16 @@ char *parameter_text(const Parameter *parameter, double value) {
     return text_copy(parameter->choices ? parameter->choices[(size_t)value] : number_text(value).text);
 }
 
-// JSON has one spelling of each number and boolean, while the list may have another.
-static bool means_the_same(const char *choice, const char *text) {
-    double a, b;
-    if (text_equal(text, "true") || text_equal(text, "false"))
-        return strcasecmp(choice, text) == 0;
-    return number_parse(text, &b) && number_parse(choice, &a) && a == b;
-}
-
 static bool read_choice(const Parameter *parameter, const char *text, double *value, Error *error) {
-    const char *const *choices = (const char *const *)parameter->choices;
-    int position = text_index(text, choices);
-    for (int i = 0; position < 0 && choices[i]; i++)
-        if (means_the_same(choices[i], text))
-            position = i;
-    *value = position;
-    if (position >= 0)
+    char **choice = map_get(&parameter->positions, TEXT_KEY(text));
+    AUTO_FREE char *plain = choice ? NULL : plain_spelling(text);
+    if (plain)
+        choice = map_get(&parameter->positions, TEXT_KEY(plain));
+    if (choice) {
+        *value = (double)(choice - parameter->choices);
         return true;
-    AUTO_FREE char *advice = schema_suggest(text, choices);
+    }
+    AUTO_FREE char *advice = schema_suggest(text, (const char *const *)parameter->choices);
     return error_invalid(error, parameter->name, "\"%.100s\" is not in the list of %s%s", text, parameter->name,
                          advice);
 }

@@ -68,21 +68,25 @@ static bool refuse_unknown_name(const Space *space, const json_t *values, Error 
     return error_invalid(error, name, "there is no parameter \"%.100s\"%s", name, advice);
 }
 
-// Parents come first, so that the fault is laid at the parameter that causes it.
-static bool check_activity(const Space *space, const double *point, size_t position, Error *error) {
+// Whether the parameter has a value exactly when its parent's value calls for one.
+static bool agrees_with_parent(const Space *space, const double *point, size_t position) {
     const Parameter *parameter = &space->parameters[position];
-    if (parameter->when_count && !check_activity(space, point, parameter->parent, error))
-        return false;
-    const char *name = parameter->name;
-    const Parameter *parent = &space->parameters[parameter->parent];
     bool active = !parameter->when_count;
-    for (size_t i = 0; i < parameter->when_count; i++)
-        active = active || point[parameter->parent] == parameter->when_values[i];
-    if (active && isnan(point[position]))
-        return error_invalid(error, name, "the parameter %s needs a value", name);
-    if (!active && !isnan(point[position]))
-        return error_invalid(error, name, "%s is inactive with this value of %s; leave it out", name, parent->name);
-    return true;
+    for (size_t i = 0; !active && i < parameter->when_count; i++)
+        active = point[parameter->parent] == parameter->when_values[i];
+    return active == !isnan(point[position]);
+}
+
+// Blames the highest ancestor that disagrees, since the others follow from it.
+static bool refuse_activity(const Space *space, const double *point, size_t position, Error *error) {
+    while (space->parameters[position].when_count &&
+           !agrees_with_parent(space, point, space->parameters[position].parent))
+        position = space->parameters[position].parent;
+    const Parameter *parameter = &space->parameters[position];
+    if (isnan(point[position]))
+        return error_invalid(error, parameter->name, "the parameter %s needs a value", parameter->name);
+    return error_invalid(error, parameter->name, "%s is inactive with this value of %s; leave it out", parameter->name,
+                         space->parameters[parameter->parent].name);
 }
 
 bool point_read(const ExperimentSpec *spec, const json_t *values, double *point, Error *error) {
@@ -110,7 +114,7 @@ bool point_read(const ExperimentSpec *spec, const json_t *values, double *point,
     if (known < json_object_size(values))
         return refuse_unknown_name(space, values, error);
     for (size_t i = 0; i < space->count; i++)
-        if (!check_activity(space, point, i, error))
-            return false;
+        if (!agrees_with_parent(space, point, i))
+            return refuse_activity(space, point, i, error);
     return true;
 }

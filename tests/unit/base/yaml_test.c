@@ -74,6 +74,8 @@ static void bad_input_is_refused_with_its_line_and_cause(void **state) {
     assert_refused("a:\n\tb: 1", 2, "not tabs");
     assert_refused("a: 1\nb: [x, --c=${trialParameters.c}]", 2, "needs quotes");
     assert_refused("a: 1\nb: caf\xE9\n", 2, "UTF-8");
+    assert_refused("a:\xC2\xA0x\nb: 2", 2, "line 1 has a no-break space");
+    assert_refused("```yaml\na: 1\n```", 1, "Markdown fence");
     assert_refused("a: &a [*a]", 1, "no anchor &a");
     assert_refused("a: &a 1\n---\nb: *a", 3, "no anchor &a");
     assert_refused("a: {<<: 1}", 1, "merges a mapping");
