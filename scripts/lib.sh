@@ -121,3 +121,23 @@ build() {
     configure "$@"
     cmake --build "$1" --parallel "$JOBS" >&2
 }
+
+# What tests/unit and the files directly in tests/e2e need.
+need_test_tools() {
+    need_build_tools libcmocka-dev git curl ca-certificates procps
+    need_pytest test pandas
+}
+
+TEST_PREFIX=(env)
+
+# run_tests BUILD_FOLDER PYTEST_ARGUMENT...
+run_tests() {
+    local folder=$1
+    shift
+    say "Unit tests"
+    "${TEST_PREFIX[@]}" ctest --test-dir "$folder" --parallel "$JOBS" --output-on-failure --no-tests=error \
+        --timeout 600 --exclude-regex "${UNIT_TESTS_LEFT_OUT:-^$}"
+    say "End-to-end tests"
+    # They mostly wait, so there are more workers than cores.
+    TRIMPOT_BINARY=$ROOT/$folder/trimpot "${TEST_PREFIX[@]}" pytest --quiet --numprocesses $((JOBS < 6 ? JOBS * 2 : 12)) "$@"
+}
