@@ -43,6 +43,8 @@ foreach(folder base algorithms store trialgen server/config server/runners serve
   add_subdirectory(${folder})
 endforeach()
 
+include(conf/package.cmake)
+
 if(TRIMPOT_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
