@@ -60,7 +60,9 @@ class Client:
         self.namespace = namespace or os.environ.get("TRIMPOT_NAMESPACE") or "default"
         self._connection = Connection(url, token, patience)
         # A wrong address should fail now, and not after all that patience.
-        self._connection.request("GET", self._path("experiments") + "?limit=1&brief=true", patience=min(patience, _FIRST_CONTACT_SECONDS))
+        self._connection.request(
+            "GET", self._path("experiments") + "?limit=1&brief=true", patience=min(patience, _FIRST_CONTACT_SECONDS)
+        )
 
     def _path(self, resource: str, name: str = "") -> str:
         return resource_path(self.namespace, resource, name)
@@ -198,7 +200,9 @@ class Experiment:
     @property
     def best(self) -> Trial | None:
         name = self._request("GET", "?brief=true")["status"].get("currentOptimalTrial", {}).get("bestTrialName")
-        return Trial(self, self._client._connection.request("GET", self._client._path("trials", name))) if name else None
+        return (
+            Trial(self, self._client._connection.request("GET", self._client._path("trials", name))) if name else None
+        )
 
     def trials(self) -> list[Trial]:
         """In order of creation."""
@@ -254,7 +258,9 @@ class Trial:
     @property
     def metrics(self) -> dict[str, float]:
         """Each metric's value under its strategy: the least, the greatest or the latest."""
-        strategies = {entry["name"]: entry["value"] for entry in self._experiment._objective.get("metricStrategies", [])}
+        strategies = {
+            entry["name"]: entry["value"] for entry in self._experiment._objective.get("metricStrategies", [])
+        }
         values = {}
         for metric in self.resource["status"].get("observation", {}).get("metrics", []):
             for member in ("latest", strategies.get(metric["name"], "latest")):

@@ -17,10 +17,13 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from harness import ROOT
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/README.md")])
-BLOCK = re.compile(r"^(?P<notes>(?: *<!--.*-->\n+)*)(?P<indent> *)```(?P<language>\w*)\n(?P<text>(?s:.*?))^ *```$", re.M)
+BLOCK = re.compile(
+    r"^(?P<notes>(?: *<!--.*-->\n+)*)(?P<indent> *)```(?P<language>\w*)\n(?P<text>(?s:.*?))^ *```$", re.M
+)
 
 
 def for_each(pages):

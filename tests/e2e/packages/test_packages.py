@@ -11,6 +11,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+
 from harness import ROOT, free_port, manifest, require
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -100,7 +101,9 @@ def test_an_installation_runs_an_experiment_and_serves_the_dashboard(as_user):
 
 
 def test_the_man_page_is_clean(prefix):
-    page = subprocess.run([require("man"), "--warnings", "-l", prefix / "share/man/man1/trimpot.1"], capture_output=True, text=True)
+    page = subprocess.run(
+        [require("man"), "--warnings", "-l", prefix / "share/man/man1/trimpot.1"], capture_output=True, text=True
+    )
     assert (page.returncode, page.stderr) == (0, "")
     assert "--replace" in page.stdout
 
