@@ -6,6 +6,7 @@
 #include "server/controller/attempts.h"
 #include "server/controller/commands.h"
 #include "server/controller/experiments.h"
+#include "server/controller/folders.h"
 #include "server/controller/objects.h"
 #include "server/controller/sampling.h"
 #include "server/controller/trials.h"
@@ -94,8 +95,10 @@ static void remove_rows(State *state, void *event) {
 // On a worker thread. Nothing unloads or changes the experiment meanwhile.
 static void remove_files(void *argument) {
     Experiment *experiment = argument;
+    AUTO_FREE char *cache = folder_of_cache(experiment->state->config);
+    AUTO_FREE char *checkouts = text_format("%s/%s", cache, experiment->row.uid);
     Error error;
-    if (!file_remove_tree(experiment->folder, &error))
+    if (!file_remove_tree(experiment->folder, &error) || !file_remove_tree(checkouts, &error))
         log_write(LOG_WARNING, experiment->row.name, "%s", error.message);
     state_post(experiment->state, remove_rows, keep, experiment);
 }

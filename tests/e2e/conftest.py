@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "runner_conformance")
 
 from harness import BINARY, Sandbox, Service  # noqa: E402
+from workers import Gate  # noqa: E402
 
 
 @pytest.fixture
@@ -25,3 +26,8 @@ def start_service(trimpot):
 @pytest.fixture
 def service(start_service):
     return start_service()
+
+
+@pytest.fixture
+def gate(tmp_path):
+    return Gate(tmp_path)
