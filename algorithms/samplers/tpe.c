@@ -109,8 +109,14 @@ static void choose_together(const Tpe *tpe, const History *history, const Parzen
     size_t axes = history->cube->count;
     AUTO_FREE double *unit = NEW_ARRAY(double, 2 * axes);
     double *candidate = unit + axes, best = -INFINITY;
+    // A category that the best trials lack would never win again, so now and then all candidates get a random one.
+    size_t forced = rng_below(rng, axes);
+    bool forces = history->cube->axes[forced].categorical && rng_uniform(rng) < 0.5;
+    double position = rng_uniform(rng);
     for (size_t i = 0; i < tpe->candidates; i++) {
         parzen_draw(good, 0, axes, rng, unit);
+        if (forces)
+            unit[forced] = position;
         cube_decode(history->cube, unit, candidate);
         cube_encode(history->cube, candidate, unit);
         double score = history_has_point(history, candidate) ? -INFINITY : promise(good, all, 0, axes, unit);

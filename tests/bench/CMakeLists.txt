@@ -1,0 +1,2 @@
+add_executable(sampler_speed sampler_speed.c)
+target_link_libraries(sampler_speed PRIVATE trimpot_algorithms)
