@@ -187,7 +187,7 @@ class Experiment:
         return self.best
 
     def add_results(self, results: Iterable[tuple[Mapping[str, Any], Result]]) -> None:
-        """Tells the sampler of (parameters, result) pairs from elsewhere. They are outside the budget and the optimum."""
+        """Tells the sampler of (parameters, result) pairs from elsewhere. They are outside budget and optimum."""
         trials = [
             {
                 "parameters": {name: str(value) for name, value in parameters.items()},

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+_READERS: dict[str, list[type]] = {"int": [int], "double": [float], "discrete": [int, float]}
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -59,7 +61,7 @@ def parameter_of(entry: Mapping[str, Any]) -> Parameter:
 def decode(parameter: Parameter | None, text: str) -> Any:
     if parameter is None or text in parameter.choices:
         return parameter.choices[text] if parameter else text
-    for number in {"int": [int], "double": [float], "discrete": [int, float]}.get(parameter.kind, []):
+    for number in _READERS.get(parameter.kind, []):
         try:
             return number(text)
         except ValueError:

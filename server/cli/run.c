@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/text.h"
 #include "server/cli/print.h"
 #include "server/cli/signals.h"
@@ -10,7 +12,7 @@ typedef struct {
     Client *client;
     const ManifestFile *file;
     int signals;
-    bool announced, interrupted;
+    bool announced, told_of_image, interrupted;
 } Session;
 
 // Before a built-in service starts, so that a bad manifest leaves no data folder behind. The service gives the
@@ -39,6 +41,15 @@ static ExitStatus find_service(Client *client, const ManifestFile *file) {
     return error.code == ERROR_NOT_FOUND && client_connect(client, &error) ? EXIT_OK : print_error(&error);
 }
 
+static bool names_an_image(Client *client, const json_t *experiment) {
+    const json_t *template = doc_get(experiment, "spec.trialTemplate"), *kept = doc_get(template, "configMap");
+    Address address = {&kind_config_map, doc_text(kept, "configMapNamespace"), doc_text(kept, "configMapName")};
+    json_auto_t *config_map = kept ? object_get(client, address, &(Error){0}) : NULL;
+    const char *text = json_string_value(json_object_get(doc_get(config_map, "data"), doc_text(kept, "templatePath")));
+    AUTO_FREE char *json = doc_to_json(template);
+    return text ? strcasestr(text, "image:") : strcasestr(json, "\"image\":");
+}
+
 static void announce(Session *session, const Submitted *submitted) {
     const json_t *experiment = submitted->object;
     const char *name = doc_text(experiment, "metadata.name");
@@ -54,6 +65,11 @@ static void announce(Session *session, const Submitted *submitted) {
     if (!session->announced)
         supervise_announce(session->client);
     session->announced = true;
+    if (!session->told_of_image && text_equal(doc_text(experiment, "spec.runner"), "local") &&
+        names_an_image(session->client, experiment)) {
+        print_note("Trials run as processes on this host, so the template's image is not used.");
+        session->told_of_image = true;
+    }
 }
 
 static ExitStatus conclude(const Session *session, const json_t *experiment) {

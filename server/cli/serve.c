@@ -22,10 +22,10 @@ static ExitStatus serve(const Arguments *arguments) {
     ServiceOptions options = {
         .config = config,
         .listen = arguments_value(arguments, "listen", config->listen ? config->listen : "127.0.0.1:8080"),
-        .tls = arguments_has(arguments, "tls") || config->tls,
-        .certificate = arguments_value(arguments, "tls-cert", config->certificate),
-        .key = arguments_value(arguments, "tls-key", config->key),
-        .insecure = arguments_has(arguments, "allow-insecure") || config->allow_insecure,
+        .tls = arguments_has(arguments, "tls"),
+        .certificate = arguments_value(arguments, "tls-cert", NULL),
+        .key = arguments_value(arguments, "tls-key", NULL),
+        .insecure = arguments_has(arguments, "allow-insecure"),
     };
     struct pollfd signals = {.fd = signals_catch(), .events = POLLIN};
     Error error;
