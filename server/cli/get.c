@@ -21,6 +21,12 @@ static bool prints_documents(const Printer *printer) {
     return text_equal(printer->format, "json") || text_equal(printer->format, "yaml");
 }
 
+// A brief trial lacks its objective, which a table then has to take from the experiment.
+static char *list_path(const Printer *printer, Address address, const char *selector) {
+    bool brief = !prints_documents(printer) && (address.kind != &kind_trial || printer->listing.experiment);
+    return address_list_path(address, selector, brief);
+}
+
 static bool is_news(Printer *printer, const json_t *object, bool deleted) {
     json_auto_t *row = prints_documents(printer) ? NULL : listing_row(&printer->listing, object, false);
     char *now = doc_to_json(row ? row : doc_get(object, "metadata.resourceVersion"));
@@ -87,7 +93,7 @@ static bool keep_watching(Printer *printer, Watches *watches, Error *error) {
 }
 
 static bool show_collection(Printer *printer, Client *client, Address address, const char *selector, Error *error) {
-    AUTO_FREE char *path = address_list_path(address, selector, !prints_documents(printer));
+    AUTO_FREE char *path = list_path(printer, address, selector);
     if (prints_documents(printer) && !printer->watching) {
         json_auto_t *items = objects_list(client, path, error);
         if (items)
@@ -149,7 +155,7 @@ static bool show_objects(Printer *printer, Client *client, json_t *objects, Erro
     size_t i;
     json_t *object;
     json_array_foreach (objects, i, object) {
-        AUTO_FREE char *path = address_list_path(object_address(object), NULL, !prints_documents(printer));
+        AUTO_FREE char *path = list_path(printer, object_address(object), NULL);
         show(printer, object, false);
         if (watches)
             watches_add(watches, path, show, printer);

@@ -65,7 +65,7 @@ static void add_trial(Row *row, const json_t *trial) {
                                                                             : "";
     add_owned(row, "STATE", text_format("%s%s", object_state(trial), remark));
     const json_t *parameters = doc_get(experiment, "spec.parameters");
-    const json_t *objective = doc_get(parameters ? experiment : trial, "spec.objective");
+    const json_t *objective = doc_get(experiment ? experiment : trial, "spec.objective");
     if (!parameters) {
         add_result(row, "OBJECTIVE", objective, observation, assignments);
         return;
