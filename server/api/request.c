@@ -6,6 +6,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "server/api/envelope.h"
 #include "server/api/routes.h"
 
 const char *query_text(const Request *request, const char *name) {
@@ -49,6 +50,9 @@ bool request_sends(const Request *request, const char *type) {
 static bool parse(Request *request, bool keep_source, Error *error) {
     const Buffer *text = http_body(request->http);
     DocLimits limits = request->api->config->limits.document;
+    if (request_sends(request, "application/vnd.kubernetes.protobuf"))
+        return (request->body = envelope_read((Bytes){(const uint8_t *)text->data, text->length}, limits, error)) !=
+               NULL;
     request->body_is_yaml = strcasestr(http_header(request->http, "Content-Type") ?: "", "yaml") != NULL;
     if (!request->body_is_yaml) {
         request->body = doc_parse_json(text->data, text->length, limits, error);
