@@ -19,6 +19,7 @@ void exchange_resume(HttpExchange *exchange) {
         TAILQ_INSERT_TAIL(&exchange->server->idle, exchange->connection, link);
     exchange->server->suspended--;
     MHD_resume_connection(exchange->mhd);
+    exchange->daemon->due = true; // without a thread of its own, it does not notice by itself
 }
 
 static enum MHD_Result hand_over(HttpExchange *exchange) {
@@ -72,7 +73,7 @@ static enum MHD_Result send_reply(HttpExchange *exchange) {
 
 enum MHD_Result exchange_step(void *context, struct MHD_Connection *mhd, const char *path, const char *method,
                               const char *version, const char *data, size_t *length, void **slot) {
-    const Daemon *daemon = context;
+    Daemon *daemon = context;
     HttpExchange *exchange = *slot;
     if (exchange)
         return *length            ? receive(exchange, data, length)
@@ -85,7 +86,7 @@ enum MHD_Result exchange_step(void *context, struct MHD_Connection *mhd, const c
         .connection = MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context,
         .method = method,
         .path = path,
-        .tls = daemon->tls,
+        .daemon = daemon,
     };
     return begin(exchange);
 }
@@ -116,7 +117,7 @@ const char *http_path(const HttpExchange *exchange) {
 }
 
 bool http_is_tls(const HttpExchange *exchange) {
-    return exchange->tls;
+    return exchange->daemon->tls;
 }
 
 const char *http_header(const HttpExchange *exchange, const char *name) {

@@ -16,6 +16,7 @@ typedef struct {
     struct MHD_Daemon *mhd;
     LoopTimer *timer;
     bool tls;
+    bool due; // libmicrohttpd has work, which it does at the end of the loop's turn
 } Daemon;
 
 typedef struct Connection {
@@ -44,11 +45,12 @@ typedef struct {
 
 struct HttpExchange {
     HttpServer *server;
+    Daemon *daemon;
     struct MHD_Connection *mhd;
     Connection *connection;
     void *state;
     const char *method, *path;
-    bool tls, skip_body;
+    bool skip_body;
     Buffer request;
     size_t received;
 

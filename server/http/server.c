@@ -19,16 +19,20 @@ static int daemon_descriptor(const Daemon *daemon) {
     return MHD_get_daemon_info(daemon->mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 }
 
-static void run_daemon(void *argument) {
-    Daemon *daemon = argument;
-    MHD_run(daemon->mhd);
-    MHD_UNSIGNED_LONG_LONG milliseconds;
-    if (MHD_get_timeout(daemon->mhd, &milliseconds) == MHD_YES)
-        loop_set_timer(daemon->server->loop, &daemon->timer, milliseconds * MILLISECOND + 1, run_daemon, daemon);
+static void mark_due(void *daemon) {
+    ((Daemon *)daemon)->due = true;
 }
 
 static void on_daemon_ready(void *daemon, int descriptor, uint32_t events) {
-    run_daemon(daemon);
+    mark_due(daemon);
+}
+
+static void run_daemon(Daemon *daemon) {
+    daemon->due = false;
+    MHD_run(daemon->mhd);
+    MHD_UNSIGNED_LONG_LONG milliseconds;
+    if (MHD_get_timeout(daemon->mhd, &milliseconds) == MHD_YES)
+        loop_set_timer(daemon->server->loop, &daemon->timer, milliseconds * MILLISECOND, mark_due, daemon);
 }
 
 // Idle and slow clients cannot shut others out: near the limit, the one that has waited longest is dropped.
@@ -98,7 +102,7 @@ static void open_daemon(void *argument) {
     }
     array_push(&server->daemons, daemon);
     opening->ok = loop_watch(server->loop, daemon_descriptor(daemon), EPOLLIN, on_daemon_ready, daemon, opening->error);
-    run_daemon(daemon); // the first run starts listening
+    mark_due(daemon); // the first run starts listening
 }
 
 bool http_serve(HttpServer *server, Listener *listener, const TlsIdentity *identity, Error *error) {
@@ -123,6 +127,14 @@ static void finish_stopping(void *argument) {
     sem_post(&server->stopped);
 }
 
+static void after_turn(void *argument) {
+    HttpServer *server = argument;
+    array_each (daemon, &server->daemons)
+        if ((*daemon)->due)
+            run_daemon(*daemon);
+    finish_stopping(server);
+}
+
 static void begin_stopping(void *argument) {
     HttpServer *server = argument;
     server->stopping = true;
@@ -138,7 +150,7 @@ HttpServer *http_new(const HttpHandler *handler, Error *error) {
     server->connection_limit = MIN(descriptors.rlim_cur / 2, MOST_CONNECTIONS);
     TAILQ_INIT(&server->idle);
     sem_init(&server->stopped, 0, 0);
-    server->loop = loop_start("http", finish_stopping, server, error);
+    server->loop = loop_start("http", after_turn, server, error);
     if (!server->loop) {
         free(server);
         return NULL;
