@@ -2,6 +2,8 @@
 //
 // A generation is the next `population` results to arrive, whenever they were asked for, so no worker waits. Trials
 // that it did not propose choose where it starts, and later join a generation if they set a record.
+#include <gsl/gsl_cdf.h>
+
 #include "algorithms/merit.h"
 #include "algorithms/sampler.h"
 #include "algorithms/samplers/strategy.h"
@@ -167,13 +169,19 @@ static bool takes_lead(const History *history, TrialNumber trial, TrialNumber *b
     return true;
 }
 
-static bool has_converged(const Cmaes *cmaes, const Cube *cube) {
-    if (cmaes->stale_generations > 10 + 30 * cmaes->dimensions / cmaes->strategy.population)
-        return true;
-    for (size_t i = 0; i < cmaes->dimensions; i++)
-        if (strategy_deviation(&cmaes->strategy, i) > fmax(1e-9, 0.01 / cube->axes[cmaes->ordered[i]].levels))
-            return false;
-    return cmaes->dimensions > 0 && cmaes->stale_generations > 2;
+// The deviation at which a stepped parameter still leaves its value now and then, so that it cannot freeze early.
+static double least_deviation(const Cmaes *cmaes, const Cube *cube, size_t dimension) {
+    const Axis *axis = &cube->axes[cmaes->ordered[dimension]];
+    if (isinf(axis->levels))
+        return 0;
+    double level = fmin(axis_level(axis, axis_decode(axis, cmaes->strategy.mean[dimension])), axis->levels - 2);
+    double step = axis_encode(axis, axis_value(axis, level + 1)) - axis_encode(axis, axis_value(axis, level));
+    return step / 2 / gsl_cdf_ugaussian_Qinv(0.5 / (cube->count + 2));
+}
+
+static bool has_converged(const Cmaes *cmaes) {
+    return cmaes->strategy.sigma < 1e-8 ||
+           cmaes->stale_generations > 10 + 30 * cmaes->dimensions / cmaes->strategy.population;
 }
 
 static void evolve(Cmaes *cmaes, const SamplerContext *context) {
@@ -195,13 +203,15 @@ static void evolve(Cmaes *cmaes, const SamplerContext *context) {
         cmaes->broke = !strategy_update(strategy, positions);
     }
     bool lost = usable == 0 && cmaes->run_best == NO_TRIAL;
-    if (cmaes->broke || lost || has_converged(cmaes, context->cube)) {
+    if (cmaes->broke || lost || has_converged(cmaes)) {
         cmaes->run++;
         begin_run(cmaes, context);
     }
     // On a plateau the Gaussian would widen without end, and every point would land on a bound.
     for (size_t i = 0; i < cmaes->dimensions; i++)
         strategy->sigma /= fmax(1, strategy_deviation(strategy, i) / 0.5);
+    for (size_t i = 0; i < cmaes->dimensions; i++)
+        strategy_widen(strategy, i, least_deviation(cmaes, context->cube, i));
 }
 
 static void absorb(Cmaes *cmaes, const SamplerContext *context, TrialNumber trial) {
@@ -221,26 +231,18 @@ static void absorb(Cmaes *cmaes, const SamplerContext *context, TrialNumber tria
         evolve(cmaes, context);
 }
 
-// However sure the distribution is, each stepped or categorical parameter keeps a `margin` of chance to change.
+// However sure the distribution is, each categorical keeps a `margin` of chance to be drawn uniformly.
 static void draw(const Cmaes *cmaes, const Cube *cube, double margin, Rng *rng, double *drawn, double *point) {
     strategy_shape(&cmaes->strategy, drawn);
-    for (size_t i = 0; i < cmaes->dimensions; i++) {
-        const Axis *axis = &cube->axes[cmaes->ordered[i]];
-        drawn[i] = fmin(fmax(drawn[i], 0), 1);
-        double position = drawn[i];
-        if (isfinite(axis->levels) && rng_uniform(rng) < margin) {
-            double level = axis_level(axis, axis_decode(axis, position)) + (rng_uniform(rng) < 0.5 ? 1 : -1);
-            position = axis_encode(axis, axis_value(axis, level));
-        }
-        point[cmaes->ordered[i]] = position;
-    }
+    for (size_t i = 0; i < cmaes->dimensions; i++)
+        point[cmaes->ordered[i]] = drawn[i] = fmin(fmax(drawn[i], 0), 1);
     double **chances = cmaes->chances;
     for (size_t i = 0; i < cube->count; i++) {
         const Axis *axis = &cube->axes[i];
         if (!axis->categorical)
             continue;
         size_t level = rng_pick(rng, *chances++, axis->levels, 1);
-        point[i] = rng_uniform(rng) < 2 * margin ? rng_uniform(rng) : axis_encode(axis, level);
+        point[i] = rng_uniform(rng) < margin ? rng_uniform(rng) : axis_encode(axis, level);
     }
     cube_decode(cube, point, point);
 }
@@ -262,7 +264,7 @@ static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *r
     for (int attempt = 0; attempt == 0 || (attempt < DRAWS && history_has_point(history, proposal->point)); attempt++) {
         for (size_t i = 0; i < cmaes->dimensions; i++)
             note->drawn[i] = attempt == 0 ? sign * rng_normal(&pair) : rng_normal(rng);
-        double margin = (0.2 + 0.05 * attempt) / context->cube->count;
+        double margin = (0.4 + 0.1 * attempt) / context->cube->count;
         draw(cmaes, context->cube, margin, rng, note->drawn, proposal->point);
     }
     if (cmaes->broke)

@@ -60,6 +60,16 @@ double strategy_deviation(const Strategy *strategy, size_t dimension) {
     return strategy->sigma * sqrt(strategy->covariance[dimension * strategy->dimensions + dimension]);
 }
 
+void strategy_widen(Strategy *strategy, size_t dimension, double deviation) {
+    size_t n = strategy->dimensions;
+    double stretch = deviation / strategy_deviation(strategy, dimension);
+    if (stretch <= 1)
+        return;
+    cblas_dscal(n, stretch, strategy->factor + dimension * n, 1);
+    cblas_dscal(n, stretch, strategy->covariance + dimension * n, 1);
+    cblas_dscal(n, stretch, strategy->covariance + dimension, n);
+}
+
 // Turns a point into its step from the mean, and gives that step in whitened form too. Returns the whitened length.
 static double measure_step(const Strategy *strategy, double *point, double *white) {
     size_t n = strategy->dimensions;

@@ -23,5 +23,7 @@ void strategy_free(Strategy *strategy);
 // Turns a standard normal vector into a point, in place.
 void strategy_shape(const Strategy *strategy, double *vector);
 double strategy_deviation(const Strategy *strategy, size_t dimension);
+// Stretches the Gaussian along one dimension, if its deviation there is less than this.
+void strategy_widen(Strategy *strategy, size_t dimension, double deviation);
 // `points` holds `population` rows, best first, and is overwritten. False after a numerical failure.
 bool strategy_update(Strategy *strategy, double *points);

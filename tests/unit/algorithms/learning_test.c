@@ -146,7 +146,8 @@ static void integers_and_categories_are_found(void **state) {
         study_list(study, 3, NULL);
         study_start(study, NULL);
         study_run(study, mixed, 250, 2);
-        assert_true(study_best(study) < 0.005);
+        if (study_best(study) > 0.005)
+            fail_msg("%s reached only %g", *name, study_best(study));
         study_free(study);
     }
 }
