@@ -18,7 +18,7 @@ typedef enum {
 } FieldType;
 
 typedef struct Field Field;
-struct Field {
+struct Field { // NOLINT(clang-analyzer-optin.performance.Padding): tables give the first three by position
     const char *name;
     FieldType type;
     const char *description;
