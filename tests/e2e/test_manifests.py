@@ -1,13 +1,14 @@
-"""`trimpot validate` and `trimpot render`, which need no service."""
+"""Manifests as people write them, mostly through `trimpot validate` and `trimpot render`."""
 
 import json
 import re
 
 import pytest
 import yaml
-from harness import ROOT, manifest, parameter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+
+from harness import ROOT, manifest, parameter
 
 CLEAN = """\
 apiVersion: kubeflow.org/v1beta1
@@ -145,3 +146,36 @@ TEXTS = AWKWARD | st.text(st.characters(codec="utf-8", exclude_characters="\0$")
 def test_yaml_output_reads_the_same_in_a_yaml_1_1_reader(trimpot, texts):
     path = trimpot.write("m.json", manifest(trialTemplate={"command": ["train", *texts]}))
     assert container(yaml.safe_load(trimpot("render", path).stdout))["command"] == ["train", *texts]
+
+
+def test_spellings_reach_the_trial_and_applying_again_changes_nothing(trimpot, service):
+    text = """
+apiVersion: kubeflow.org/v1beta1
+kind: Experiment
+metadata: {name: demo, labels: {version: 1.10}}
+spec:
+  objective: {type: minimize, objectiveMetricName: loss, goal: 0.0}
+  algorithm: {algorithmName: grid}
+  parameters: [{name: y, parameterType: categorical, feasibleSpace: {list: [0.10, True, no]}}]
+  trialTemplate: {command: [sh, -c, 'echo "got $0 $1"; echo loss=1', "${trialParameters.y}", 1e-3]}
+"""
+    path = trimpot.write("m.yaml", text)
+    service.cli("apply", path)
+    before = service.wait("demo")
+    logs = {service.request("GET", f"trials/{trial['metadata']['name']}/log").text for trial in service.trials("demo")}
+    assert logs == {f"got {value} 1e-3\nloss=1\n" for value in ("0.10", "True", "no")}
+    assert before["metadata"]["labels"] == {"version": "1.10"}
+    service.cli("apply", path)
+    assert service.get("experiments/demo") == before
+
+
+def test_the_reference_names_every_field_of_the_spec(service):
+    def names(schema):
+        for name, member in schema.get("properties", {}).items():
+            yield name
+            yield from names(member.get("items", member))
+
+    spec = service.get("/trimpot/v1/experiment.schema.json")["properties"]["spec"]
+    code = " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs/manifest.md").read_text()))
+    assert "metricsFormat" in set(names(spec))
+    assert set(names(spec)) - set(re.findall(r"\w+", code)) == set()
