@@ -54,3 +54,15 @@ slurm:
   # time: "4:00:00"
   # options: [--qos=short, --constraint=a100]
   pollSeconds: 5 # between two runs of squeue, for all trials together
+
+# What the ids in PAI-DLC jobs stand for here.
+paiDlc:
+  codeSources: {}
+  #  code-1abc: {url: "https://git.example.com/team/model.git", branch: main, mountPath: /root/code}
+  dataSources: {}
+  #  d-2def: {path: /srv/data/digits, mountPath: /mnt/data}
+
+# What a trial runs for a Racetrack job type other than python3.
+racetrack:
+  jobTypes: {}
+  #  golang: {command: [go, run, .]}

@@ -19,18 +19,8 @@ static void check_reference(const json_t *parameters, const char *reference, con
     if (text_starts_with(reference, "${trialSpec.") ? text_ends_with(reference, "}")
                                                     : !!json_object_get(parameters, reference))
         return;
-    ARRAY(const char *) known = {0};
-    const char *name;
-    json_t *entry;
-    json_object_foreach ((json_t *)parameters, name, entry)
-        array_push(&known, name);
-    array_push(&known, NULL);
-    const char *nearest = faults->errors < FAULTS_KEPT ? text_nearest(reference, known.items) : NULL;
-    array_free(&known);
-    if (nearest)
-        faults_error(faults, place, "there is no parameter \"%s\"; did you mean \"%s\"?", reference, nearest);
-    else
-        faults_error(faults, place, "there is no parameter \"%s\"", reference);
+    AUTO_FREE char *hint = faults->errors < FAULTS_KEPT ? suggest_key(reference, parameters) : text_copy("");
+    faults_error(faults, place, "there is no parameter \"%s\"%s", reference, hint);
 }
 
 static void check_trial_parameters(const json_t *template, const RenderCheck *check, Faults *faults) {
@@ -60,7 +50,7 @@ static void check_trial_parameters(const json_t *template, const RenderCheck *ch
 }
 
 static void check_conditions(const json_t *template, Faults *faults) {
-    for (const char *const *name = LIST("successCondition", "failureCondition"); *name; name++) {
+    for (const char *const *name = CHOICES("successCondition", "failureCondition"); *name; name++) {
         const char *path = doc_text(template, *name);
         Error error;
         if (path && *path && !gjson_check(path, &error))
@@ -73,7 +63,7 @@ void render_report_faults(const json_t *template, const Faults *of_job, Faults *
         const char *field = fault->field, *place = "trialSpec";
         if (doc_get(template, "command")) {
             place = "";
-            for (const char *const *part = LIST("spec.template.spec.containers[0].", "spec."); *part; part++)
+            for (const char *const *part = CHOICES("spec.template.spec.containers[0].", "spec."); *part; part++)
                 field += text_starts_with(field, *part) ? strlen(*part) : 0;
         }
         void (*add)(Faults *, const char *, const char *, ...) = fault->warning ? faults_warning : faults_error;
@@ -152,11 +142,11 @@ static void fill_defaults(json_t *template, const json_t *job, const Plan *plan,
 }
 
 static void check_own_fields(const json_t *template, const json_t *job, Faults *faults, Faults *of_job) {
-    for (const char *const *name = LIST("metadata.name", "metadata.namespace"); *name; name++)
+    for (const char *const *name = CHOICES("metadata.name", "metadata.namespace"); *name; name++)
         if (doc_text(job, *name) && *doc_text(job, *name))
             faults_error(of_job, *name, "must be left out, since the job gets the trial's");
     const JobKind *kind = kind_find(job);
-    for (const char *const *name = LIST("backoffLimit", "activeDeadlineSeconds"); *name; name++)
+    for (const char *const *name = CHOICES("backoffLimit", "activeDeadlineSeconds"); *name; name++)
         if (doc_get(template, *name) && !doc_get(template, "command") && kind && !kind->to_kubernetes)
             faults_error(faults, *name, "belongs in the job itself when that is a Kubernetes object");
 }

@@ -32,6 +32,9 @@ char *plan_add_file(Plan *plan, const char *name, const char *content);
 
 // `words` is NULL-terminated.
 void process_add_words(PlanProcess *process, const char *const *words);
+// These two take a JSON array and a JSON object of text, which may be NULL.
+void process_add_list(PlanProcess *process, const json_t *words);
+void process_set_all(PlanProcess *process, const json_t *variables);
 PRINTF_LIKE(3) void process_set(PlanProcess *process, const char *name, const char *format, ...);
 // Sets the variable in each of the replica's containers.
 PRINTF_LIKE(3) void replica_set(PlanReplica *replica, const char *name, const char *format, ...);

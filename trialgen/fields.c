@@ -1,12 +1,12 @@
 #include "trialgen/fields.h"
 
 #include <inttypes.h>
+#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/number.h"
 #include "base/text.h"
-#include "trialgen/building.h"
 
 static const double LARGEST_QUANTITY = 1e15;
 
@@ -45,37 +45,37 @@ bool quantity_read(const json_t *value, double *amount) {
     return false;
 }
 
-static bool has_type(const json_t *value, FieldType type) {
+static bool has_type(const json_t *value, JobFieldType type) {
     double amount;
     switch (type) {
-    case FIELD_TEXT:
+    case HOLDS_TEXT:
         return json_is_string(value);
-    case FIELD_INTEGER:
+    case HOLDS_INTEGER:
         return json_is_integer(value);
-    case FIELD_BOOLEAN:
+    case HOLDS_BOOLEAN:
         return json_is_boolean(value);
-    case FIELD_MAP:
-    case FIELD_TEXT_MAP:
+    case HOLDS_MAP:
+    case HOLDS_TEXT_MAP:
         return json_is_object(value);
-    case FIELD_LIST:
-    case FIELD_TEXT_LIST:
+    case HOLDS_LIST:
+    case HOLDS_TEXT_LIST:
         return json_is_array(value);
-    case FIELD_QUANTITY:
+    case HOLDS_QUANTITY:
         return quantity_read(value, &amount);
     default:
         return true;
     }
 }
 
-static bool expect(const Lowering *lowering, const json_t *value, FieldType type, const char *place) {
-    static const char *const names[] = {[FIELD_TEXT] = "text",
-                                        [FIELD_INTEGER] = "a whole number",
-                                        [FIELD_BOOLEAN] = "true or false",
-                                        [FIELD_MAP] = "a mapping",
-                                        [FIELD_LIST] = "a list",
-                                        [FIELD_TEXT_LIST] = "a list",
-                                        [FIELD_TEXT_MAP] = "a mapping",
-                                        [FIELD_QUANTITY] = "a quantity such as 2, 500m or 4Gi"};
+static bool expect(const Lowering *lowering, const json_t *value, JobFieldType type, const char *place) {
+    static const char *const names[] = {[HOLDS_TEXT] = "text",
+                                        [HOLDS_INTEGER] = "a whole number",
+                                        [HOLDS_BOOLEAN] = "true or false",
+                                        [HOLDS_MAP] = "a mapping",
+                                        [HOLDS_LIST] = "a list",
+                                        [HOLDS_TEXT_LIST] = "a list",
+                                        [HOLDS_TEXT_MAP] = "a mapping",
+                                        [HOLDS_QUANTITY] = "a quantity such as 2, 500m or 4Gi"};
     if (has_type(value, type))
         return true;
     AUTO_FREE char *text = doc_scalar_text(value);
@@ -86,25 +86,25 @@ static bool expect(const Lowering *lowering, const json_t *value, FieldType type
     return false;
 }
 
-static void check_value(const Lowering *lowering, const json_t *value, const Field *field, const char *place) {
+static void check_value(const Lowering *lowering, const json_t *value, const JobField *field, const char *place) {
     if (!expect(lowering, value, field->type, place))
         return;
     int64_t most = field->most ? field->most : INT32_MAX, number = json_integer_value(value);
-    if (field->type == FIELD_INTEGER && (number < field->least || number > most))
+    if (field->type == HOLDS_INTEGER && (number < field->least || number > most))
         faults_error(lowering->faults, place, "must be from %" PRId64 " to %" PRId64 ", not %" PRId64, field->least,
                      most, number);
     if (field->choices && text_index(json_string_value(value), field->choices) < 0) {
         AUTO_FREE char *choices = text_join(field->choices, ", ");
         faults_error(lowering->faults, place, "must be one of %s, not \"%.80s\"", choices, json_string_value(value));
     }
-    for (size_t i = 0; field->type == FIELD_TEXT_LIST && i < json_array_size(value); i++)
+    for (size_t i = 0; field->type == HOLDS_TEXT_LIST && i < json_array_size(value); i++)
         if (!json_is_string(json_array_get(value, i)))
-            expect(lowering, json_array_get(value, i), FIELD_TEXT, place_at(place, i).text);
+            expect(lowering, json_array_get(value, i), HOLDS_TEXT, place_at(place, i).text);
     const char *key;
     json_t *member;
-    if (field->type == FIELD_TEXT_MAP)
+    if (field->type == HOLDS_TEXT_MAP)
         json_object_foreach ((json_t *)value, key, member)
-            expect(lowering, member, FIELD_TEXT, place_of(place, key).text);
+            expect(lowering, member, HOLDS_TEXT, place_of(place, key).text);
 }
 
 static bool is_empty(const json_t *value) {
@@ -112,7 +112,17 @@ static bool is_empty(const json_t *value) {
            (json_is_array(value) && !json_array_size(value)) || (json_is_object(value) && !json_object_size(value));
 }
 
-static void report_unknown(const Lowering *lowering, const char *name, const char *place, const Field *fields,
+char *suggest_key(const char *name, const json_t *object) {
+    AUTO_FREE const char **keys = NEW_ARRAY(const char *, json_object_size(object) + 1);
+    size_t count = 0;
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)object, key, value)
+        keys[count++] = key;
+    return schema_suggest(name, keys);
+}
+
+static void report_unknown(const Lowering *lowering, const char *name, const char *place, const JobField *fields,
                            const char *const *cluster_only) {
     ARRAY(const char *) known = {0};
     for (; fields->name; fields++)
@@ -120,21 +130,19 @@ static void report_unknown(const Lowering *lowering, const char *name, const cha
     for (; cluster_only && *cluster_only; cluster_only++)
         array_push(&known, *cluster_only);
     array_push(&known, NULL);
-    const char *nearest = text_nearest(name, known.items);
+    AUTO_FREE char *hint = schema_suggest(name, known.items);
     array_free(&known);
-    AUTO_FREE char *message =
-        nearest ? text_format("unknown field; did you mean \"%s\"?", nearest) : text_copy("unknown field");
-    (lowering->lenient ? faults_warning : faults_error)(lowering->faults, place, "%s", message);
+    (lowering->lenient ? faults_warning : faults_error)(lowering->faults, place, "unknown field%s", hint);
 }
 
-bool fields_check(const Lowering *lowering, const json_t *object, const char *place, const Field *fields,
+bool fields_check(const Lowering *lowering, const json_t *object, const char *place, const JobField *fields,
                   const char *const *cluster_only) {
-    if (!expect(lowering, object, FIELD_MAP, place))
+    if (!expect(lowering, object, HOLDS_MAP, place))
         return false;
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)object, name, value) {
-        const Field *field = fields;
+        const JobField *field = fields;
         while (field->name && !text_equal(field->name, name))
             field++;
         Place here = place_of(place, name);
@@ -146,7 +154,7 @@ bool fields_check(const Lowering *lowering, const json_t *object, const char *pl
         if (unused && !is_empty(value) && !json_is_false(value))
             faults_warning(&lowering->plan->gaps, here.text, "%s", unused);
     }
-    for (const Field *field = fields; field->name; field++) {
+    for (const JobField *field = fields; field->name; field++) {
         value = field->required ? json_object_get(object, field->name) : NULL;
         if (field->required && (!value || is_empty(value)))
             faults_error(lowering->faults, place_of(place, field->name).text, "is required");
@@ -155,7 +163,7 @@ bool fields_check(const Lowering *lowering, const json_t *object, const char *pl
 }
 
 const json_t *fields_check_member(const Lowering *lowering, const json_t *parent, const char *place, const char *name,
-                                  const Field *fields) {
+                                  const JobField *fields) {
     const json_t *member = json_object_get(parent, name);
     if (!json_is_object(member))
         return NULL;
@@ -170,10 +178,20 @@ bool variable_name_check(const Lowering *lowering, const char *name, const char 
     return false;
 }
 
-void fields_set_variables(const Lowering *lowering, PlanProcess *process, const json_t *variables, const char *place) {
+void variables_check(const Lowering *lowering, const json_t *variables, const char *place) {
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)variables, name, value)
-        if (variable_name_check(lowering, name, place_of(place, name).text) && json_is_string(value))
-            process_set(process, name, "%s", json_string_value(value));
+        if (variable_name_check(lowering, name, place_of(place, name).text))
+            expect(lowering, value, HOLDS_TEXT, place_of(place, name).text);
+}
+
+bool text_matches(const char *text, const char *pattern) {
+    AUTO_FREE char *whole = text_format("^(%s)$", pattern);
+    regex_t compiled;
+    if (regcomp(&compiled, whole, REG_EXTENDED | REG_NOSUB))
+        abort(); // the patterns are constants
+    bool matches = !regexec(&compiled, text, 0, NULL, 0);
+    regfree(&compiled);
+    return matches;
 }

@@ -19,7 +19,7 @@ typedef struct {
     json_t *(*resolve)(const json_t *job, const json_t *values, Faults *faults);
     // Checks the job, and fills the empty plan. NULL for a kind that only a cluster can run.
     void (*lower)(Plan *plan, const json_t *job, const json_t *config, Faults *faults);
-    // Optional, for a kind that is not a Kubernetes object: one that does the same.
+    // Set if, and only if, the kind is not a Kubernetes object: gives one that does the same, or adds an error.
     json_t *(*to_kubernetes)(const json_t *job, const json_t *config, Faults *faults);
     // Optional. See kind_native.
     json_t *(*native)(const json_t *job, const json_t *parameters);

@@ -59,6 +59,18 @@ void process_set(PlanProcess *process, const char *name, const char *format, ...
     va_end(arguments);
 }
 
+void process_add_list(PlanProcess *process, const json_t *words) {
+    for (size_t i = 0; i < json_array_size(words); i++)
+        array_push(&process->argv, text_copy(json_string_value(json_array_get(words, i))));
+}
+
+void process_set_all(PlanProcess *process, const json_t *variables) {
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)variables, name, value)
+        process_set(process, name, "%s", json_string_value(value));
+}
+
 void replica_set(PlanReplica *replica, const char *name, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

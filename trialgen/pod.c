@@ -14,24 +14,24 @@ enum {
     COLLECTOR_LINGER_SECONDS = 5,
 };
 
-static const Field OBJECT[] = {{"apiVersion", FIELD_TEXT}, {"kind", FIELD_TEXT}, {"metadata", FIELD_MAP},
-                               {"spec", FIELD_MAP, true},  {"status"},           {0}};
-static const Field METADATA[] = {{"name", FIELD_TEXT},
-                                 {"generateName", FIELD_TEXT},
-                                 {"namespace", FIELD_TEXT},
-                                 {"labels", FIELD_TEXT_MAP},
-                                 {"annotations", FIELD_TEXT_MAP},
-                                 {"creationTimestamp"},
-                                 {"finalizers", FIELD_TEXT_LIST},
-                                 {"ownerReferences", FIELD_LIST},
-                                 {0}};
-static const Field TEMPLATE[] = {{"metadata", FIELD_MAP}, {"spec", FIELD_MAP, true}, {0}};
-static const Field POD[] = {{"containers", FIELD_LIST, true},
-                            {"initContainers", FIELD_LIST},
-                            {"restartPolicy", FIELD_TEXT, .choices = LIST("Never", "OnFailure", "Always")},
-                            {"terminationGracePeriodSeconds", FIELD_INTEGER},
-                            {"activeDeadlineSeconds", FIELD_INTEGER, .least = 1},
-                            {0}};
+static const JobField OBJECT[] = {{"apiVersion", HOLDS_TEXT}, {"kind", HOLDS_TEXT}, {"metadata", HOLDS_MAP},
+                                  {"spec", HOLDS_MAP, true},  {"status"},           {0}};
+static const JobField METADATA[] = {{"name", HOLDS_TEXT},
+                                    {"generateName", HOLDS_TEXT},
+                                    {"namespace", HOLDS_TEXT},
+                                    {"labels", HOLDS_TEXT_MAP},
+                                    {"annotations", HOLDS_TEXT_MAP},
+                                    {"creationTimestamp"},
+                                    {"finalizers", HOLDS_TEXT_LIST},
+                                    {"ownerReferences", HOLDS_LIST},
+                                    {0}};
+static const JobField TEMPLATE[] = {{"metadata", HOLDS_MAP}, {"spec", HOLDS_MAP, true}, {0}};
+static const JobField POD[] = {{"containers", HOLDS_LIST, true},
+                               {"initContainers", HOLDS_LIST},
+                               {"restartPolicy", HOLDS_TEXT, .choices = CHOICES("Never", "OnFailure", "Always")},
+                               {"terminationGracePeriodSeconds", HOLDS_INTEGER},
+                               {"activeDeadlineSeconds", HOLDS_INTEGER, .least = 1},
+                               {0}};
 static const char *const POD_CLUSTER_ONLY[] = {"affinity",
                                                "automountServiceAccountToken",
                                                "dnsConfig",
@@ -69,18 +69,18 @@ static const char *const POD_CLUSTER_ONLY[] = {"affinity",
                                                "topologySpreadConstraints",
                                                "volumes",
                                                NULL};
-static const Field CONTAINER[] = {{"name", FIELD_TEXT, true},
-                                  {"image", FIELD_TEXT},
-                                  {"imagePullPolicy", FIELD_TEXT},
-                                  {"command", FIELD_TEXT_LIST},
-                                  {"args", FIELD_TEXT_LIST},
-                                  {"workingDir", FIELD_TEXT},
-                                  {"env", FIELD_LIST},
-                                  {"envFrom", FIELD_LIST},
-                                  {"resources", FIELD_MAP},
-                                  {"restartPolicy", FIELD_TEXT},
-                                  {"ports", FIELD_LIST, .unused = CLUSTER_ONLY ", where each trial gets free ports"},
-                                  {0}};
+static const JobField CONTAINER[] = {{"name", HOLDS_TEXT, true},
+                                     {"image", HOLDS_TEXT},
+                                     {"imagePullPolicy", HOLDS_TEXT},
+                                     {"command", HOLDS_TEXT_LIST},
+                                     {"args", HOLDS_TEXT_LIST},
+                                     {"workingDir", HOLDS_TEXT},
+                                     {"env", HOLDS_LIST},
+                                     {"envFrom", HOLDS_LIST},
+                                     {"resources", HOLDS_MAP},
+                                     {"restartPolicy", HOLDS_TEXT},
+                                     {"ports", HOLDS_LIST, .unused = CLUSTER_ONLY ", where each trial gets free ports"},
+                                     {0}};
 static const char *const CONTAINER_CLUSTER_ONLY[] = {"lifecycle",
                                                      "livenessProbe",
                                                      "readinessProbe",
@@ -96,16 +96,16 @@ static const char *const CONTAINER_CLUSTER_ONLY[] = {"lifecycle",
                                                      "volumeDevices",
                                                      "volumeMounts",
                                                      NULL};
-static const Field RESOURCES[] = {
-    {"limits", FIELD_MAP}, {"requests", FIELD_MAP}, {"claims", .unused = CLUSTER_ONLY}, {0}};
-static const Field VARIABLE[] = {{"name", FIELD_TEXT, true}, {"value", FIELD_TEXT}, {"valueFrom", FIELD_MAP}, {0}};
-static const Field VALUE_FROM[] = {
-    {"fieldRef", FIELD_MAP}, {"secretKeyRef", FIELD_MAP}, {"configMapKeyRef", FIELD_MAP}, {0}};
-static const Field FIELD_REFERENCE[] = {{"fieldPath", FIELD_TEXT, true}, {"apiVersion", FIELD_TEXT}, {0}};
-static const Field KEY_REFERENCE[] = {
-    {"name", FIELD_TEXT, true}, {"key", FIELD_TEXT, true}, {"optional", FIELD_BOOLEAN}, {0}};
-static const Field ENV_FROM[] = {{"prefix", FIELD_TEXT}, {"secretRef", FIELD_MAP}, {"configMapRef", FIELD_MAP}, {0}};
-static const Field OBJECT_REFERENCE[] = {{"name", FIELD_TEXT, true}, {"optional", FIELD_BOOLEAN}, {0}};
+static const JobField RESOURCES[] = {
+    {"limits", HOLDS_MAP}, {"requests", HOLDS_MAP}, {"claims", .unused = CLUSTER_ONLY}, {0}};
+static const JobField VARIABLE[] = {{"name", HOLDS_TEXT, true}, {"value", HOLDS_TEXT}, {"valueFrom", HOLDS_MAP}, {0}};
+static const JobField VALUE_FROM[] = {
+    {"fieldRef", HOLDS_MAP}, {"secretKeyRef", HOLDS_MAP}, {"configMapKeyRef", HOLDS_MAP}, {0}};
+static const JobField FIELD_REFERENCE[] = {{"fieldPath", HOLDS_TEXT, true}, {"apiVersion", HOLDS_TEXT}, {0}};
+static const JobField KEY_REFERENCE[] = {
+    {"name", HOLDS_TEXT, true}, {"key", HOLDS_TEXT, true}, {"optional", HOLDS_BOOLEAN}, {0}};
+static const JobField ENV_FROM[] = {{"prefix", HOLDS_TEXT}, {"secretRef", HOLDS_MAP}, {"configMapRef", HOLDS_MAP}, {0}};
+static const JobField OBJECT_REFERENCE[] = {{"name", HOLDS_TEXT, true}, {"optional", HOLDS_BOOLEAN}, {0}};
 
 typedef struct {
     const Lowering *lowering;
@@ -129,8 +129,8 @@ static char *downward_value(const Pod *pod, const char *path) {
         return text_copy(pod->replica->host);
     if (text_equal(path, "metadata.namespace"))
         return text_copy(plan->namespace);
-    if (text_index(path, LIST("status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs", "spec.nodeName")) >=
-        0)
+    if (text_index(path,
+                   CHOICES("status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs", "spec.nodeName")) >= 0)
         return text_copy(plan_marker(MARK_ADDRESS, pod->replica - plan->replicas.items).text);
     const char *label = subscript(path, "metadata.labels['", pod->replica->labels);
     return text_copy(label ? label : subscript(path, "metadata.annotations['", pod->annotations));
@@ -148,7 +148,7 @@ static void add_reference(PlanProcess *process, const char *name, VariableSource
 static void lower_value_from(const Pod *pod, PlanProcess *process, const char *name, const json_t *from,
                              const char *place) {
     const Lowering *lowering = pod->lowering;
-    fields_check(lowering, from, place, VALUE_FROM, LIST("resourceFieldRef", "fileKeyRef"));
+    fields_check(lowering, from, place, VALUE_FROM, CHOICES("resourceFieldRef", "fileKeyRef"));
     if (json_object_size(from) != 1)
         faults_error(lowering->faults, place, "needs exactly one source");
     add_reference(process, name, VARIABLE_SECRET,
@@ -259,8 +259,8 @@ static PlanProcess *lower_container(const Pod *pod, const json_t *container, con
     const json_t *lists[] = {doc_get(container, "command"), doc_get(container, "args")};
     bool has_command = json_array_size(lists[0]) > 0, idle = !has_command && pod->may_idle && !init;
     for (size_t list = 0; list < COUNT_OF(lists) && !idle; list++)
-        for (size_t i = 0; i < json_array_size(lists[list]); i++)
-            array_push(&process.argv, text_copy(json_string_value(json_array_get(lists[list], i))));
+        process_add_list(&process, lists[list]);
+    process.sidecar |= idle;
     if (!has_command && !idle)
         faults_error(&pod->lowering->plan->gaps, place_of(place, "command").text,
                      "is needed outside Kubernetes, since only a cluster can run an image's entry point");

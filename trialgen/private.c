@@ -72,7 +72,9 @@ static void rewrite_text(Rewrite *rewrite, char **slot, bool is_script) {
 static void rewrite_process(Rewrite *rewrite, PlanProcess *process, bool quote_scripts) {
     char **argv = process->argv.items;
     for (size_t i = 0; i < process->argv.count; i++)
-        rewrite_text(rewrite, &argv[i], quote_scripts && i >= 2 && shell_runs_script(argv[0], argv[i - 1]));
+        rewrite_text(rewrite, &argv[i],
+                     quote_scripts && i >= 2 &&
+                         (shell_runs_script(argv[0], argv[i - 1]) || shell_runs_script(argv[i - 2], argv[i - 1])));
     array_each (variable, &process->environment)
         if (variable->source == VARIABLE_TEXT)
             rewrite_text(rewrite, &variable->value, false);

@@ -25,19 +25,11 @@ static void report_unknown(const Substitution *substitution, const char *placeho
                      placeholder);
         return;
     }
-    ARRAY(const char *) known = {0};
-    const char *name;
-    json_t *value;
-    json_object_foreach ((json_t *)substitution->values, name, value)
-        array_push(&known, name);
-    array_push(&known, NULL);
-    AUTO_FREE char *unknown = text_slice(placeholder + 2, length - 3);
-    const char *nearest = substitution->faults->errors < FAULTS_KEPT ? text_nearest(unknown, known.items) : NULL;
-    array_free(&known);
-    if (nearest)
-        faults_error(substitution->faults, place, "${%s} is not declared; did you mean ${%s}?", unknown, nearest);
-    else
-        faults_error(substitution->faults, place, "${%s} is not declared", unknown);
+    if (substitution->faults->errors >= FAULTS_KEPT)
+        return;
+    AUTO_FREE char *unknown = text_slice(placeholder + 2, length - 3),
+                   *hint = suggest_key(unknown, substitution->values);
+    faults_error(substitution->faults, place, "${%s} is not declared%s", unknown, hint);
 }
 
 static void add_value(Script *out, const char *value, Insertion insertion) {

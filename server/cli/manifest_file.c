@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "server/cli/print.h"
+#include "server/cli/racetrack.h"
 #include "server/spec/admit.h"
 
 static const struct {
@@ -85,6 +86,7 @@ bool manifest_file_load(ManifestFile *file, const char *path, const char *namesp
         json_t *document = json_array_get(file->documents, i);
         AUTO_FAULTS Faults faults = {0};
         check_document(document, namespace, &faults);
+        racetrack_load_files(file, document, config->limits.document, &faults);
         ok &= manifest_file_report(file, document, &faults);
     }
     return ok;

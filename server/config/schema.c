@@ -47,11 +47,34 @@ static const Field slurm[] = {
     {0},
 };
 
+static const Field code_source[] = {
+    {"url", FIELD_TEXT, "What git clones.", .required = true},
+    {"branch", FIELD_TEXT, "The branch, unless the job names one."},
+    {"commit", FIELD_TEXT, "The commit, unless the job names a branch or a commit."},
+    {"mountPath", FIELD_TEXT, "The path by which jobs know the code, unless they name one."},
+    {0},
+};
+
+static const Field data_source[] = {
+    {"path", FIELD_TEXT, "An absolute folder on the machines that run trials.", .required = true},
+    {"mountPath", FIELD_TEXT, "The path by which jobs know the folder, unless they name one."},
+    {0},
+};
+
 static const Field pai_dlc[] = {
+    {"codeSources", FIELD_MAP, "Repositories, by CodeSourceId.", .item = ITEM(FIELD_OBJECT, .members = code_source)},
+    {"dataSources", FIELD_MAP, "Folders, by DataSourceId.", .item = ITEM(FIELD_OBJECT, .members = data_source)},
+    {0},
+};
+
+static const Field job_type[] = {
+    {"command", FIELD_LIST, "What a trial runs in the checkout.", .item = ITEM(FIELD_TEXT), .required = true},
     {0},
 };
 
 static const Field racetrack[] = {
+    {"jobTypes", FIELD_MAP, "By jobtype, with or without its version.",
+     .item = ITEM(FIELD_OBJECT, .members = job_type)},
     {0},
 };
 

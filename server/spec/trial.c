@@ -61,6 +61,7 @@ void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const c
     launch->primary_log = text_copy(launch->plan ? plan_primary(launch->plan)->log : "main");
     if (!launch->plan || !spec->runner || !spec->runner->shares_files)
         return;
+    render_name_objective(launch->plan, spec->metric_names[0]);
     const json_t *collector = doc_get(spec->manifest, COLLECTOR);
     const char *kind = doc_text(collector, "collector.kind"), *path = doc_text(collector, "source.fileSystemPath.path");
     bool custom = text_equal(kind, "Custom");

@@ -4,13 +4,13 @@
 #include "trialgen/kinds/kinds.h"
 #include "trialgen/pod.h"
 
-static const Field SPEC[] = {{"template", FIELD_MAP, true},
-                             {"backoffLimit", FIELD_INTEGER},
-                             {"activeDeadlineSeconds", FIELD_INTEGER, .least = 1},
-                             {"parallelism", FIELD_INTEGER, .least = 1},
-                             {"completions", FIELD_INTEGER, .least = 1},
-                             {"completionMode", FIELD_TEXT, .choices = LIST("NonIndexed", "Indexed")},
-                             {0}};
+static const JobField SPEC[] = {{"template", HOLDS_MAP, true},
+                                {"backoffLimit", HOLDS_INTEGER},
+                                {"activeDeadlineSeconds", HOLDS_INTEGER, .least = 1},
+                                {"parallelism", HOLDS_INTEGER, .least = 1},
+                                {"completions", HOLDS_INTEGER, .least = 1},
+                                {"completionMode", HOLDS_TEXT, .choices = CHOICES("NonIndexed", "Indexed")},
+                                {0}};
 static const char *const SPEC_CLUSTER_ONLY[] = {"backoffLimitPerIndex",
                                                 "managedBy",
                                                 "manualSelector",
@@ -36,7 +36,7 @@ static void add_pod(const Lowering *lowering, const json_t *job, int index) {
     if (name) {
         free(replica->host);
         replica->host = text_format("%s-%d", name, index);
-        for (const char *const *label = LIST("job-name", "batch.kubernetes.io/job-name", "katib.kubeflow.org/trial");
+        for (const char *const *label = CHOICES("job-name", "batch.kubernetes.io/job-name", "katib.kubeflow.org/trial");
              *label; label++)
             json_object_set_new(replica->labels, *label, json_string(name));
     }

@@ -1,7 +1,9 @@
 #include "trialgen/kinds/kinds.h"
 
 // The first that recognises a job is its kind.
-static const JobKind *const KINDS[] = {&BATCH_JOB, &TRAIN_JOB, &OTHER_OBJECT, NULL};
+static const JobKind *const KINDS[] = {&BATCH_JOB, &PYTORCH_JOB, &TENSORFLOW_JOB, &XGBOOST_JOB, &MXNET_JOB,
+                                       &MPI_JOB,   &PAI_DLC_JOB, &RACETRACK_JOB,  &TRAIN_JOB,   &OTHER_OBJECT,
+                                       NULL};
 
 const JobKind *const *kind_all(void) {
     return KINDS;
