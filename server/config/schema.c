@@ -62,8 +62,10 @@ static const Field data_source[] = {
 };
 
 static const Field pai_dlc[] = {
-    {"codeSources", FIELD_MAP, "Repositories, by CodeSourceId.", .item = ITEM(FIELD_OBJECT, .members = code_source)},
-    {"dataSources", FIELD_MAP, "Folders, by DataSourceId.", .item = ITEM(FIELD_OBJECT, .members = data_source)},
+    {"codeSources", FIELD_MAP, "Repositories, by CodeSourceId.", .item = ITEM(FIELD_OBJECT, .members = code_source),
+     .otherwise = "{}"},
+    {"dataSources", FIELD_MAP, "Folders, by DataSourceId.", .item = ITEM(FIELD_OBJECT, .members = data_source),
+     .otherwise = "{}"},
     {0},
 };
 
@@ -73,8 +75,8 @@ static const Field job_type[] = {
 };
 
 static const Field racetrack[] = {
-    {"jobTypes", FIELD_MAP, "By jobtype, with or without its version.",
-     .item = ITEM(FIELD_OBJECT, .members = job_type)},
+    {"jobTypes", FIELD_MAP, "By jobtype, with or without its version.", .item = ITEM(FIELD_OBJECT, .members = job_type),
+     .otherwise = "{}"},
     {0},
 };
 
