@@ -85,11 +85,11 @@ static bool read_piece(Listing *listing, Buffer *out, Error *error) {
         return false;
     if (listing->version < 0)
         listing->version = version;
-    if (query.watch && query.since > version)
-        return error_set(error, ERROR_EXPIRED, "resourceVersion %" PRId64 " is from the future; list again",
-                         query.since);
-    if (query.watch && !listing->piece_full)
-        listing->query.since = version;
+    if (listing->watching && !listing->piece_full) { // all up to this version is out, and changes follow
+        listing->query.since = query.watch ? version : listing->version;
+        listing->query.watch = true;
+        listing->query.after = 0;
+    }
     return true;
 }
 
@@ -135,12 +135,6 @@ static HttpNext fill_watch(void *source, Buffer *out) {
     }
     if (listing->piece_full)
         return (HttpNext){0};
-    if (!listing->query.watch) { // the present state is out, and changes follow
-        listing->query.watch = true;
-        listing->query.after = 0;
-        listing->query.since = listing->version;
-        return (HttpNext){0};
-    }
     Micros now = clock_steady();
     if (now >= listing->bookmark_due) {
         if (listing->bookmarks && !listing->as_table)
@@ -162,7 +156,7 @@ static bool read_form(Listing *listing, const Request *request, Error *error) {
                          .as_table = request_accepts(request, "as=Table"),
                          .whole_rows = text_equal(query_text(request, "includeObject"), "Object"),
                          .version = -1};
-    listing->query.brief = listing->type->derive || (listing->as_table && !listing->whole_rows);
+    listing->query.brief = listing->as_table && !listing->whole_rows && !listing->type->derive;
     return query_flag(request, "brief", &listing->query.brief, error);
 }
 
