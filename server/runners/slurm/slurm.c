@@ -205,7 +205,7 @@ static bool sbatch_is_gone(const Run *run) {
 }
 
 static void say_running(Attempt *attempt) {
-    AUTO_FREE char *message = attempt->job_id ? text_format("Slurm job %s", attempt->job_id) : text_copy("a Slurm job");
+    AUTO_FREE char *message = text_format("Slurm job %s is running", attempt->job_id);
     say(attempt, RUN_RUNNING, message);
 }
 
@@ -255,9 +255,9 @@ static void follow(Attempt *attempt, const Queue *queue, const char *trouble) {
     } else if (attempt->ending && (record->outcome || attempt->phase == UNSUBMITTED)) {
         finish_as_asked(attempt);
     } else if (attempt->phase != UNSUBMITTED) {
-        if (record->claimed)
+        if (record->claimed && attempt->job_id)
             say_running(attempt);
-        else if (trouble)
+        else if (trouble && !record->claimed)
             say(attempt, RUN_WAITING, trouble);
         if (queue)
             follow_queue(attempt, queue);
@@ -279,6 +279,7 @@ static void send_cancels(Slurm *slurm) {
         AUTO_TEXTS Texts ids = {0};
         map_each (entry, &slurm->attempts) {
             Attempt *attempt = entry->value;
+            // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see that `finish` takes attempts off the map
             if (cancel_due(attempt) == cancel && attempt->sent != cancel) {
                 attempt->sent = cancel;
                 array_push(&ids, text_copy(attempt->job_id));
