@@ -1,0 +1,19 @@
+# trimpot run examples/early-stopping/experiment.yaml (needs scikit-learn)
+apiVersion: kubeflow.org/v1beta1
+kind: Experiment
+metadata:
+  name: early-stopping
+spec:
+  objective: {type: maximize, objectiveMetricName: accuracy}
+  earlyStopping:
+    algorithmName: asha
+    algorithmSettings:
+      - {name: min_resource, value: "3"}
+  maxTrialCount: 16
+  parallelTrialCount: 2
+  parameters:
+    - {name: lr, parameterType: double, feasibleSpace: {min: 0.00001, max: 0.3, distribution: logUniform}}
+    - {name: width, parameterType: int, feasibleSpace: {min: 8, max: 128, distribution: logUniform}}
+  trialTemplate:
+    command: [python3, train.py, "--lr=${trialParameters.lr}", "--width=${trialParameters.width}"]
+    env: [{name: OMP_NUM_THREADS, value: "1"}]
