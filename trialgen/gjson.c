@@ -158,7 +158,8 @@ static bool enter_matching(Descent *descent, const json_t *object, const Step *s
 // True once the search is over.
 static bool descend(Descent *descent, const json_t *value, const Step *step) {
     bool array = json_is_array(value), query = step->type == STEP_FIRST || step->type == STEP_ALL;
-    if ((!array && (!json_is_object(value) || step->has_separator)) || --*descent->work <= 0)
+    // GJSON cuts a query short on an object, and a key on an array, at a separator that they hold.
+    if ((!array && !json_is_object(value)) || (step->has_separator && array != query) || --*descent->work <= 0)
         return false;
     bool selects = array && step->type != STEP_KEY, more = step + 1 < descent->end;
     if (more && (step[1].piped || (!selects && step[1].type >= STEP_THIS))) {

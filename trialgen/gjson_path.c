@@ -55,6 +55,7 @@ static bool parse_key(Parser *parser, Step *step, const char *stops) {
     if (!key.length)
         return refuse(parser, "a key is missing");
     step->text = buffer_detach(&key);
+    step->has_separator = strpbrk(step->text, ".|") != NULL;
     return true;
 }
 
@@ -97,7 +98,8 @@ static bool parse_query(Parser *parser, Step *step) {
     skip_spaces(parser);
     if (!skip(parser, ")"))
         return refuse(parser, "expected the ) that ends the query, which makes one comparison");
-    step->has_separator = strcspn(start, ".|") < (size_t)(parser->at - start);
+    for (; start < parser->at; start += *start == '\\' ? 2 : 1)
+        step->has_separator |= *start == '.' || *start == '|';
     step->type = skip(parser, "#") ? STEP_ALL : STEP_FIRST;
     return true;
 }

@@ -39,7 +39,7 @@ struct Step {
     char *text; // the key, or what a query compares with
     bool wild;  // the key holds * or ?
     Operator comparison;
-    bool has_separator;       // a query's text holds a dot or a pipe
+    bool has_separator;       // a key or a query holds a dot or a pipe
     bool starts_quoted;       // {"name": ...}
     ARRAY(GjsonPath) members; // of a multipath; a query has one, which may have no steps
 };

@@ -117,8 +117,8 @@ char *render_private_path(Plan *plan, const char *path, bool or_its_folder, cons
         plan_move_path(plan, folder, moved_folder, trial_folder);
         return TAKE(to);
     }
-    plan_move_path(plan, from, to, trial_folder);
-    return rewrite_plan(plan, (Rewrite){to, NULL, NULL, is_anywhere}) ? TAKE(to) : NULL;
+    bool moved_before = rewrite_plan(plan, (Rewrite){to, NULL, NULL, is_anywhere});
+    return plan_move_path(plan, from, to, trial_folder) || moved_before ? TAKE(to) : NULL;
 }
 
 bool render_private_port(Plan *plan, int port) {
