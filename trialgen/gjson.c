@@ -17,6 +17,9 @@ typedef struct {
     long *work;
 } Descent;
 
+// As a pipe, what is left of a query that was cut short. It yields nothing.
+static const Step NOWHERE;
+
 static json_t *evaluate(const json_t *value, const Step *step, const Step *end, long *work);
 static bool descend(Descent *descent, const json_t *value, const Step *step);
 
@@ -101,7 +104,7 @@ static bool element_fits(const json_t *element, const Step *query, long *work) {
 // Where the steps that apply to each element end: at the first pipe that GJSON sees.
 static const Step *end_of_mapping(const Step *first, const Step *end) {
     if (first->type == STEP_OBJECT)
-        return first + 1 < end && first[1].piped && !first->starts_quoted ? first + 1 : end;
+        return first + 1 < end && first[1].piped && !first->starts_nested ? first + 1 : end;
     for (const Step *step = first + 1; step < end; step++)
         if (step->piped && !(step[-1].type == STEP_COUNT && step - 1 > first && !step[-1].piped))
             return step;
@@ -159,6 +162,8 @@ static bool enter_matching(Descent *descent, const json_t *object, const Step *s
 static bool descend(Descent *descent, const json_t *value, const Step *step) {
     bool array = json_is_array(value), query = step->type == STEP_FIRST || step->type == STEP_ALL;
     // GJSON cuts a query short on an object, and a key on an array, at a separator that they hold.
+    if (json_is_object(value) && step->has_pipe)
+        descent->pipe = &NOWHERE;
     if ((!array && !json_is_object(value)) || (step->has_separator && array != query) || --*descent->work <= 0)
         return false;
     bool selects = array && step->type != STEP_KEY, more = step + 1 < descent->end;
@@ -205,6 +210,10 @@ static json_t *evaluate(const json_t *value, const Step *step, const Step *end, 
         else
             descend(&descent, current, step);
         json_decref(current);
+        if (descent.pipe == &NOWHERE) {
+            json_decref(descent.found);
+            return NULL;
+        }
         current = descent.found;
         step = descent.pipe;
     }

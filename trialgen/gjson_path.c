@@ -98,8 +98,10 @@ static bool parse_query(Parser *parser, Step *step) {
     skip_spaces(parser);
     if (!skip(parser, ")"))
         return refuse(parser, "expected the ) that ends the query, which makes one comparison");
-    for (; start < parser->at; start += *start == '\\' ? 2 : 1)
-        step->has_separator |= *start == '.' || *start == '|';
+    while (start < parser->at && !strchr(".|", *start))
+        start += *start == '\\' ? 2 : 1;
+    step->has_separator = start < parser->at;
+    step->has_pipe = step->has_separator && (*start == '|' || strchr("[{@", start[1]));
     step->type = skip(parser, "#") ? STEP_ALL : STEP_FIRST;
     return true;
 }
@@ -133,7 +135,7 @@ static bool parse_member(Parser *parser, GjsonPath *member, bool named) {
 
 static bool parse_multipath(Parser *parser, Step *step, bool named) {
     step->type = named ? STEP_OBJECT : STEP_ARRAY;
-    step->starts_quoted = *parser->at == '"';
+    step->starts_nested = *parser->at && strchr("\"[{", *parser->at);
     do {
         array_push(&step->members, {0});
         if (!parse_member(parser, &step->members.items[step->members.count - 1], named))

@@ -40,7 +40,8 @@ struct Step {
     bool wild;  // the key holds * or ?
     Operator comparison;
     bool has_separator;       // a key or a query holds a dot or a pipe
-    bool starts_quoted;       // {"name": ...}
+    bool has_pipe;            // the first of those in a query acts as a pipe
+    bool starts_nested;       // a quote or a bracket follows the {
     ARRAY(GjsonPath) members; // of a multipath; a query has one, which may have no steps
 };
 

@@ -59,8 +59,7 @@ static json_t *settled_scalar(const Settling *settling, const json_t *value, Wan
         return doc_string(written);
     }
     text += unquoted;
-    size_t length;
-    if ((!unquoted && wanted <= WANTS_TEXT) || placeholder_find(text, &length))
+    if (!unquoted && wanted <= WANTS_TEXT)
         return NULL;
     json_auto_t *typed = wanted == WANTS_TEXT ? NULL : json_loads(text, JSON_DECODE_ANY, NULL);
     if (json_is_number(typed) || json_is_boolean(typed))
