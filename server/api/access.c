@@ -89,3 +89,8 @@ bool handle_sign_out(Request *request, Error *error) {
     request->role = ROLE_NONE;
     return handle_session(request, error);
 }
+
+bool handle_endpoint(Request *request, Error *error) {
+    const Api *api = request->api;
+    return reply_result(request, json_pack("{ss* ss*}", "tlsUrl", api->tls_url, "certificate", api->certificate));
+}

@@ -325,6 +325,9 @@ components:
         parameterAssignments: *assignments
         job: *object
         warnings: {$ref: "#/components/schemas/Causes"}
+    Endpoint:
+      type: object
+      properties: {tlsUrl: *text, certificate: {<<: *text, description: "In PEM, if the service made it."}}
     Session:
       type: object
       required: [role, version]

@@ -15,7 +15,8 @@
 typedef struct {
     const Config *config;
     const Tokens *tokens;
-    Controller *controller; // NULL in a read-only service
+    const char *tls_url, *certificate; // for kubectl, or NULL; the certificate is PEM text, and only a self-signed one
+    Controller *controller;            // NULL in a read-only service
     Views *views;
     HttpServer *http;
     Workers *readers, *writers; // apart, so that slow reads do not hold up an edit

@@ -39,7 +39,7 @@ HttpHandler api_handler(const Api *api);
 bool access_check(Request *request, Error *error);
 
 // access.c
-Handler handle_session, handle_sign_in, handle_sign_out;
+Handler handle_session, handle_sign_in, handle_sign_out, handle_endpoint;
 // listing.c
 Handler handle_get, handle_list;
 // writes.c

@@ -97,7 +97,9 @@ static bool load_identity(Service *service, const ServiceOptions *options, Error
     const char *const hosts[] = {"localhost", LOOPBACK, "::1", machine, asked, public, NULL};
     AUTO_FREE char *key = text_format("%s/tls.key", config->data_folder);
     service->endpoint.certificate = text_format("%s/tls.crt", config->data_folder);
-    return tls_identity_ensure(&service->identity, service->endpoint.certificate, key, hosts, error);
+    bool ok = tls_identity_ensure(&service->identity, service->endpoint.certificate, key, hosts, error);
+    service->api.certificate = service->identity.certificate;
+    return ok;
 }
 
 static void on_change(void *http, int64_t version) {
@@ -106,6 +108,7 @@ static void on_change(void *http, int64_t version) {
 
 static bool start_parts(Service *service, const ServiceOptions *options, Error *error) {
     Api *api = &service->api;
+    api->tls_url = service->endpoint.tls_url;
     api->readers = workers_new("api-read", READER_THREADS);
     api->writers = workers_new("api-write", WRITER_THREADS);
     HttpHandler handler = api_handler(api);

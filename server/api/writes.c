@@ -96,7 +96,7 @@ bool handle_preview(Request *request, Error *error) {
     AUTO_FREE char *text = source ? read_config_map(request->api->views, doc_text(source, "configMapNamespace"),
                                                     doc_text(source, "configMapName"), doc_text(source, "templatePath"))
                                   : NULL;
-    AUTO_FREE char *trial = text_format("%s-sample00", spec->name);
+    AUTO_FREE char *trial = text_format("%s" SAMPLE_TRIAL_SUFFIX, spec->name);
     json_auto_t *assignments = sample_assignments(spec), *job = NULL;
     if (doc_get(spec->manifest, "spec.trialTemplate") && !(job = trial_render(spec, trial, assignments, text, error)))
         return false;

@@ -30,6 +30,11 @@ static void add_log_tail(Buffer *message, const Run *run) {
     for (int lines = 1; start > 0 && (tail[start - 1] != '\n' || lines++ < TAIL_LINES);)
         start--;
     json_auto_t *text = doc_string_of(tail + start, end - start);
+    // Katib's SDK writes scripts that call `python`. Bash and dash say so in these words.
+    if (strstr(json_string_value(text), " python: command not found") ||
+        strstr(json_string_value(text), " python: not found"))
+        buffer_add(message, ". The trial's PATH has no `python`: start the service in a virtual environment, or "
+                            "install python-is-python3");
     buffer_format(message, ". Last log lines:\n%s", json_string_value(text));
 }
 

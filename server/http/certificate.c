@@ -17,7 +17,6 @@ static gnutls_datum_t datum_of(const char *text) {
 
 static char *read_pem(const char *path, Error *error) {
     AUTO_BUFFER Buffer text = {.limit = PEM_LIMIT};
-    buffer_add(&text, "\n");
     return file_read(path, &text, error) ? buffer_detach(&text) : NULL;
 }
 

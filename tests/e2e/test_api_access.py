@@ -8,6 +8,7 @@ import ssl
 import urllib.request
 
 import pytest
+
 from harness import API, free_port, manifest, wait_until
 
 SESSION = "/trimpot/v1/session"
@@ -18,7 +19,7 @@ def figure(service, name):
 
 
 def test_every_route_with_every_lesser_token(service, tmp_path):
-    script = f'echo "$TRIMPOT_TOKEN" > {tmp_path}/new-$TRIMPOT_TRIAL; cd {tmp_path}; mv new-$TRIMPOT_TRIAL $TRIMPOT_TRIAL; sleep 600'
+    script = f'cd {tmp_path}; echo "$TRIMPOT_TOKEN" > $TRIMPOT_TRIAL-; mv $TRIMPOT_TRIAL- $TRIMPOT_TRIAL; sleep 600'
     service.create(manifest(script=script, parallelTrialCount=2))
     mine, other = (trial["metadata"]["name"] for trial in service.wait_for_trials(2))
     wait_until(lambda: (tmp_path / mine).exists() and (tmp_path / other).exists())
@@ -97,6 +98,7 @@ def test_the_tls_port_and_certificate_outlast_restarts_and_runs(service, trimpot
     service.start()
     assert (endpoint(service), (service.data / "tls.crt").read_text()) == (first, certificate)
     check_health_over_tls(first["tlsUrl"], first["certificate"])
+    assert service.get("/trimpot/v1/endpoint") == {"tlsUrl": first["tlsUrl"], "certificate": certificate}
     assert service.data.stat().st_mode & 0o777 == 0o700
     for name in ["token", "read-only-token", "signing-key", "tls.key", "endpoint.json"]:
         assert (service.data / name).stat().st_mode & 0o777 == 0o600

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
+
 from harness import API, assignments, manifest, require, wait_until
 
 CORE = "/api/v1/namespaces/default"

@@ -52,8 +52,8 @@ def test_files_are_plain_downloads_from_inside_the_folder(service, tmp_path):
     (tmp_path / "outside").write_text("private")
     weights = os.urandom(700_000)
     (tmp_path / "weights").write_bytes(weights)
-    script = f"""cd "$TRIMPOT_TRIAL_DIR"; mkdir sub; cp {tmp_path}/weights sub; echo '<script>' > 'é "x".html'; : > empty
-        ln -s {tmp_path}/outside link; ln -s {tmp_path} folder; mkfifo pipe; echo loss=1"""
+    script = f"""cd "$TRIMPOT_TRIAL_DIR"; mkdir sub; cp {tmp_path}/weights sub; echo '<script>' > 'é "x".html'
+        : > empty; ln -s {tmp_path}/outside link; ln -s {tmp_path} folder; mkfifo pipe; echo loss=1"""
     trial = start_trial(service, script)
     service.wait()
     listed = {entry["path"]: entry["size"] for entry in service.get(f"{trial}/files")["files"]}

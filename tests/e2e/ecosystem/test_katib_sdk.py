@@ -4,8 +4,9 @@ import os
 import shutil
 
 import pytest
-from harness import PATIENCE, condition, manifest
 from kubeflow import katib
+
+from harness import PATIENCE, condition, manifest
 
 
 @pytest.fixture
@@ -48,7 +49,8 @@ def test_tune_finds_the_optimum_and_every_reader_works(service, connect):
     assert client.get_trial(best.best_trial_name).status.conditions[-1].type == "Succeeded"
     assert client.get_suggestion("tuned").status.suggestion_count == 6
     assert len(client.list_suggestions()) == 1
-    assert "score=10" in str(client.get_job_logs(best.best_trial_name))
+    for follow in [False, True]:
+        assert list(client.get_job_logs("tuned", best.best_trial_name, follow)) == ["score=10"]
 
     client.delete_experiment("tuned")
     assert client.list_experiments() == client.list_trials() == []

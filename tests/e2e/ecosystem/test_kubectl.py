@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 import yaml
+
 from harness import PATIENCE, manifest, require, wait_until
 
 JOB = {
