@@ -3,6 +3,7 @@
 Trials need nothing but a POSIX shell, and are observed only through the API, so they may run anywhere.
 """
 
+import os
 from dataclasses import dataclass, field
 from typing import Callable
 
@@ -64,6 +65,19 @@ class RunnerUnderTest:
 
     def assert_nothing_is_left(self):
         wait_until(lambda: not self.leftovers(), lambda: f"these to end: {self.leftovers()}")
+
+
+def local_runner(service):
+    def leftovers():
+        return {pid: line for pid, line in service.sandbox.processes().items() if " serve " not in line}
+
+    return RunnerUnderTest("local", service, leftovers)
+
+
+def shim_of(runner):
+    """The pid of a local runner's one shim. A step's helper is its fork, in the session that it leads."""
+    [pid] = {os.getsid(pid) for pid, line in runner.leftovers().items() if "trimpot-shim --attempt" in line}
+    return pid
 
 
 def name_of(trial):

@@ -15,36 +15,25 @@ from runner_conformance import (
     UNTIL_STOPPED,
     PlanConformance,
     RunnerConformance,
-    RunnerUnderTest,
     X,
     grid,
+    local_runner,
     name_of,
     outcomes,
+    shim_of,
 )
 
 # Leaves processes in a new session, twice forked, and with no environment to know them by.
 DETACH = "setsid sleep 600 & echo $! >>pids; (env -i setsid sleep 600 >/dev/null 2>&1 & echo $! >>pids)"
 
 
-def under_test(service):
-    def leftovers():
-        return {pid: line for pid, line in service.sandbox.processes().items() if " serve " not in line}
-
-    return RunnerUnderTest("local", service, leftovers)
-
-
 @pytest.fixture
 def runner(service):
-    return under_test(service)
+    return local_runner(service)
 
 
 class TestLocal(RunnerConformance, PlanConformance):
     pass
-
-
-def shim_of(runner):
-    [pid] = [pid for pid, line in runner.leftovers().items() if "trimpot-shim --attempt" in line]
-    return pid
 
 
 def is_alive(pid):
@@ -224,7 +213,7 @@ def test_no_attempt_runs_twice_however_often_the_service_is_killed(runner, tmp_p
 
 
 def test_secrets_reach_only_the_environment(start_service):
-    runner = under_test(start_service(env={"TRIMPOT_TOKEN": "token-of-the-owner"}))
+    runner = local_runner(start_service(env={"TRIMPOT_TOKEN": "token-of-the-owner"}))
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": {"key": "open sesame"}}
     runner.service.create(secret)
     variable = {"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "key"}}}
@@ -239,7 +228,7 @@ def test_secrets_reach_only_the_environment(start_service):
 
 
 def test_each_trial_sees_only_its_gpu(start_service, tmp_path):
-    runner = under_test(start_service(config={"gpus": [3, 5]}))
+    runner = local_runner(start_service(config={"gpus": [3, 5]}))
     runner.create(
         f"echo loss=$CUDA_VISIBLE_DEVICES; touch {X}; until [ -e 1 ] && [ -e 2 ]; do sleep 0.02; done",
         {"resources": {"limits": {"nvidia.com/gpu": 1}}},
@@ -249,7 +238,7 @@ def test_each_trial_sees_only_its_gpu(start_service, tmp_path):
     assert sorted(map(runner.values, runner.service.trials())) == [[3], [5]]
 
 
-def test_a_missing_shim_is_named(runner, monkeypatch, start_service, tmp_path):
+def test_a_missing_shim_is_named(monkeypatch, start_service, tmp_path):
     monkeypatch.setattr("harness.BINARY", shutil.copy(BINARY, tmp_path))
-    trial = under_test(start_service()).run("echo loss=1")
+    trial = local_runner(start_service()).run("echo loss=1")
     assert f"cannot run {tmp_path}/trimpot-shim" in condition(trial)["message"]

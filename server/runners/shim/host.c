@@ -27,7 +27,6 @@ static void bind_replica(Shim *shim, int index, const char *address) {
 void host_begin(Shim *shim) {
     const Job *job = &shim->job;
     shim->hosted = NEW_ARRAY(Hosted, job->replicas.count);
-    spawn_note_oom_kills();
     if (job->needs_agent && (shim->listener = agent_listen()) < 0)
         shim_end(shim, OUTCOME_FAILED, "cannot open a socket for the MPI agent");
     bool reached_from_afar = job->on_slurm && (job->spread || job->metrics_port);

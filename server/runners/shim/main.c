@@ -13,6 +13,7 @@
 #include "server/runners/protocol.h"
 #include "server/runners/shim/agent.h"
 #include "server/runners/shim/shim.h"
+#include "server/runners/shim/spawn.h"
 #include "server/runners/sweep.h"
 
 static int block_signals(void) {
@@ -79,6 +80,7 @@ int main(int count, char **arguments) {
     AUTO_BUFFER Buffer launch = {0};
     if (!job_read(&shim.job, STDIN_FILENO, &launch, &shim.link.received))
         return EBADMSG;
+    spawn_note_oom_kills();
     // mpirun splits the agent's path at these.
     shim.job.agent = strpbrk(arguments[0], " :") ? text_format("/proc/%d/exe", getpid()) : arguments[0];
     return is_member ? run_member(&shim, signals) : run_leader(&shim, signals, &launch);

@@ -105,6 +105,7 @@ bool submission_command(Texts *argv, const Run *run, const Config *config, Error
     AUTO_FREE char *pattern = text_replace(output, "%", "%%");
     array_push(argv, text_format("--job-name=%s", name));
     array_push(argv, text_format("--output=%s", pattern));
+    array_push(argv, text_format("--error=%s", pattern));
     array_push(argv, text_copy("--no-requeue")); // a new attempt is the controller's to make
     array_push(argv, text_copy("--parsable"));
     array_push(argv, NULL);

@@ -93,6 +93,16 @@ def test_more_replicas_than_nodes(runner):
     assert runner.values(runner.run("", trialTemplate=replicated("PyTorchJob", replicas))) == [5]
 
 
+def test_replicas_on_one_node_get_gpus_of_their_own(runner):
+    script = "echo gpu $CUDA_VISIBLE_DEVICES; echo loss=1"
+    template = replicated("PyTorchJob", {"Master": (1, f"{script}; sleep 1"), "Worker": (1, script)})
+    for replica in template["trialSpec"]["spec"]["pytorchReplicaSpecs"].values():
+        limits = {"nvidia.com/gpu": 1, "cpu": 2, "memory": "100Mi"}
+        replica["template"]["spec"]["containers"][0]["resources"] = {"limits": limits}
+    trial = runner.run("", trialTemplate=template, annotations={"trimpot/slurm-options": "--nodes=1"})
+    assert {runner.log(trial, replica=name).splitlines()[0] for name in ("master-0", "worker-0")} == {"gpu 0", "gpu 1"}
+
+
 def test_resources_and_settings_become_options(start_runner, slurm):
     runner = start_runner(partition="normal", account="lab", time="20", options=["--comment=a b", "--nice=5"])
     runner.create(
