@@ -1,0 +1,90 @@
+"""The stoppers, with each way that a trial can report."""
+
+import pytest
+
+from harness import algorithm, assignments, condition, manifest, observed, parameter, state
+from workers import ask, external, name_of, points, tell
+
+each_stopper = pytest.mark.parametrize("stopper", ["medianstop", "asha"])
+
+PUSH = (
+    'curl -sS -H "Authorization: Bearer $TRIMPOT_TOKEN" -H "Content-Type: application/json"'
+    ' -d "{\\"metrics\\": {\\"loss\\": $1}}"'
+    ' "$TRIMPOT_URL/apis/kubeflow.org/v1beta1/namespaces/$TRIMPOT_NAMESPACE/trials/$TRIMPOT_TRIAL/metrics"'
+    " | grep -q true && echo obeyed && exit 0"
+)
+COLLECTORS = {
+    "StdOut": ("echo loss=$1", None),
+    "File": ("echo loss=$1 >> /metrics/out.log", {"fileSystemPath": {"path": "/metrics/out.log", "kind": "File"}}),
+    "Push": (PUSH, None),
+}
+
+
+def report(service, trial, losses):
+    """Returns the step at which the trial was told to stop, if it was."""
+    for step, loss in enumerate(losses, 1):
+        if service.post(f"trials/{name_of(trial)}/metrics", {"metrics": {"loss": loss}})["stop"]:
+            return step
+    return None
+
+
+def play(service, losses):
+    (trial,) = ask(service)
+    stopped_at = report(service, trial, losses)
+    return stopped_at, tell(service, trial)
+
+
+@each_stopper
+@pytest.mark.parametrize("collector", COLLECTORS)
+def test_a_poor_process_is_stopped_though_all_start_alike(service, stopper, collector):
+    emit, source = COLLECTORS[collector]
+    script = (
+        f"emit() {{ {emit}; }}\n"
+        "for loss in 1000 ${trialParameters.x} ${trialParameters.x} ${trialParameters.x}; do emit $loss; done\n"
+        "[ ${trialParameters.x} != 50 ] || exec sleep 600"
+    )
+    experiment = service.run(
+        manifest(
+            script=script,
+            algorithm=algorithm("grid"),
+            parameters=[parameter("x", "categorical", list=["3", "2", "1", "50"])],
+            maxTrialCount=4,
+            earlyStopping={"algorithmName": stopper},
+            metricsCollectorSpec={"collector": {"kind": collector}, "source": source},
+        )
+    )
+    trials = service.trials()
+    assert [state(trial) for trial in trials] == ["Succeeded"] * 3 + ["EarlyStopped"]
+    assert experiment["status"]["earlyStoppedTrialList"] == [name_of(trials[3])]
+    assert assignments(trials[3]) == {"x": "50"} and observed(trials[3])["loss"]["min"] == "50"
+    threshold = {"medianstop": 2, "asha": 1}[stopper]
+    assert f"loss 50 is worse than the threshold {threshold}," in condition(trials[3])["message"]
+    assert trials[3]["status"]["completionTime"]
+    if collector == "Push":
+        assert "obeyed" in service.get(f"trials/{name_of(trials[3])}/log")
+
+
+@each_stopper
+def test_a_worker_is_told_to_stop_and_peers_survive_a_restart(service, stopper):
+    service.create(external(earlyStopping={"algorithmName": stopper}))
+    for loss in (3, 2, 1):
+        assert play(service, [1000] + [loss] * 5)[0] is None
+    service.restart(kill=True)
+    (trial,) = ask(service)
+    stopped_at = report(service, trial, [1000] + [50] * 5)
+    assert stopped_at == {"medianstop": 4, "asha": 3}[stopper]
+    assert len(points(service, trial)) == stopped_at
+    assert report(service, trial, [50]) == 1
+    assert state(tell(service, trial, loss=50)) == "EarlyStopped"
+
+
+@each_stopper
+def test_the_leader_survives_a_peer_that_reports_nan(service, stopper):
+    objective = {"type": "maximize", "objectiveMetricName": "loss"}
+    service.create(external(objective=objective, earlyStopping={"algorithmName": stopper}))
+    for value in (0.1, 0.2, 0.3, "NaN"):
+        play(service, [value] * 5)
+    stopped_at, leader = play(service, [0.9] * 5)
+    assert stopped_at is None and state(leader) == "Succeeded"
+    _, poor = play(service, [0.05] * 5)
+    assert state(poor) == "EarlyStopped" and "0.05 is worse than the threshold 0." in condition(poor)["message"]
