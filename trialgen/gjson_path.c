@@ -101,7 +101,8 @@ static bool parse_query(Parser *parser, Step *step) {
     while (start < parser->at && !strchr(".|", *start))
         start += *start == '\\' ? 2 : 1;
     step->has_separator = start < parser->at;
-    step->has_pipe = step->has_separator && (*start == '|' || strchr("[{@", start[1]));
+    step->has_pipe = step->has_separator && (*start == '|' || strchr("[{", start[1]) ||
+                                             text_starts_with(start, ".@this.") || text_starts_with(start, ".@this|"));
     step->type = skip(parser, "#") ? STEP_ALL : STEP_FIRST;
     return true;
 }

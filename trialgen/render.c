@@ -15,15 +15,9 @@ static void copy_members(json_t *to, const json_t *from, const char *const *name
 }
 
 static json_t *short_form_job(const json_t *template) {
-    const char *name = doc_text(template, "primaryContainerName"), *variable;
-    json_t *container = json_pack("{s:s}", "name", name ? name : "training"), *value;
+    const char *name = doc_text(template, "primaryContainerName");
+    json_t *container = json_pack("{s:s}", "name", name ? name : "training");
     copy_members(container, template, CHOICES("image", "command", "workingDir", "env", "resources"));
-    if (json_is_object(doc_get(template, "env"))) {
-        json_t *list = json_array();
-        json_object_foreach (doc_get(template, "env"), variable, value)
-            json_array_append_new(list, json_pack("{s:s, s:o}", "name", variable, "value", json_deep_copy(value)));
-        json_object_set_new(container, "env", list);
-    }
     json_t *spec = json_pack("{s:i}", "backoffLimit", 0);
     copy_members(spec, template, CHOICES("backoffLimit", "activeDeadlineSeconds"));
     json_object_set_new(spec, "template",

@@ -45,7 +45,8 @@ static Faults admit(const char *template_text, const char *config_map, bool offl
 }
 
 static void the_short_form_is_a_job(void **state) {
-    json_auto_t *job = render("{'command': ['train', 5, '" X "'], 'env': {'N': 7}, 'backoffLimit': 2}", NULL, "0.10");
+    json_auto_t *job = render(
+        "{'command': ['train', 5, '" X "'], 'env': [{'name': 'N', 'value': 7}], 'backoffLimit': 2}", NULL, "0.10");
     assert_json(job,
                 "{'apiVersion': 'batch/v1', 'kind': 'Job', 'metadata': {'name': 'trial-1', 'namespace': 'team'}, "
                 "'spec': {'backoffLimit': 2, 'template': {'spec': {'restartPolicy': 'Never', 'containers': [{'name': "
@@ -98,8 +99,9 @@ static void any_value_reaches_the_program_unchanged(void **state) {
 }
 
 static void an_inactive_parameter_takes_its_flag_or_variable_along(void **state) {
-    AUTO_PLAN Plan *plan =
-        launch("{'command': ['train', '--x=" X "', '-v'], 'env': {'X': '" X "', 'Y': 'y'}}", NULL, NULL);
+    AUTO_PLAN Plan *plan = launch("{'command': ['train', '--x=" X "', '-v'], 'env': [{'name': 'X', 'value': '" X
+                                  "'}, {'name': 'Y', 'value': 'y'}]}",
+                                  NULL, NULL);
     assert_argv(plan_primary(plan), "train|-v");
     assert_null(variable_of(plan, 0, "X"));
     assert_string_equal(variable_of(plan, 0, "Y"), "y");
