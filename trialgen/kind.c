@@ -121,6 +121,11 @@ static void add_operator_status(json_t *conditions, const JobKind *kind, const J
 }
 
 json_t *kind_with_status(const json_t *job, const JobOutcome *outcome) {
+    JobOutcome explained = *outcome;
+    if (outcome->phase == JOB_DEADLINE_EXCEEDED && !outcome->message) {
+        explained.message = "the job ran past its deadline";
+        outcome = &explained;
+    }
     const JobKind *kind = kind_find(job);
     json_t *conditions = json_array();
     json_t *status = json_pack("{s:o, s:s}", "conditions", conditions, "startTime", clock_text(outcome->start).text);

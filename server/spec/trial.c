@@ -72,7 +72,7 @@ void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const c
     }
     place_checkpoints(launch, spec, trial_folder, faults);
     if (path && custom)
-        free(render_private_path(launch->plan, path, true, trial_folder));
+        launch->metrics_path = render_private_path(launch->plan, path, true, trial_folder);
     else if (path && (text_equal(kind, "File") || text_equal(kind, "TensorFlowEvent")))
         place_metrics_file(launch, path, trial_folder, faults);
     else if (text_equal(kind, "PrometheusMetric"))

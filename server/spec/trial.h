@@ -13,7 +13,7 @@ json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t
 typedef struct {
     Plan *plan;              // NULL if the kind has none and the runner needs none
     char *primary_log;       // names the primary process's log; never NULL
-    char *metrics_path;      // where a File or TensorFlowEvent collector reads; NULL unless the runner shares files
+    char *metrics_path;      // where a collector of files reads; NULL unless the runner shares files
     char *checkpoint_folder; // PBT's suggestion_trial_dir, inside the trial's folder; otherwise NULL
     char *exclusive;         // a path or port that only one trial at a time can use, or NULL
 } TrialLaunch;

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from harness import ROOT, assignments, condition, observed, state, wait_until
 from jobs import OPERATORS, SHELL_JOB_TYPE, commit, experiment, kubeflow, pai_dlc, pod, racetrack
 
@@ -42,13 +43,13 @@ def of_kind(tmp_path):
 
 
 def gather(kind):
-    """A script's start: saves the environment, leaves a process behind, and waits until every replica has got as far."""
+    """A script's start: saves the environment, leaves a process behind, and waits for the other replicas."""
     return f"""cd "$TRIMPOT_TRIAL_DIR"; env -0 > "$(mktemp env.XXXXXX)"; (setsid sleep 777 &); mktemp here.XXXXXX
         until [ "$(ls here.* | wc -l)" -ge {REPLICAS[kind]} ]; do sleep 0.02; done; """
 
 
 def folder_of(service, trial):
-    [folder] = service.data.glob(f"trials/**/{trial['metadata']['name']}")
+    [folder] = service.data.glob(f"trials/*/*/{trial['metadata']['name']}")
     return folder
 
 
