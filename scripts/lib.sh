@@ -124,7 +124,7 @@ build() {
 
 # What tests/unit and the files directly in tests/e2e need.
 need_test_tools() {
-    need_build_tools libcmocka-dev git curl ca-certificates procps
+    need_build_tools libcmocka-dev git curl jq ca-certificates procps
     need_pytest test pandas
 }
 

@@ -180,7 +180,8 @@ static bool read_selectors(Listing *listing, const Request *request, Error *erro
 static bool read_watch(Listing *listing, const Request *request, Error *error) {
     int64_t seconds = 0;
     bool streams_list = false;
-    if (!query_count(request, "resourceVersion", INT64_MAX, &listing->query.since, error) ||
+    if (!http_has_room_for_stream(request->api->http, error) ||
+        !query_count(request, "resourceVersion", INT64_MAX, &listing->query.since, error) ||
         !query_count(request, "timeoutSeconds", LONGEST_WATCH_SECONDS, &seconds, error) ||
         !query_flag(request, "allowWatchBookmarks", &listing->bookmarks, error) ||
         !query_flag(request, "sendInitialEvents", &streams_list, error))

@@ -137,7 +137,8 @@ bool handle_log(Request *request, Error *error) {
     reader.attempt = attempt;
     reader.follow &= request->api->controller != NULL;
     reader.next_attempts = reader.follow && !attempt;
-    if (!look(&reader, &(LogState){0}, error))
+    if ((reader.follow && !http_has_room_for_stream(request->api->http, error)) ||
+        !look(&reader, &(LogState){0}, error))
         return false;
     if (reader.file >= 0 && lines >= 0)
         reader.offset = start_of_last_lines(&reader, lines);

@@ -70,5 +70,8 @@ typedef struct {
 
 // Replies 200, with the content of `start`, which it takes, and then what the stream gives. As for http_reply.
 void http_stream(HttpExchange *exchange, const char *type, Buffer *start, HttpStream stream);
+// From any thread. Fails as unavailable once streams hold half of the connections. Ask before starting a stream
+// that lasts, since those are never evicted.
+bool http_has_room_for_stream(const HttpServer *server, Error *error);
 // From any thread: streams may have more.
 void http_signal(HttpServer *server);

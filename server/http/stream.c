@@ -109,6 +109,12 @@ void http_stream(HttpExchange *exchange, const char *type, Buffer *start, HttpSt
     http_reply(exchange, MHD_HTTP_OK, type, start);
 }
 
+bool http_has_room_for_stream(const HttpServer *server, Error *error) {
+    size_t limit = server->connection_limit / 2;
+    return (size_t)server->stream_count < limit ||
+           error_set(error, ERROR_UNAVAILABLE, "the limit of %zu open streams is reached; close some", limit);
+}
+
 static void signal_streams(void *argument) {
     HttpServer *server = argument;
     for (HttpExchange *exchange = LIST_FIRST(&server->streams); exchange; exchange = LIST_NEXT(exchange, link)) {

@@ -143,8 +143,21 @@ static void test_slow_clients_cannot_take_every_connection(void **state) {
         close(slow[i]);
 }
 
+static void test_streams_get_half_of_the_connections(void **state) {
+    int watchers[DESCRIPTORS], count = 0;
+    while (count < DESCRIPTORS && http_has_room_for_stream(server, &(Error){0})) {
+        watchers[count] = send_new(GET("/stream"));
+        read_until(watchers[count++], "piece");
+    }
+    assert_int_equal(count, DESCRIPTORS / 4);
+    while (count)
+        close(watchers[--count]);
+    wait_for_streams(0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(test_streams_get_half_of_the_connections, start, stop),
         cmocka_unit_test_setup_teardown(test_bodies_and_their_limit, start, stop),
         cmocka_unit_test_setup_teardown(test_a_huge_body_is_refused_before_it_is_sent, start, stop),
         cmocka_unit_test_setup_teardown(test_text_stays_text, start, stop),
