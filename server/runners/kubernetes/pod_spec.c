@@ -1,0 +1,181 @@
+#include "server/runners/kubernetes/pod_spec.h"
+
+#include <libgen.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "server/runners/kubernetes/objects.h"
+
+#define SIDECAR_FOLDER "/trimpot/sidecar"
+enum { CUSTOM_LINGER_SECONDS = 5 };
+
+json_t *pod_spec_named(const json_t *list, const char *name) {
+    size_t index;
+    json_t *entry;
+    json_array_foreach (list, index, entry)
+        if (text_equal(doc_text(entry, "name"), name))
+            return entry;
+    return NULL;
+}
+
+// Kubernetes expands $(NAME) in variables and arguments.
+static json_t *literal(const char *text) {
+    AUTO_FREE char *escaped = text_replace(text, "$", "$$");
+    return doc_string(escaped);
+}
+
+json_t *pod_spec_variable(const char *name, const char *value) {
+    return json_pack("{ss so}", "name", name, "value", literal(value));
+}
+
+static json_t *ensure_list(json_t *object, const char *key) {
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+static void add_scratch_volume(json_t *spec, const char *name) {
+    json_array_append_new(ensure_list(spec, "volumes"), json_pack("{ss s{}}", "name", name, "emptyDir"));
+}
+
+static void mount(json_t *container, const char *volume, const char *path, const char *part) {
+    json_array_append_new(ensure_list(container, "volumeMounts"),
+                          json_pack("{ss ss ss*}", "name", volume, "mountPath", path, "subPath", part));
+}
+
+// The sidecar sees the folder as the primary container does: through the mounts that hold it, or else a new volume.
+static void share_folder(json_t *spec, json_t *primary, json_t *sidecar, const char *folder) {
+    AUTO_FREE char *inside = text_format("%s/", folder);
+    bool shared = false;
+    size_t index;
+    json_t *existing;
+    json_array_foreach (doc_get(primary, "volumeMounts"), index, existing) {
+        const char *path = doc_text(existing, "mountPath");
+        AUTO_FREE char *prefix = path ? text_format("%s%s", path, text_ends_with(path, "/") ? "" : "/") : NULL;
+        if (prefix && text_starts_with(inside, prefix)) {
+            json_array_append_new(ensure_list(sidecar, "volumeMounts"), json_deep_copy(existing));
+            shared = true;
+        }
+    }
+    if (shared)
+        return;
+    add_scratch_volume(spec, "trimpot-metrics");
+    mount(primary, "trimpot-metrics", folder, NULL);
+    mount(sidecar, "trimpot-metrics", folder, NULL);
+}
+
+static json_t *our_sidecar(json_t *spec, const Config *config, const Run *run, const char *index) {
+    json_t *arguments = json_pack("[ss ss]", "sidecar", "--state", SIDECAR_FOLDER, "--collector");
+    AUTO_FREE char *collector = doc_to_json(run->collector), *replica = text_format("--replica=%s", index);
+    json_array_append_new(arguments, literal(collector));
+    json_array_append_new(arguments, json_string(replica));
+    for (const char *const *name = run->metric_names; *name; name++) {
+        AUTO_FREE char *flag = text_format("--metric=%s", *name);
+        json_array_append_new(arguments, literal(flag));
+    }
+    json_t *variables = json_array();
+    static const char *const index_labels[][2] = {{"REPLICA_INDEX", "training.kubeflow.org/replica-index"},
+                                                  {"COMPLETION_INDEX", "batch.kubernetes.io/job-completion-index"}};
+    for (size_t i = 0; i < COUNT_OF(index_labels); i++)
+        json_array_append_new(variables, json_pack("{ss s{s{so}}}", "name", index_labels[i][0], "valueFrom", "fieldRef",
+                                                   "fieldPath", json_sprintf("metadata.labels['%s']", index_labels[i][1])));
+    // It passes the restricted Pod Security level, and a quota that wants requests and limits.
+    json_t *sidecar = json_pack("{ss ss so so s{s{ssss} s{ssss}} s{sb s{s[s]} s{ss}}}", "name", SIDECAR_NAME, "image",
+                                doc_text(config->document, "kubernetes.sidecarImage"), "args", arguments, "env", variables,
+                                "resources", "requests", "cpu", "10m", "memory", "32Mi", "limits", "cpu", "500m", "memory",
+                                "256Mi", "securityContext", "allowPrivilegeEscalation", false, "capabilities", "drop",
+                                "ALL", "seccompProfile", "type", "RuntimeDefault");
+    add_scratch_volume(spec, "trimpot-sidecar");
+    mount(sidecar, "trimpot-sidecar", SIDECAR_FOLDER, NULL);
+    return sidecar;
+}
+
+static json_t *custom_sidecar(json_t *spec, const Run *run) {
+    json_t *sidecar = json_deep_copy(doc_get(run->collector, "collector.customCollector"));
+    json_auto_t *defaults = json_pack("{ss s{s{s{si}}}}", "name", "custom-collector", "lifecycle", "preStop", "sleep",
+                                      "seconds", CUSTOM_LINGER_SECONDS);
+    json_object_update_missing(sidecar, defaults);
+    if (!json_is_true(doc_get(spec, "hostPID")))
+        json_object_set_new(spec, "shareProcessNamespace", json_true());
+    return sidecar;
+}
+
+static bool share_source(json_t *spec, json_t *primary, json_t *sidecar, const json_t *source, Error *error) {
+    const char *path = doc_text(source, "path");
+    if (!path || *path != '/') // a relative one is in the trial's folder, which every container has
+        return true;
+    AUTO_FREE char *copy = text_copy(path);
+    const char *folder = text_equal(doc_text(source, "kind"), "Directory") ? copy : dirname(copy);
+    if (text_equal(folder, "/"))
+        return error_set(error, ERROR_INVALID, "the collector's path %s must be in a folder of its own", path);
+    share_folder(spec, primary, sidecar, folder);
+    return true;
+}
+
+bool pod_spec_add_collector(json_t *spec, const Config *config, const Run *run, const char *index, Error *error) {
+    const char *kind = doc_text(run->collector, "collector.kind");
+    if (text_equal(kind, "StdOut") || text_equal(kind, "PrometheusMetric"))
+        return true;
+    if (!config->public_url)
+        return error_set(error, ERROR_INVALID,
+                         "the %s collector reports from the pod, so the configuration needs publicUrl", kind);
+    bool custom = text_equal(kind, "Custom");
+    if (text_equal(kind, "Push") || text_equal(kind, "None"))
+        return true;
+    if (!spec)
+        return error_set(error, ERROR_INVALID,
+                         "the %s collector needs a sidecar, which only a Job or a Kubeflow kind can be given; use "
+                         "StdOut or Push",
+                         kind);
+    if (!custom && !doc_text(config->document, "kubernetes.sidecarImage"))
+        return error_set(error, ERROR_INVALID, "the %s collector needs kubernetes.sidecarImage in the configuration",
+                         kind);
+    json_t *containers = doc_get(spec, "containers");
+    json_t *named = pod_spec_named(containers, doc_text(run->template, "primaryContainerName"));
+    json_t *primary = named ? named : json_array_get(containers, 0);
+    json_t *sidecar = custom ? custom_sidecar(spec, run) : our_sidecar(spec, config, run, index);
+    // The kubelet stops such a container after the others have ended, and the pod ends only then.
+    json_object_set_new(sidecar, "restartPolicy", json_string("Always"));
+    json_array_append_new(ensure_list(spec, "initContainers"), sidecar);
+    json_t *user = doc_get(primary, "securityContext.runAsUser");
+    if (user && !custom)
+        json_object_set(doc_get(sidecar, "securityContext"), "runAsUser", user);
+    return share_source(spec, primary, sidecar, doc_get(run->collector, "source.fileSystemPath"), error);
+}
+
+// The part of the trials' volume that is this folder.
+static const char *volume_part(const Config *config, const char *folder) {
+    return folder + strlen(config->trials_folder) + 1;
+}
+
+static void mount_folders(json_t *container, const Config *config, const Run *run, bool has_volume) {
+    if (!has_volume) {
+        mount(container, "trimpot-trial", SCRATCH_FOLDER, NULL);
+        return;
+    }
+    mount(container, "trimpot-trial", run->trial_folder, volume_part(config, run->trial_folder));
+    const char *parent = doc_text(run->environment, "TRIMPOT_PARENT_DIR");
+    if (parent)
+        mount(container, "trimpot-trial", parent, volume_part(config, parent));
+    if (run->checkpoint_path && *run->checkpoint_path == '/')
+        mount(container, "trimpot-trial", run->checkpoint_path, volume_part(config, run->checkpoint_folder));
+}
+
+bool pod_spec_complete(json_t *spec, const Config *config, const Run *run, Error *error) {
+    json_t *volume = json_deep_copy(doc_get(config->document, "kubernetes.trialsVolume")), *container;
+    if (volume) {
+        json_object_set_new(volume, "name", json_string("trimpot-trial"));
+        json_array_append_new(ensure_list(spec, "volumes"), volume);
+    } else if (run->checkpoint_path) {
+        return error_set(error, ERROR_INVALID, "pbt copies checkpoints, which needs kubernetes.trialsVolume");
+    } else {
+        add_scratch_volume(spec, "trimpot-trial");
+    }
+    size_t index;
+    for (const char *const *list = (const char *[]){"initContainers", "containers", NULL}; *list; list++)
+        json_array_foreach (doc_get(spec, *list), index, container)
+            mount_folders(container, config, run, volume != NULL);
+    if (!doc_get(spec, "terminationGracePeriodSeconds"))
+        json_object_set_new(spec, "terminationGracePeriodSeconds", json_integer(config->stop_grace_seconds));
+    return true;
+}
