@@ -46,6 +46,15 @@ limits:
   logLineBytes: 1048576 # of a log line that is read for metrics
   logBytes: 1073741824 # log kept for each trial: its newest part
 
+# The kubernetes runner.
+kubernetes:
+  # kubeconfig: /etc/trimpot/kubeconfig # else KUBECONFIG, ~/.kube/config, or the pod's service account
+  # context: research
+  # namespace: tuning # for every job; else each experiment's own
+  # sidecarImage: registry.example.org/trimpot:0.1.0 # for the File and TensorFlowEvent collectors
+  # trialsVolume: {persistentVolumeClaim: {claimName: trials}} # holds trialsFolder, so that pods get their folders
+  maxLogStreams: 500 # pod logs followed at once; the others are fetched every 10 seconds
+
 # The slurm runner. An experiment's annotations trimpot/slurm-partition, -account and -time override these, and
 # trimpot/slurm-options adds to the options.
 slurm:

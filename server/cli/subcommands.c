@@ -26,6 +26,7 @@ extern const Subcommand resume_command;
 extern const Subcommand retry_command;
 extern const Subcommand run_command;
 extern const Subcommand serve_command;
+extern const Subcommand sidecar_command;
 extern const Subcommand suspend_command;
 extern const Subcommand validate_command;
 extern const Subcommand version_command;
@@ -55,6 +56,7 @@ const Subcommand *const *subcommands(void) {
         &version_command,    //
         &help_command,       //
         &manual_command,     //
+        &sidecar_command,    //
         NULL,
     };
     return table;

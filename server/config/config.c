@@ -90,6 +90,9 @@ static Limits read_limits(const json_t *limits) {
 // Relative paths in the file start in `home`, the file's folder.
 static Config *build(json_t *document, char *data_folder, const char *home) {
     const char *trials = doc_text(document, "trialsFolder");
+    AUTO_FREE char *kubeconfig = absolute_path(doc_text(document, "kubernetes.kubeconfig"), home);
+    if (kubeconfig)
+        json_object_set_new(doc_get(document, "kubernetes"), "kubeconfig", json_string_nocheck(kubeconfig));
     Config *config = NEW(Config);
     *config = (Config){
         .data_folder = data_folder,

@@ -35,6 +35,13 @@ static const Field limits[] = {
 };
 
 static const Field kubernetes[] = {
+    {"kubeconfig", FIELD_TEXT, "In place of KUBECONFIG, ~/.kube/config and the pod's service account."},
+    {"context", FIELD_TEXT, "In place of the kubeconfig's current context."},
+    {"namespace", FIELD_TEXT, "Holds every job, in place of each experiment's own namespace."},
+    {"sidecarImage", FIELD_TEXT, "An image of Trimpot, for the File and TensorFlowEvent collectors."},
+    {"trialsVolume", FIELD_OBJECT, "The volume that holds trialsFolder, as a pod would write it."},
+    {"maxLogStreams", FIELD_INTEGER, "Pod logs that are followed at once; the others are fetched now and then.",
+     .max = 100000, .otherwise = "500"},
     {0},
 };
 

@@ -152,6 +152,8 @@ static void take_report(State *state, void *event) {
     }
     // Nothing of this is stored before the last metrics are: after a crash, the runner reports it again.
     attempt->phase = PHASE_DRAINING;
+    if (report->problem)
+        text_assign(&attempt->row.problem, report->problem);
     attempt->row.exit_code = report->has_exit_code ? (double)report->exit_code : NAN;
     attempt->end = (AttemptEnd){report->state, json_incref((json_t *)report->job), text_copy(report->message)};
     if (!trial->row.start_time && report->state != RUN_REFUSED)
@@ -162,6 +164,7 @@ static void take_report(State *state, void *event) {
 static void free_report(void *event) {
     AUTO_FREE RunReport *report = event;
     free((char *)report->message);
+    free((char *)report->problem);
     json_decref((json_t *)report->job);
     json_decref((json_t *)report->memo);
 }
@@ -169,6 +172,7 @@ static void free_report(void *event) {
 static void report_to(void *state, const RunReport *report) {
     RunReport *copy = memory_copy(report, sizeof *report);
     copy->message = text_copy(report->message);
+    copy->problem = text_copy(report->problem);
     json_incref((json_t *)report->job);
     json_incref((json_t *)report->memo);
     state_post(state, take_report, free_report, copy);

@@ -130,6 +130,10 @@ void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *at
         .primary_log = attempt->primary_log,
         .first_start = row->job_start_time,
         .adopted = adopted,
+        .metric_names = dispatch->spec->metric_names,
+        .checkpoint_folder = trial->launch.checkpoint_folder,
+        .lookup = look_up,
+        .lookup_context = trial->experiment,
     };
 }
 

@@ -1,11 +1,13 @@
 #include "base/text.h"
 #include "server/runners/runner.h"
 
+extern const RunnerType KUBERNETES_RUNNER;
 extern const RunnerType LOCAL_RUNNER;
 extern const RunnerType SLURM_RUNNER;
 
 static const RunnerType *const TYPES[] = {
     &LOCAL_RUNNER,
+    &KUBERNETES_RUNNER,
     &SLURM_RUNNER,
     NULL,
 };

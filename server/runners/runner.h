@@ -37,8 +37,7 @@ typedef struct {
 
     // For runners that do not share files.
     const char *const *metric_names; // NULL-terminated, the objective first
-    // PBT's suggestion_trial_dir and the folder that it stands for; otherwise NULL.
-    const char *checkpoint_path, *checkpoint_folder;
+    const char *checkpoint_folder;   // trial_folder followed by PBT's suggestion_trial_dir; otherwise NULL
     // A new {key: text} of a Secret or ConfigMap that the service holds, or NULL. Only for use within `start`.
     json_t *(*lookup)(void *context, bool secret, const char *name);
     void *lookup_context;
@@ -64,6 +63,7 @@ typedef struct {
     const json_t *memo;  // if not NULL, stored for Run.memo; never changed afterwards
     bool has_exit_code;
     int exit_code;
+    const char *problem; // in a last report: what a sidecar could not read; may be NULL
 } RunReport;
 
 // Any thread may call `report`. It does not block.

@@ -28,9 +28,9 @@ struct Api {
     LoopTimer *timer;
     Micros paused_until;
     Credentials credentials;
-    Error failure;     // of the last loading, if there are no credentials
-    Micros loaded;     // when that was
-    Map pem_files;     // content → its path; libcurl's GnuTLS flavour takes files only
+    Error failure; // of the last loading, if there are no credentials
+    Micros loaded; // when that was
+    Map pem_files; // content → its path; libcurl's GnuTLS flavour takes files only
     Workers *workers;
     bool loading, closed;
     Credentials fresh; // the worker's while it is loading, as is `failure`
@@ -120,9 +120,9 @@ static void answer_status(Call *call, int status) {
     json_auto_t *body = json_loadb(buffer_text(&call->reply), call->reply.length, 0, NULL);
     const char *cause = doc_text(body, "message");
     json_auto_t *text = doc_string_of(buffer_text(&call->reply), MIN(call->reply.length, 200));
-    AUTO_FREE char *message = status < 300 ? NULL
-                                           : text_format("Kubernetes answered %d: %.1000s", status,
-                                                         cause ? cause : json_string_value(text));
+    AUTO_FREE char *message =
+        status < 300 ? NULL
+                     : text_format("Kubernetes answered %d: %.1000s", status, cause ? cause : json_string_value(text));
     answer(call, &(Reply){status, body, message});
 }
 

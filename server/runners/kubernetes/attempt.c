@@ -66,7 +66,7 @@ static void follow_log(Job *job, const Pod *pod) {
     if (!job->log && (running || container_termination(container, run)))
         job->log = copy_log(job, pod, container, job->run->primary_log);
     if (job->log)
-        log_copy_set_state(job->log, pod->gone || current > run + 1                   ? LOG_GONE
+        log_copy_set_state(job->log, pod->gone || current > run + 1                    ? LOG_GONE
                                      : current > run                                   ? LOG_PREVIOUS
                                      : job->ending.known || pod_has_ended(pod->object) ? LOG_ENDED
                                      : running                                         ? LOG_RUNNING
@@ -78,8 +78,8 @@ static void publish_endpoint(Job *job, const Pod *pod) {
     int64_t port = doc_integer(job->run->collector, "source.httpGet.port", 0);
     if (job->endpoint || !address || !port)
         return;
-    job->endpoint = strchr(address, ':') ? text_format("[%s]:%d", address, (int)port)
-                                         : text_format("%s:%d", address, (int)port);
+    job->endpoint =
+        strchr(address, ':') ? text_format("[%s]:%d", address, (int)port) : text_format("%s:%d", address, (int)port);
     AUTO_FREE char *path = text_format("%s/metrics-endpoint", job->run->attempt_folder);
     if (!file_write_atomically(path, job->endpoint, strlen(job->endpoint), &(Error){0}))
         text_assign(&job->endpoint, NULL);
@@ -162,8 +162,8 @@ static bool awaits_pod(Job *job, const Pod *primary) {
 // What our sidecar could not read.
 static const char *sidecar_remark(const Pod *pod) {
     const json_t *statuses = pod ? doc_get(pod->object, "status.initContainerStatuses") : NULL;
-    const char *remark = doc_text(pod_spec_named(statuses, SIDECAR_NAME), "state.terminated.message");
-    return remark ? remark : "";
+    const json_t *sidecar = pod_spec_named(statuses, SIDECAR_NAME);
+    return doc_text(container_termination(sidecar, doc_integer(sidecar, "restartCount", 0)), "message");
 }
 
 bool attempt_judge(Job *job) {
@@ -192,7 +192,7 @@ bool attempt_judge(Job *job) {
     if (failed) {
         end_with_failure(job, RUN_ENDED, primary);
     } else {
-        attempt_end(job, RUN_ENDED, "%s", sidecar_remark(primary));
+        attempt_end(job, RUN_ENDED, "%s", "");
         const json_t *container = primary ? pod_container(primary->object, job->objects.primary_container) : NULL;
         job->ending.exit_code = (int)doc_integer(container, "state.terminated.exitCode", -1);
     }
@@ -208,7 +208,8 @@ static void fetch_other_logs(Job *job, const Pod *pod) {
     for (const char *const *list = pod_status_lists; *list; list++)
         json_array_foreach (doc_get(pod->object, *list), index, container) {
             const char *name = doc_text(container, "name");
-            if (container == primary || doc_get(container, "state.waiting") || job->other_logs.count == MOST_OTHER_LOGS ||
+            if (container == primary || doc_get(container, "state.waiting") ||
+                job->other_logs.count == MOST_OTHER_LOGS ||
                 (text_equal(name, SIDECAR_NAME) && !doc_integer(container, "state.terminated.exitCode", 0)))
                 continue;
             AUTO_FREE char *log_name = text_format("%.150s-%s", pod_name(pod->object), name);
@@ -240,6 +241,7 @@ void attempt_conclude(Job *job) {
     if (!complete_logs(job))
         return;
     Ending ending = job->ending;
+    const Pod *primary = primary_pod(job);
     if (ending.spent_runs)
         json_object_set_new(doc_ensure_object(job->memo, "spent"), doc_text(job->memo, "pod"),
                             json_integer(ending.spent_runs));
@@ -249,7 +251,9 @@ void attempt_conclude(Job *job) {
         job_remember(job, "stale", json_true());
     json_auto_t *memo = json_deep_copy(job->memo), *object = json_incref(ending.job);
     AUTO_FREE char *message = *ending.message ? text_copy(ending.message) : NULL;
-    RunReport report = {job->run->id, ending.state, message, object, memo, ending.exit_code >= 0, ending.exit_code};
+    AUTO_FREE char *problem = text_copy(sidecar_remark(primary));
+    RunReport report = {job->run->id, ending.state,          message,          object,
+                        memo,         ending.exit_code >= 0, ending.exit_code, problem};
     Cluster *cluster = job->cluster;
     attempt_clear(job); // the Run is not ours once the report is made
     if (ending.state != RUN_RETRY && ending.state != RUN_DISRUPTED)

@@ -214,7 +214,11 @@ bool credentials_load(Credentials *credentials, const json_t *settings, Error *e
     const char *named = given(settings, "kubeconfig"), *listed = getenv("KUBECONFIG"), *home = getenv("HOME");
     AUTO_FREE char *usual = text_format("%s/.kube/config", home ? home : "");
     json_auto_t *files = json_array();
-    bool loaded = read_kubeconfigs(files, named ? named : listed && *listed ? listed : usual, named, error) &&
+    bool loaded = read_kubeconfigs(files,
+                                   named               ? named
+                                   : listed && *listed ? listed
+                                                       : usual,
+                                   named, error) &&
                   (json_array_size(files) ? from_kubeconfig(credentials, files, given(settings, "context"), error)
                                           : from_service_account(credentials, error));
     if (!loaded) {

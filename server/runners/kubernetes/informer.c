@@ -145,8 +145,9 @@ static void proceed(void *argument) {
                            PAGE_OBJECTS, informer->next_page ? informer->next_page : "");
         request.done = on_page;
     } else {
-        path = text_format("%s?labelSelector=%s&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=%s",
-                           informer->path, informer->request.selector, WATCH_SECONDS, informer->version);
+        path =
+            text_format("%s?labelSelector=%s&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=%s",
+                        informer->path, informer->request.selector, WATCH_SECONDS, informer->version);
         request.receive = on_events;
         request.done = on_watch_ended;
         request.endless = informer->watching = true;

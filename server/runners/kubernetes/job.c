@@ -45,6 +45,13 @@ void job_forget_pods(Job *job) {
     map_free(&job->pods);
 }
 
+static void forget_object(Job *job) {
+    for (const char *const *key = (const char *[]){"uid", "origin", "stale", "pod", "spent", NULL}; *key; key++)
+        job_remember(job, *key, NULL);
+    job->may_exist = job->deleting = false;
+    job->companions_made = 0;
+}
+
 void job_see_object(Job *job, json_t *object, bool deleted) {
     const json_t *label = json_object_get(doc_get(job->objects.job, "metadata.labels"), UID_LABEL);
     if (!json_equal(json_object_get(doc_get(object, "metadata.labels"), UID_LABEL), label))
@@ -53,7 +60,9 @@ void job_see_object(Job *job, json_t *object, bool deleted) {
     json_decref(job->object);
     job->object = deleted ? NULL : json_incref(object);
     job->object_list = job->jobs->listing;
-    if (!deleted && !doc_get(job->memo, "uid")) {
+    if (!deleted && !json_equal(doc_get(job->memo, "uid"), doc_get(object, "metadata.uid"))) {
+        forget_object(job); // the service can die between replacing a job and storing the memo
+        job->may_exist = true;
         job_remember(job, "uid", json_incref(doc_get(object, "metadata.uid")));
         job_remember(job, "origin", json_integer(job->run ? job->run->attempt : 0));
         job_remember(job, "stale", doc_get(object, "metadata.deletionTimestamp") ? json_true() : NULL);
@@ -85,13 +94,6 @@ void job_see_state(Job *job) {
         pod->gone |= pod->list < job->pods_informer->listed;
     }
     job_wake(job, 0);
-}
-
-static void forget_object(Job *job) {
-    for (const char *const *key = (const char *[]){"uid", "origin", "stale", "pod", "spent", NULL}; *key; key++)
-        job_remember(job, *key, NULL);
-    job->may_exist = job->deleting = false;
-    job->companions_made = 0;
 }
 
 // When the last pod should have ended; 0 if none is left running.

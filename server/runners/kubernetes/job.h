@@ -23,7 +23,7 @@ struct Cluster {
     Loop *loop;
     Api *api;
     LogCopier copier;
-    Map attempts; // Run.id → Job, until the attempt's last report
+    Map attempts;                                // Run.id → Job, until the attempt's last report
     void (*release)(Cluster *cluster, Job *job); // frees a job that no attempt will follow
 };
 

@@ -13,7 +13,7 @@ static bool may_try(Job *job) {
 }
 
 static void submit(Job *job, const char *method, const char *path, const json_t *body,
-                 void (*done)(void *job, const Reply *reply)) {
+                   void (*done)(void *job, const Reply *reply)) {
     // What a job that exists is waiting for goes before the creation of further jobs.
     api_call(job->cluster->api, &job->effort.call,
              &(CallRequest){

@@ -7,7 +7,7 @@
 #include "server/runners/kubernetes/log_splice.h"
 
 #define FETCH_INTERVAL (10 * SECOND)
-#define REFOLLOW_DELAY (3 * SECOND) // a stream ends with its container, which the pod's status shows a little later
+#define REFOLLOW_DELAY (3 * SECOND)  // a stream ends with its container, which the pod's status shows a little later
 #define STREAM_PATIENCE (5 * SECOND) // for a stream's last bytes, as its pod may be gone before a new request
 enum { MOST_REFUSALS = 8 };
 

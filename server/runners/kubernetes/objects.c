@@ -84,8 +84,9 @@ static json_t *trial_variables(Build *build) {
         const char *text = json_string_value(value);
         if (text_equal(name, "TRIMPOT_TOKEN")) {
             json_auto_t *data = json_pack("{sO}", "token", value);
-            json_array_append_new(variables, json_pack("{ss s{s{sO ss}}}", "name", name, "valueFrom", "secretKeyRef",
-                                                       "name", add_companion(build, true, "token", data), "key", "token"));
+            json_array_append_new(variables,
+                                  json_pack("{ss s{s{sO ss}}}", "name", name, "valueFrom", "secretKeyRef", "name",
+                                            add_companion(build, true, "token", data), "key", "token"));
             continue;
         }
         if (text_equal(name, "TRIMPOT_URL"))
@@ -154,7 +155,8 @@ static void adjust_job_spec(json_t *job, const Run *run) {
     if (!text_equal(doc_text(job, "apiVersion"), "batch/v1") || !text_equal(doc_text(job, "kind"), "Job"))
         return;
     if (run->failures && doc_get(spec, "backoffLimit")) // a job that is created again has used some of its retries
-        json_object_set_new(spec, "backoffLimit", json_integer(MAX(doc_integer(spec, "backoffLimit", 0) - run->failures, 0)));
+        json_object_set_new(spec, "backoffLimit",
+                            json_integer(MAX(doc_integer(spec, "backoffLimit", 0) - run->failures, 0)));
     json_t *pod = doc_ensure_object(spec, "template.spec");
     if (!doc_get(pod, "restartPolicy"))
         json_object_set_new(pod, "restartPolicy", json_string("Never"));

@@ -12,8 +12,8 @@ typedef struct {
     json_t *job;
     // Secrets and ConfigMaps that the job refers to: the trial's token, and copies of those that the service holds.
     json_t *companions;
-    json_t *primary_labels; // of the pod that metrics come from
-    char *primary_index;    // among the pods with those labels
+    json_t *primary_labels;  // of the pod that metrics come from
+    char *primary_index;     // among the pods with those labels
     char *primary_container; // NULL for the first
     bool has_templates;      // we know where the kind keeps its pods' templates
 } Objects;

@@ -15,7 +15,8 @@ json_t *pod_slim(const json_t *pod) {
     json_object_del(metadata, "managedFields");
     json_object_del(metadata, "annotations");
     return json_pack("{so* sO* sO* so sO*}", "metadata", metadata, "status", doc_get(pod, "status"), "firstContainer",
-                     doc_get(json_array_get(doc_get(pod, "spec.containers"), 0), "name"), "sidecars", sidecars, "graceSeconds", doc_get(pod, "spec.terminationGracePeriodSeconds"));
+                     doc_get(json_array_get(doc_get(pod, "spec.containers"), 0), "name"), "sidecars", sidecars,
+                     "graceSeconds", doc_get(pod, "spec.terminationGracePeriodSeconds"));
 }
 
 const char *pod_uid(const json_t *pod) {
@@ -47,7 +48,8 @@ const char *pod_index(const json_t *pod) {
 }
 
 bool pod_has_ended(const json_t *pod) {
-    return text_equal(doc_text(pod, "status.phase"), "Succeeded") || text_equal(doc_text(pod, "status.phase"), "Failed");
+    return text_equal(doc_text(pod, "status.phase"), "Succeeded") ||
+           text_equal(doc_text(pod, "status.phase"), "Failed");
 }
 
 bool pod_has_started(const json_t *pod) {

@@ -44,7 +44,8 @@ static void mount(json_t *container, const char *volume, const char *path, const
 }
 
 // The sidecar sees the folder as the primary container does: through the mounts that hold it, or else a new volume.
-static void share_folder(json_t *spec, json_t *primary, json_t *sidecar, const char *folder) {
+// True if the folder may hold what others left there.
+static bool share_folder(json_t *spec, json_t *primary, json_t *sidecar, const char *folder) {
     AUTO_FREE char *inside = text_format("%s/", folder);
     bool shared = false;
     size_t index;
@@ -58,10 +59,11 @@ static void share_folder(json_t *spec, json_t *primary, json_t *sidecar, const c
         }
     }
     if (shared)
-        return;
+        return true;
     add_scratch_volume(spec, "trimpot-metrics");
     mount(primary, "trimpot-metrics", folder, NULL);
     mount(sidecar, "trimpot-metrics", folder, NULL);
+    return false;
 }
 
 static json_t *our_sidecar(json_t *spec, const Config *config, const Run *run, const char *index) {
@@ -77,14 +79,15 @@ static json_t *our_sidecar(json_t *spec, const Config *config, const Run *run, c
     static const char *const index_labels[][2] = {{"REPLICA_INDEX", "training.kubeflow.org/replica-index"},
                                                   {"COMPLETION_INDEX", "batch.kubernetes.io/job-completion-index"}};
     for (size_t i = 0; i < COUNT_OF(index_labels); i++)
-        json_array_append_new(variables, json_pack("{ss s{s{so}}}", "name", index_labels[i][0], "valueFrom", "fieldRef",
-                                                   "fieldPath", json_sprintf("metadata.labels['%s']", index_labels[i][1])));
+        json_array_append_new(variables,
+                              json_pack("{ss s{s{so}}}", "name", index_labels[i][0], "valueFrom", "fieldRef",
+                                        "fieldPath", json_sprintf("metadata.labels['%s']", index_labels[i][1])));
     // It passes the restricted Pod Security level, and a quota that wants requests and limits.
     json_t *sidecar = json_pack("{ss ss so so s{s{ssss} s{ssss}} s{sb s{s[s]} s{ss}}}", "name", SIDECAR_NAME, "image",
-                                doc_text(config->document, "kubernetes.sidecarImage"), "args", arguments, "env", variables,
-                                "resources", "requests", "cpu", "10m", "memory", "32Mi", "limits", "cpu", "500m", "memory",
-                                "256Mi", "securityContext", "allowPrivilegeEscalation", false, "capabilities", "drop",
-                                "ALL", "seccompProfile", "type", "RuntimeDefault");
+                                doc_text(config->document, "kubernetes.sidecarImage"), "args", arguments, "env",
+                                variables, "resources", "requests", "cpu", "10m", "memory", "32Mi", "limits", "cpu",
+                                "500m", "memory", "256Mi", "securityContext", "allowPrivilegeEscalation", false,
+                                "capabilities", "drop", "ALL", "seccompProfile", "type", "RuntimeDefault");
     add_scratch_volume(spec, "trimpot-sidecar");
     mount(sidecar, "trimpot-sidecar", SIDECAR_FOLDER, NULL);
     return sidecar;
@@ -100,15 +103,40 @@ static json_t *custom_sidecar(json_t *spec, const Run *run) {
     return sidecar;
 }
 
-static bool share_source(json_t *spec, json_t *primary, json_t *sidecar, const json_t *source, Error *error) {
-    const char *path = doc_text(source, "path");
-    if (!path || *path != '/') // a relative one is in the trial's folder, which every container has
-        return true;
-    AUTO_FREE char *copy = text_copy(path);
-    const char *folder = text_equal(doc_text(source, "kind"), "Directory") ? copy : dirname(copy);
+static char *source_folder(const json_t *collector) {
+    const json_t *source = doc_get(collector, "source.fileSystemPath");
+    AUTO_FREE char *path = text_copy(doc_text(source, "path"));
+    return path && !text_equal(doc_text(source, "kind"), "Directory") ? text_copy(dirname(path)) : TAKE(path);
+}
+
+// Runs before the trial does, so that it is not credited with what a lasting volume already holds.
+static void add_marker(json_t *spec, const json_t *sidecar) {
+    json_t *marker = json_deep_copy(sidecar);
+    json_object_set_new(marker, "name", json_string("metrics-marker"));
+    json_array_append_new(doc_get(marker, "args"), json_string("--mark"));
+    json_array_append_new(ensure_list(spec, "initContainers"), marker);
+}
+
+static bool add_sidecar(json_t *spec, const Config *config, const Run *run, const char *index, bool custom,
+                        Error *error) {
+    AUTO_FREE char *folder = source_folder(run->collector);
     if (text_equal(folder, "/"))
-        return error_set(error, ERROR_INVALID, "the collector's path %s must be in a folder of its own", path);
-    share_folder(spec, primary, sidecar, folder);
+        return error_set(error, ERROR_INVALID, "the collector's path must be in a folder other than /");
+    json_t *containers = doc_get(spec, "containers");
+    json_t *named = pod_spec_named(containers, doc_text(run->template, "primaryContainerName"));
+    json_t *primary = named ? named : json_array_get(containers, 0),
+           *user = doc_get(primary, "securityContext.runAsUser");
+    json_t *sidecar = custom ? custom_sidecar(spec, run) : our_sidecar(spec, config, run, index);
+    if (user && !custom)
+        json_object_set(doc_get(sidecar, "securityContext"), "runAsUser", user);
+    // A relative path is in the trial's folder, which every container has.
+    bool lasting = folder && *folder == '/' ? share_folder(spec, primary, sidecar, folder)
+                                            : doc_get(config->document, "kubernetes.trialsVolume") != NULL;
+    if (lasting && !custom)
+        add_marker(spec, sidecar);
+    // The kubelet stops such a container after the others have ended, and the pod ends only then.
+    json_object_set_new(sidecar, "restartPolicy", json_string("Always"));
+    json_array_append_new(ensure_list(spec, "initContainers"), sidecar);
     return true;
 }
 
@@ -130,17 +158,7 @@ bool pod_spec_add_collector(json_t *spec, const Config *config, const Run *run, 
     if (!custom && !doc_text(config->document, "kubernetes.sidecarImage"))
         return error_set(error, ERROR_INVALID, "the %s collector needs kubernetes.sidecarImage in the configuration",
                          kind);
-    json_t *containers = doc_get(spec, "containers");
-    json_t *named = pod_spec_named(containers, doc_text(run->template, "primaryContainerName"));
-    json_t *primary = named ? named : json_array_get(containers, 0);
-    json_t *sidecar = custom ? custom_sidecar(spec, run) : our_sidecar(spec, config, run, index);
-    // The kubelet stops such a container after the others have ended, and the pod ends only then.
-    json_object_set_new(sidecar, "restartPolicy", json_string("Always"));
-    json_array_append_new(ensure_list(spec, "initContainers"), sidecar);
-    json_t *user = doc_get(primary, "securityContext.runAsUser");
-    if (user && !custom)
-        json_object_set(doc_get(sidecar, "securityContext"), "runAsUser", user);
-    return share_source(spec, primary, sidecar, doc_get(run->collector, "source.fileSystemPath"), error);
+    return add_sidecar(spec, config, run, index, custom, error);
 }
 
 // The part of the trials' volume that is this folder.
@@ -157,8 +175,9 @@ static void mount_folders(json_t *container, const Config *config, const Run *ru
     const char *parent = doc_text(run->environment, "TRIMPOT_PARENT_DIR");
     if (parent)
         mount(container, "trimpot-trial", parent, volume_part(config, parent));
-    if (run->checkpoint_path && *run->checkpoint_path == '/')
-        mount(container, "trimpot-trial", run->checkpoint_path, volume_part(config, run->checkpoint_folder));
+    if (run->checkpoint_folder)
+        mount(container, "trimpot-trial", run->checkpoint_folder + strlen(run->trial_folder),
+              volume_part(config, run->checkpoint_folder));
 }
 
 bool pod_spec_complete(json_t *spec, const Config *config, const Run *run, Error *error) {
@@ -166,7 +185,7 @@ bool pod_spec_complete(json_t *spec, const Config *config, const Run *run, Error
     if (volume) {
         json_object_set_new(volume, "name", json_string("trimpot-trial"));
         json_array_append_new(ensure_list(spec, "volumes"), volume);
-    } else if (run->checkpoint_path) {
+    } else if (run->checkpoint_folder) {
         return error_set(error, ERROR_INVALID, "pbt copies checkpoints, which needs kubernetes.trialsVolume");
     } else {
         add_scratch_volume(spec, "trimpot-trial");

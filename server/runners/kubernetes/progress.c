@@ -56,7 +56,8 @@ static char *inspect_pods(Job *job, bool *running) {
             obstacle = pod_obstacle(pod->object);
     }
     // A kind that we do not know need not have pods at all.
-    *running |= job->log || (!job->objects.has_templates && !pending && json_object_size(doc_get(job->object, "status")));
+    *running |=
+        job->log || (!job->objects.has_templates && !pending && json_object_size(doc_get(job->object, "status")));
     ask_for_events(job, obstacle ? NULL : pending ? pod_uid(pending) : *running ? NULL : doc_text(job->memo, "uid"));
     if (obstacle || (*running && !job->progress.event))
         return TAKE(obstacle);

@@ -55,7 +55,8 @@ static void on_state(void *argument, Informer *informer) {
 }
 
 static Informer *informer_for(Runner *runner, InformerRequest request) {
-    AUTO_FREE char *key = text_format("%s %s %s %s", request.api_version, request.kind, request.namespace, request.selector);
+    AUTO_FREE char *key =
+        text_format("%s %s %s %s", request.api_version, request.kind, request.namespace, request.selector);
     Informer *informer = map_get(&runner->informers, TEXT_KEY(key));
     request.on_state = on_state;
     request.argument = runner;
@@ -98,11 +99,13 @@ static void start_on_loop(void *argument) {
     Job *job = find_job(runner, namespace, start->run->trial);
     if (!job) {
         const json_t *object = start->objects.job;
-        Informer *jobs = informer_for(runner, (InformerRequest){doc_text(object, "apiVersion"), doc_text(object, "kind"),
-                                                                namespace, UID_LABEL, on_job});
+        Informer *jobs =
+            informer_for(runner, (InformerRequest){doc_text(object, "apiVersion"), doc_text(object, "kind"), namespace,
+                                                   UID_LABEL, on_job});
         Informer *pods = informer_for(runner, (InformerRequest){"v1", "Pod", namespace, "", on_pod});
         AUTO_FREE char *key = text_format("%s/%s", namespace, start->run->trial);
-        map_put(&runner->jobs, TEXT_KEY(key), job = job_new(&runner->cluster, namespace, start->run->trial, jobs, pods));
+        map_put(&runner->jobs, TEXT_KEY(key),
+                job = job_new(&runner->cluster, namespace, start->run->trial, jobs, pods));
     }
     job_start(job, start->run, &start->objects);
 }
@@ -166,7 +169,8 @@ static void remove_job(void *argument);
 static void on_removed(void *argument, const Reply *reply) {
     Removal *removal = argument;
     if ((reply->status == 0 || reply->status >= 500) && ++removal->tries < MOST_REMOVAL_TRIES) {
-        loop_set_timer(removal->runner->cluster.loop, &removal->timer, api_backoff(&removal->backoff), remove_job, removal);
+        loop_set_timer(removal->runner->cluster.loop, &removal->timer, api_backoff(&removal->backoff), remove_job,
+                       removal);
         return;
     }
     if (reply->message && reply->status != 404 && reply->status != 409)
@@ -186,10 +190,11 @@ static void remove_job(void *argument) {
         return;
     }
     AUTO_FREE char *path = text_format("%s/%s", doc_text(removal->memo, "path"), removal->name);
-    json_auto_t *options =
-        json_pack("{ss s{sO}}", "propagationPolicy", "Background", "preconditions", "uid", doc_get(removal->memo, "uid"));
-    api_call(runner->cluster.api, &removal->call,
-             &(CallRequest){.method = "DELETE", .path = path, .body = options, .done = on_removed, .argument = removal});
+    json_auto_t *options = json_pack("{ss s{sO}}", "propagationPolicy", "Background", "preconditions", "uid",
+                                     doc_get(removal->memo, "uid"));
+    api_call(
+        runner->cluster.api, &removal->call,
+        &(CallRequest){.method = "DELETE", .path = path, .body = options, .done = on_removed, .argument = removal});
 }
 
 static void discard(void *state, const char *namespace, const char *trial, const json_t *memo) {
@@ -203,7 +208,8 @@ static void set_up(void *argument) {
     Cluster *cluster = argument;
     const json_t *settings = doc_get(cluster->config->document, "kubernetes");
     cluster->api = api_new(cluster->loop, settings);
-    cluster->copier = (LogCopier){cluster->loop, cluster->api, .most_streams = doc_integer(settings, "maxLogStreams", 0)};
+    cluster->copier =
+        (LogCopier){cluster->loop, cluster->api, .most_streams = doc_integer(settings, "maxLogStreams", 0)};
 }
 
 static void *open_runner(const Config *config, RunnerHost host, Error *error) {
