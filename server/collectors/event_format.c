@@ -11,14 +11,6 @@ enum { EVENT_WALL_TIME = 1, EVENT_STEP = 2, EVENT_SUMMARY = 5, SUMMARY_VALUE = 1
 enum { VALUE_TAG = 1, VALUE_SIMPLE = 2, VALUE_TENSOR = 8, TENSOR_TYPE = 1, TENSOR_SHAPE = 2, TENSOR_CONTENT = 4 };
 enum { SHAPE_DIMENSION = 2, DIMENSION_SIZE = 1 };
 enum { DT_FLOAT = 1, DT_DOUBLE = 2, DT_INT32 = 3, DT_INT64 = 9, DT_BFLOAT16 = 14, DT_HALF = 19 };
-enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
-
-static uint64_t little_endian(const uint8_t *bytes, size_t length) {
-    uint64_t value = 0;
-    while (length--)
-        value = value << 8 | bytes[length];
-    return value;
-}
 
 static uint32_t crc_table[256];
 
@@ -37,57 +29,12 @@ bool record_is_intact(Bytes payload) {
     for (size_t i = 0; i < payload.length; i++)
         crc = crc >> 8 ^ crc_table[(crc ^ payload.data[i]) & 0xFF];
     crc = ~crc;
-    return (uint32_t)((crc >> 15 | crc << 17) + 0xA282EAD8) == little_endian(payload.data + payload.length, 4);
+    return (uint32_t)((crc >> 15 | crc << 17) + 0xA282EAD8) == protobuf_little_endian(payload.data + payload.length, 4);
 }
 
 bool record_header(const uint8_t *bytes, uint64_t *length) {
-    *length = little_endian(bytes, 8);
+    *length = protobuf_little_endian(bytes, 8);
     return *length <= UINT32_MAX && record_is_intact((Bytes){bytes, 8});
-}
-
-typedef struct {
-    bool present;
-    uint64_t number, wire, integer;
-    Bytes bytes;
-} Field;
-
-static bool take_varint(Bytes *from, uint64_t *value) {
-    *value = 0;
-    for (int shift = 0; from->length && shift < 64; shift += 7) {
-        uint8_t byte = *from->data++;
-        from->length--;
-        *value |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
-static bool take_field(Bytes *message, Field *field) {
-    uint64_t key, length;
-    if (!take_varint(message, &key))
-        return false;
-    *field = (Field){.present = true, .number = key >> 3, .wire = key & 7};
-    if (field->wire == WIRE_VARINT)
-        return take_varint(message, &field->integer);
-    if (field->wire == WIRE_FIXED64 || field->wire == WIRE_FIXED32)
-        length = field->wire == WIRE_FIXED64 ? 8 : 4;
-    else if (field->wire != WIRE_BYTES || !take_varint(message, &length))
-        return false;
-    if (length > message->length)
-        return false;
-    field->bytes = (Bytes){message->data, length};
-    if (field->wire != WIRE_BYTES)
-        field->integer = little_endian(message->data, length);
-    *message = (Bytes){message->data + length, message->length - length};
-    return true;
-}
-
-static Field find_field(Bytes message, uint64_t number) {
-    for (Field field; take_field(&message, &field);)
-        if (field.number == number)
-            return field;
-    return (Field){0};
 }
 
 // The shortest decimal that is the same float, so that 0.9 does not become 0.89999998.
@@ -131,8 +78,8 @@ static double from_bits(int type, uint64_t bits) {
 }
 
 static bool has_one_element(Bytes shape) {
-    for (Field field; take_field(&shape, &field);)
-        if (field.number == SHAPE_DIMENSION && find_field(field.bytes, DIMENSION_SIZE).integer != 1)
+    for (WireField field; protobuf_take_field(&shape, &field);)
+        if (field.number == SHAPE_DIMENSION && protobuf_find(field.bytes, DIMENSION_SIZE).integer != 1)
             return false;
     return true;
 }
@@ -144,35 +91,36 @@ static bool read_tensor(Bytes tensor, double *value) {
         bool list_of_varints;
     } layouts[] = {[DT_FLOAT] = {4, 5},        [DT_DOUBLE] = {8, 6},          [DT_INT32] = {4, 7, true},
                    [DT_INT64] = {8, 10, true}, [DT_BFLOAT16] = {2, 13, true}, [DT_HALF] = {2, 13, true}};
-    uint64_t type = find_field(tensor, TENSOR_TYPE).integer;
-    if (type > DT_HALF || !layouts[type].size || !has_one_element(find_field(tensor, TENSOR_SHAPE).bytes))
+    uint64_t type = protobuf_find(tensor, TENSOR_TYPE).integer;
+    if (type > DT_HALF || !layouts[type].size || !has_one_element(protobuf_find(tensor, TENSOR_SHAPE).bytes))
         return false;
-    Field content = find_field(tensor, TENSOR_CONTENT);
-    Field element = content.present ? content : find_field(tensor, layouts[type].list);
+    WireField content = protobuf_find(tensor, TENSOR_CONTENT);
+    WireField element = content.present ? content : protobuf_find(tensor, layouts[type].list);
     if (element.wire == WIRE_BYTES && !content.present && layouts[type].list_of_varints) {
-        if (!take_varint(&element.bytes, &element.integer))
+        if (!protobuf_take_varint(&element.bytes, &element.integer))
             return false;
     } else if (element.wire == WIRE_BYTES) {
         if (element.bytes.length != layouts[type].size)
             return false;
-        element.integer = little_endian(element.bytes.data, element.bytes.length);
+        element.integer = protobuf_little_endian(element.bytes.data, element.bytes.length);
     }
     *value = from_bits(type, element.integer);
     return true;
 }
 
 void event_each_summary(Bytes event, void (*visit)(void *context, const Summary *summary), void *context) {
-    Summary summary = {.wall_time = from_bits(DT_DOUBLE, find_field(event, EVENT_WALL_TIME).integer),
-                       .step = find_field(event, EVENT_STEP).integer};
-    Bytes values = find_field(event, EVENT_SUMMARY).bytes;
-    for (Field field; take_field(&values, &field);) {
-        summary.tag = find_field(field.bytes, VALUE_TAG).bytes;
+    Summary summary = {.wall_time = from_bits(DT_DOUBLE, protobuf_find(event, EVENT_WALL_TIME).integer),
+                       .step = protobuf_find(event, EVENT_STEP).integer};
+    Bytes values = protobuf_find(event, EVENT_SUMMARY).bytes;
+    for (WireField field; protobuf_take_field(&values, &field);) {
+        summary.tag = protobuf_find(field.bytes, VALUE_TAG).bytes;
         if (field.number != SUMMARY_VALUE || !summary.tag.length)
             continue;
-        Field simple = find_field(field.bytes, VALUE_SIMPLE);
+        WireField simple = protobuf_find(field.bytes, VALUE_SIMPLE);
         if (simple.present)
             summary.value = widen(simple.integer);
-        summary.is_scalar = simple.present || read_tensor(find_field(field.bytes, VALUE_TENSOR).bytes, &summary.value);
+        summary.is_scalar =
+            simple.present || read_tensor(protobuf_find(field.bytes, VALUE_TENSOR).bytes, &summary.value);
         visit(context, &summary);
     }
 }

@@ -1,16 +1,9 @@
 // TensorBoard's event files: checksummed records, each an Event in protocol buffer encoding. Pure functions.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/protobuf.h"
 
 enum { RECORD_HEADER_BYTES = 12, RECORD_FOOTER_BYTES = 4 };
-
-typedef struct {
-    const uint8_t *data;
-    size_t length;
-} Bytes;
 
 // False if the header at `bytes` fails its checksum.
 bool record_header(const uint8_t *bytes, uint64_t *length);

@@ -26,6 +26,10 @@ static void place_checkpoints(TrialLaunch *launch, const ExperimentSpec *spec, c
     const char *path = settings_text(&spec->problem.settings, "suggestion_trial_dir");
     if (!path || !text_equal(spec->problem.algorithm, "pbt"))
         return;
+    if (!spec->runner->shares_files) { // the runner mounts the folder at the path
+        launch->checkpoint_folder = text_format("%s/%s", trial_folder, path + strspn(path, "/"));
+        return;
+    }
     launch->checkpoint_folder = render_private_path(launch->plan, path, false, trial_folder);
     if (launch->checkpoint_folder)
         return;
@@ -59,8 +63,12 @@ static void place_metrics_port(TrialLaunch *launch, int port, Faults *faults) {
 
 void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const char *trial_folder, Faults *faults) {
     launch->primary_log = text_copy(launch->plan ? plan_primary(launch->plan)->log : "main");
-    if (!launch->plan || !spec->runner || !spec->runner->shares_files)
+    if (!launch->plan || !spec->runner)
         return;
+    if (!spec->runner->shares_files) {
+        place_checkpoints(launch, spec, trial_folder, faults);
+        return;
+    }
     render_name_objective(launch->plan, spec->metric_names[0]);
     const json_t *collector = doc_get(spec->manifest, COLLECTOR);
     const char *kind = doc_text(collector, "collector.kind"), *path = doc_text(collector, "source.fileSystemPath.path");

@@ -52,12 +52,13 @@ static void begin_line(LogSplice *splice) {
     int64_t time = parse_stamp(splice->stamp);
     LogPosition *position = &splice->position;
     splice->line = LINE_DROPPED;
-    if (!time && !splice->seeking)
+    if (!time)
         add_remark(splice, splice->stamp, splice->stamp_length);
     if (!time || (splice->seeking && time < position->anchor))
         return;
     if (splice->seeking)
         splice->replayed = position->since_anchor;
+    buffer_free(&splice->remark); // it was the end of a line that began before sinceTime
     splice->seeking = false;
     if (time > position->anchor) {
         position->anchor = time;
