@@ -269,7 +269,7 @@ void attempt_clear(Job *job) {
     api_cancel(&job->effort.call);
     free(job->effort.trouble);
     job->effort = (Effort){0};
-    progress_clear(&job->progress);
+    job_clear_progress(job);
     log_copy_free(TAKE(job->log));
     array_each (copy, &job->other_logs)
         log_copy_free(*copy);

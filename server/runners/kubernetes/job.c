@@ -160,7 +160,7 @@ static void reconcile(void *argument) {
     if (job->ending.known)
         attempt_conclude(job);
     else
-        progress_report(job);
+        job_report_progress(job);
 }
 
 void job_start(Job *job, const Run *run, Objects *objects) {

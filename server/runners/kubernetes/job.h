@@ -127,5 +127,5 @@ PRINTF_LIKE(3) void attempt_end(Job *job, RunState state, const char *format, ..
 void attempt_conclude(Job *job);
 void attempt_clear(Job *job);
 
-void progress_report(Job *job);
-void progress_clear(Progress *progress);
+void job_report_progress(Job *job);
+void job_clear_progress(Job *job);

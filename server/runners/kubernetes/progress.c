@@ -66,7 +66,7 @@ static char *inspect_pods(Job *job, bool *running) {
                        event ? ": " : "", event ? event : "");
 }
 
-void progress_report(Job *job) {
+void job_report_progress(Job *job) {
     Progress *progress = &job->progress;
     bool running = progress->running;
     AUTO_FREE char *obstacle = job->object && !doc_get(job->memo, "stale") ? inspect_pods(job, &running) : NULL;
@@ -87,7 +87,8 @@ void progress_report(Job *job) {
                               &(RunReport){job->run_id, running ? RUN_RUNNING : RUN_WAITING, message, .memo = memo});
 }
 
-void progress_clear(Progress *progress) {
+void job_clear_progress(Job *job) {
+    Progress *progress = &job->progress;
     api_cancel(&progress->call);
     free(progress->message);
     free(progress->event);
