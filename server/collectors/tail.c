@@ -92,7 +92,7 @@ bool tail_read(Tail *tail, const char *path, size_t most, Chunk *chunk, Harvest 
             return false;
     }
     if (!chunk->length)
-        harvest_hint(harvest, HINT_NOTHING, "the trial wrote nothing more to %s", path);
+        harvest_hint(harvest, HINT_NOTHING, "%s %s", path, tail->offset ? "has nothing new" : "is empty");
     return chunk->length > 0;
 }
 

@@ -152,7 +152,9 @@ bool dispatch_prepare(const Dispatch *dispatch, Error *error) {
         (launch->checkpoint_folder && !file_make_folders(launch->checkpoint_folder, error)))
         return false;
     // A path outside the trial's folder is the user's, who may well make its folder in the job.
-    if (metrics_path && !file_make_folders(dirname(metrics_path), error) && !launch->exclusive)
+    bool is_folder = text_equal(doc_text(run->collector, "source.fileSystemPath.kind"), "Directory");
+    if (metrics_path && !file_make_folders(is_folder ? metrics_path : dirname(metrics_path), error) &&
+        !launch->exclusive)
         return false;
     // The attempts' folder is made last, so it tells that the copy is whole and that a job may have written on top.
     if (dispatch->parent_checkpoint && access(dirname(all_attempts), F_OK) != 0 &&

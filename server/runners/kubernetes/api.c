@@ -189,6 +189,10 @@ static void set_address(Call *call, const Credentials *credentials) {
     curl_url_cleanup(url);
 }
 
+static bool is_secure(const Credentials *credentials) {
+    return text_starts_with(credentials->server, "https://");
+}
+
 static void set_credentials(Call *call, const Credentials *credentials) {
     CURL *curl = call->curl;
     if (credentials->authority) {
@@ -200,7 +204,7 @@ static void set_credentials(Call *call, const Credentials *credentials) {
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, credentials->insecure ? 0L : 1L);
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, credentials->insecure ? 0L : 2L);
     // Like kubectl, we send no token in the clear.
-    if (credentials->token && text_starts_with(credentials->server, "https://")) {
+    if (credentials->token && is_secure(credentials)) {
         AUTO_FREE char *header = text_format("Authorization: Bearer %s", credentials->token);
         call->headers = curl_slist_append(call->headers, header);
     }
@@ -220,7 +224,7 @@ static void send_call(Call *call) {
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, call->request.method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, call->headers);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "trimpot/" TRIMPOT_VERSION);
-    curl_easy_setopt(curl, CURLOPT_PIPEWAIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_PIPEWAIT, (long)is_secure(&api->credentials)); // only TLS can agree on HTTP/2
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_SECONDS);
