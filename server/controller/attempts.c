@@ -208,6 +208,25 @@ void attempt_stop(Trial *trial) {
         loop_set_timer(trial->experiment->state->loop, &trial->timer, TIME_TO_OBEY, stop_after_commit, trial);
 }
 
+static void begin_preparing(State *state, int64_t id);
+
+static void prepare_again(void *argument) {
+    Attempt *attempt = argument;
+    attempt->preparation.code = ERROR_NONE;
+    begin_preparing(attempt->trial->experiment->state, attempt->row.id);
+}
+
+// A full disk passes, and a job that may be running must not be given up for a runner that cannot be opened just now.
+static bool waits_out(Attempt *attempt, const Error *error) {
+    Trial *trial = attempt->trial;
+    if (trial->row.stop != STOP_NONE || (error->code != ERROR_NO_SPACE && !attempt->dispatch.run.adopted))
+        return false;
+    AUTO_FREE char *message = text_format("Waiting to try again: %s", error->message);
+    trial_set_state(trial, trial->row.state, message);
+    loop_set_timer(trial->experiment->state->loop, &trial->timer, SECOND, prepare_again, attempt);
+    return true;
+}
+
 static void start(State *state, void *event) {
     Attempt *attempt = event;
     Trial *trial = attempt->trial;
@@ -216,7 +235,8 @@ static void start(State *state, void *event) {
     Error *error = &attempt->preparation;
     void *runner = error->code ? NULL : runner_for(trial->experiment, error);
     if (!runner) {
-        end_unstarted(attempt, RUN_REFUSED, error->message);
+        if (!waits_out(attempt, error))
+            end_unstarted(attempt, RUN_REFUSED, error->message);
         return;
     }
     if (trial->row.stop != STOP_NONE && !run->adopted && !run->memo) {

@@ -4,9 +4,12 @@
 //   trimpot-shim --member           the host of the replica SLURM_PROCID, linked to its leader by stdin and stdout
 //   trimpot-shim HOST WORD...       the MPI agent
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -49,6 +52,21 @@ static int run_member(Shim *shim, int signals) {
     return 0;
 }
 
+// On a full disk a job fails, or its output is lost, through no fault of its point.
+static void excuse_full_disk(Record *record, const Job *job) {
+    AUTO_FREE char *log = job_log_path(job, job->primary_log);
+    struct statvfs disk;
+    struct stat output;
+    if (statvfs(job->attempt_folder, &disk) != 0 || !disk.f_blocks || disk.f_bavail)
+        return;
+    // A write that did not fit leaves the log's last block full, or the log empty.
+    bool cut_off = stat(log, &output) != 0 || output.st_size % (off_t)disk.f_frsize == 0;
+    if (record->outcome == OUTCOME_FAILED || (record->outcome == OUTCOME_SUCCEEDED && cut_off)) {
+        record->outcome = OUTCOME_INTERRUPTED;
+        snprintf(record->message, sizeof record->message, "the disk of its folder was full");
+    }
+}
+
 static int run_leader(Shim *shim, int signals, const Buffer *launch) {
     int record = record_claim(shim->job.attempt_folder);
     if (record < 0)
@@ -64,6 +82,7 @@ static int run_leader(Shim *shim, int signals, const Buffer *launch) {
         host_begin(shim);
     shim_run(shim, signals);
     host_sync_log(shim);
+    excuse_full_disk(&shim->record, &shim->job);
     return record_finish(record, &shim->record) ? 0 : errno;
 }
 
