@@ -53,12 +53,12 @@ _reservations = []
 
 
 def free_port():
-    """A port that stays ours across restarts: below the kernel's ephemeral range, and reserved among test processes."""
+    """A port that stays ours across restarts: below the kernel's ephemeral range, and reserved as shims reserve theirs."""
     while True:
         port = random.SystemRandom().randrange(12000, 30000)
         reservation = socket.socket(socket.AF_UNIX)
         try:
-            reservation.bind(f"\0trimpot-test-port-{port}")
+            reservation.bind(f"\0trimpot-port-{port}")
             with socket.socket() as probe:
                 probe.bind(("127.0.0.1", port))
         except OSError:

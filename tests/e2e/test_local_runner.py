@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, assignments, condition, state
+from harness import BINARY, assignments, condition, manifest, state
 from runner_conformance import (
     UNTIL_STOPPED,
     PlanConformance,
@@ -34,6 +35,13 @@ def runner(service):
 
 class TestLocal(RunnerConformance, PlanConformance):
     pass
+
+
+def test_every_runner_is_put_through_the_conformance_suite(trimpot):
+    refusal = trimpot("validate", trimpot.write("m.yaml", manifest(runner="?")), status=2).stderr
+    registered = set(re.search("use one of: (.*)", refusal)[1].split(", ")) - {"external"}
+    tests = "".join(path.read_text() for path in Path(__file__).parent.rglob("*.py"))
+    assert registered == set(re.findall(r'RunnerUnderTest\(\s*"(\w+)"', tests))
 
 
 def is_alive(pid):
