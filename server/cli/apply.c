@@ -41,6 +41,9 @@ static ExitStatus apply(const Arguments *arguments) {
         ExitStatus status = apply_file(&client, arguments, *path);
         worst = exit_status_worse(worst, status);
     }
+    if (worst == EXIT_OK && !client.remote && !client.endpoint.tls_url)
+        print_note(
+            "This service is built into a `trimpot run` and ends with it; `trimpot serve` then continues the work.");
     return worst;
 }
 

@@ -23,8 +23,6 @@ static bool is_folders_service(const Client *client, const char *url) {
     Endpoint found;
     bool same = endpoint_find(&found, client->config->data_folder, &(Error){0}) &&
                 (text_equal(url, found.url) || text_equal(url, found.local_url));
-    // A token that was given is the one to use, even if it may do less.
-    same &= !variable("TRIMPOT_TOKEN") || text_equal(variable("TRIMPOT_TOKEN"), found.token);
     endpoint_free(&found);
     return same;
 }
@@ -38,10 +36,10 @@ bool client_init(Client *client, const Arguments *arguments, Otherwise otherwise
     AUTO_FREE char *url = text_copy(variable("TRIMPOT_URL"));
     while (text_ends_with(url, "/"))
         url[strlen(url) - 1] = '\0';
-    client->remote = !is_folders_service(client, url);
-    if (client->remote)
-        client->endpoint = (Endpoint){
-            .url = text_copy(url), .local_url = text_copy(url), .token = text_copy(variable("TRIMPOT_TOKEN"))};
+    client->remote = true;
+    client->same_folder = is_folders_service(client, url);
+    client->endpoint =
+        (Endpoint){.url = text_copy(url), .local_url = text_copy(url), .token = text_copy(variable("TRIMPOT_TOKEN"))};
     return true;
 }
 
@@ -85,6 +83,8 @@ static void disconnect(Client *client) {
 }
 
 bool client_connect(Client *client, Error *error) {
+    if (client->same_folder && client->otherwise == OTHERWISE_HOST)
+        client->remote = false;
     if (client->remote)
         return check_remote(&client->endpoint, error);
     disconnect(client);
@@ -109,6 +109,11 @@ void client_free(Client *client) {
     disconnect(client);
     config_free_indirect(&client->config);
     *client = (Client){0};
+}
+
+bool client_is_on_this_host(const Client *client) {
+    const char *host = strstr(client->endpoint.local_url, "://") + strlen("://");
+    return text_starts_with(host, "127.") || text_starts_with(host, "localhost") || text_starts_with(host, "[::1]");
 }
 
 bool client_is_offline(const Client *client) {

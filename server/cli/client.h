@@ -15,7 +15,8 @@ typedef enum {
 typedef struct {
     Config *config;
     Otherwise otherwise;
-    bool remote;       // named by TRIMPOT_URL, and not the data folder's service
+    bool remote;       // named by TRIMPOT_URL
+    bool same_folder;  // that is the data folder's service, so `run` can take over from it
     Endpoint endpoint; // of a remote service, only `url`, `local_url` and `token`
     Service *service;  // the one in this process, or NULL
     void *connection;  // libcurl's handle
@@ -31,5 +32,7 @@ void client_free(Client *client);
 
 #define AUTO_CLIENT __attribute__((cleanup(client_free)))
 
+// True if it talks to a loopback address.
+bool client_is_on_this_host(const Client *client);
 // True if it reads a folder that has no service, so that nothing will change.
 bool client_is_offline(const Client *client);

@@ -7,15 +7,20 @@
 
 enum { CERTIFICATE_BYTES = 1 << 20 };
 
-static json_t *read_base64(const char *path, Error *error) {
-    AUTO_BUFFER Buffer content = {.limit = CERTIFICATE_BYTES};
-    gnutls_datum_t encoded = {0};
-    if (!file_read(path, &content, error))
-        return NULL;
-    gnutls_base64_encode2(&(gnutls_datum_t){(unsigned char *)buffer_text(&content), content.length}, &encoded);
-    json_t *text = doc_string_of(encoded.data ? (char *)encoded.data : "", encoded.size);
-    gnutls_free(encoded.data);
-    return text;
+// The certificate to trust, in base64. Sets nothing if the system's authorities have to do.
+static bool find_authority(json_t **authority, const Client *client, const json_t *facts, Error *error) {
+    AUTO_BUFFER Buffer pem = {.limit = CERTIFICATE_BYTES};
+    const char *path = client->remote ? getenv("SSL_CERT_FILE") : client->endpoint.certificate;
+    if (doc_text(facts, "certificate"))
+        buffer_add(&pem, doc_text(facts, "certificate"));
+    else if (path && !file_read(path, &pem, error))
+        return false;
+    gnutls_datum_t encoded;
+    if (pem.length && gnutls_base64_encode2(&(gnutls_datum_t){(unsigned char *)pem.data, pem.length}, &encoded) == 0) {
+        *authority = doc_string_of((char *)encoded.data, encoded.size);
+        gnutls_free(encoded.data);
+    }
+    return true;
 }
 
 static ExitStatus kubeconfig(const Arguments *arguments) {
@@ -24,17 +29,20 @@ static ExitStatus kubeconfig(const Arguments *arguments) {
     if (status != EXIT_OK)
         return status;
     const Endpoint *endpoint = &client.endpoint;
-    const char *server = arguments_value(arguments, "server", endpoint->tls_url ? endpoint->tls_url : endpoint->url);
-    const char *certificate = client.remote ? getenv("SSL_CERT_FILE") : endpoint->certificate;
-    bool secure = text_starts_with(server, "https://");
     Error error;
-    json_auto_t *authority = secure && certificate ? read_base64(certificate, &error) : NULL;
-    if (secure && certificate && !authority)
+    json_auto_t *facts = request_json(&client, &(Request){.path = "/trimpot/v1/endpoint"}, &error);
+    if (!facts && error.code != ERROR_FORBIDDEN) // the read-only token makes a useful kubeconfig too
         return print_error(&error);
-    if (!secure)
-        print_note(
-            "trimpot: warning: kubectl sends no token to a plain http:// address, so this suits only Katib's SDK. "
-            "For kubectl, give --data the folder of a running `trimpot serve`.");
+    // The service knows its HTTPS address only as its own host sees it.
+    bool switches = client_is_on_this_host(&client) && text_starts_with(endpoint->local_url, "http://");
+    const char *server =
+        arguments_value(arguments, "server", (switches ? doc_text(facts, "tlsUrl") : NULL) ?: endpoint->url);
+    json_auto_t *authority = NULL;
+    if (!text_starts_with(server, "https://"))
+        print_note("trimpot: warning: kubectl sends no token to a plain http:// address, so this suits only Katib's "
+                   "SDK. For kubectl, use the HTTPS address of a `trimpot serve`.");
+    else if (!find_authority(&authority, &client, facts, &error))
+        return print_error(&error);
     json_auto_t *document = json_pack(
         "{ss ss s[{ss s{so sO*}}] s[{ss s{so}}] s[{ss s{ss ss so}}] ss}", "apiVersion", "v1", "kind", "Config", //
         "clusters", "name", "trimpot", "cluster", "server", doc_string(server), "certificate-authority-data",

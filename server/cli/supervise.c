@@ -25,7 +25,11 @@ typedef struct {
 } Supervisor;
 
 void supervise_announce(const Client *client) {
-    print_note("Dashboard: %s", client->service ? service_sign_in_link(client->service) : client->endpoint.url);
+    // The token that a data folder gives is a stand-in that is made for links; a user's own is not to be shown.
+    if (client->remote)
+        print_note("Dashboard: %s", client->endpoint.url);
+    else
+        print_note("Dashboard: %s/#token=%s", client->endpoint.url, client->endpoint.token);
 }
 
 static void take_signals(Supervisor *supervisor) {

@@ -44,11 +44,6 @@ static void add_header(Transfer *transfer, const char *start, const char *value)
     transfer->headers = curl_slist_append(transfer->headers, header);
 }
 
-static bool is_loopback(const char *url) {
-    const char *host = strstr(url, "://") + strlen("://");
-    return text_starts_with(host, "127.") || text_starts_with(host, "localhost") || text_starts_with(host, "[::1]");
-}
-
 void transfer_prepare(Transfer *transfer, const Client *client, CURL *curl, const Request *request) {
     *transfer = (Transfer){.client = client, .curl = curl, .request = *request, .refusal.limit = REFUSAL_BYTES};
     AUTO_FREE char *url = text_format("%s%s", client->endpoint.local_url, request->path);
@@ -67,7 +62,7 @@ void transfer_prepare(Transfer *transfer, const Client *client, CURL *curl, cons
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
-    if (is_loopback(url))
+    if (client_is_on_this_host(client))
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
     if (getenv("SSL_CERT_FILE"))
         curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));

@@ -192,9 +192,9 @@ def test_trials_outlive_a_closed_terminal_and_are_adopted(trimpot, gated):
     assert len(noted(trimpot, "starts")) == len(noted(trimpot, "ends")) == 4
 
 
-@pytest.mark.parametrize("end", ["stop", "kill"])
-def test_run_goes_on_by_itself_when_the_service_exits(trimpot, service, gated, end):
-    run = trimpot.spawn("run", gated, "--data", service.data)
+@pytest.mark.parametrize(("end", "by_url"), [("stop", False), ("kill", True)])
+def test_run_goes_on_by_itself_when_the_service_exits(trimpot, service, gated, end, by_url):
+    run = trimpot.spawn("run", gated, "--data", service.data, env=service.client_env if by_url else {})
     wait_for_starts(trimpot, 2)
     assert state(service.experiment()) == "Running"
     getattr(service, end)()
