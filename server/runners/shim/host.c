@@ -93,10 +93,35 @@ static void answer(Shim *shim, int request, int exit_code, const char *message) 
     shim_publish(shim, (Event){EVENT_ANSWER, .first = request, .second = exit_code, .text = (char *)message});
 }
 
+// Open MPI names its files after the machine and a rank's place on it, so replicas that share a machine would map each
+// other's memory. Each gets a folder of its own for them.
+static char *with_own_scratch(Shim *shim, const Event *event) {
+    if (!shim->scratch) {
+        AUTO_FREE char *name = text_format("%s/trimpot-XXXXXX", access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
+        shim->scratch = text_copy(mkdtemp(name));
+    }
+    AUTO_FREE char *folder = shim->scratch ? text_format("%s/%d", shim->scratch, event->replica) : NULL;
+    Buffer command = {0};
+    static const char *const SETTINGS[] = {"orte_tmpdir_base", "btl_vader_backing_directory",
+                                           "btl_sm_backing_directory", "osc_sm_backing_directory",
+                                           "osc_rdma_backing_directory"};
+    if (folder && file_make_folders(folder, &(Error){0}))
+        for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
+            buffer_format(&command, "export OMPI_MCA_%s=%s; ", SETTINGS[i], folder);
+    buffer_add(&command, event->text);
+    return buffer_detach(&command);
+}
+
+void host_remove_scratch(const Shim *shim) {
+    if (shim->scratch)
+        file_remove_tree(shim->scratch, &(Error){0});
+}
+
 static void start_command(Shim *shim, const Event *event) {
     Error error = {.message = "that replica runs no commands"};
+    AUTO_FREE char *command = with_own_scratch(shim, event);
     array_each (process, &shim->job.replicas.items[event->replica].containers) {
-        pid_t pid = process->agent_target ? spawn_process(&shim->job, process, event->text, &error) : -1;
+        pid_t pid = process->agent_target ? spawn_process(&shim->job, process, command, &error) : -1;
         if (pid >= 0) {
             crew_add(&shim->crew, (Child){pid, CHILD_COMMAND, process, event->replica, event->first, process->linger});
             return;

@@ -48,6 +48,7 @@ static int run_member(Shim *shim, int signals) {
     host_begin(shim);
     forget_slurm_step();
     shim_run(shim, signals);
+    host_remove_scratch(shim);
     host_sync_log(shim);
     return 0;
 }
@@ -81,6 +82,7 @@ static int run_leader(Shim *shim, int signals, const Buffer *launch) {
     else
         host_begin(shim);
     shim_run(shim, signals);
+    host_remove_scratch(shim);
     host_sync_log(shim);
     excuse_full_disk(&shim->record, &shim->job);
     return record_finish(record, &shim->record) ? 0 : errno;

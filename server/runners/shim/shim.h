@@ -33,6 +33,7 @@ typedef struct {
     int listener, requests;
     ARRAY(AgentCall) calls;
     Events commands; // for replicas that are not ready
+    char *scratch;   // a folder for the agent's commands, once there has been one
 } Shim;
 
 // Returns when the attempt has ended and no process of ours is left. `signals` is a signalfd.
@@ -51,5 +52,6 @@ void host_begin(Shim *shim);
 void host_handle(Shim *shim, const Event *event);
 void host_reap(Shim *shim, const Child *child, int status);
 void host_take_agent_call(Shim *shim);
+void host_remove_scratch(const Shim *shim);
 // Makes the primary log durable, if we host its replica, so that no result outlasts the metrics that go with it.
 void host_sync_log(const Shim *shim);

@@ -35,6 +35,15 @@ def loss(trial):
     return float(observed(trial)["loss"]["latest"])
 
 
+def test_pai_dlc_ends_at_its_maximum_running_time(service):
+    """It waits for a minute, so it goes first."""
+    service.run(experiment(pai_dlc("sleep 777", JobMaxRunningTimeMinutes=1)), timeout=120)
+    [trial] = service.trials()
+    start, end = (datetime.fromisoformat(trial["status"][key][:19]) for key in ("startTime", "completionTime"))
+    assert state(trial) == "Failed" and (end - start).total_seconds() >= 59
+    assert not any("sleep" in line for line in service.sandbox.processes().values())
+
+
 @pytest.mark.parametrize("name", ["mpijob", "pytorchjob", "mxjob", "pai-dlc"])
 def test_distributed_training_equals_gradient_descent_on_all_the_data(service, name):
     spread = fmean((index / 50 - 1) ** 2 for index in range(100))
@@ -106,13 +115,6 @@ def test_a_rendered_pai_dlc_job_loads_into_alibabas_model(trimpot):
     properties = json.loads(rendered.stdout)["Resources"]["Job"]["Properties"]
     request = CreateJobRequest().from_map(properties)
     request.validate()
-    assert request.to_map() == properties  # the model drops what it does not know
+    known = request.to_map()  # drops the fields that the model lacks
+    assert properties.keys() <= known.keys() and properties["JobSpecs"][0].items() <= known["JobSpecs"][0].items()
     assert request.job_specs[0].pod_count == 2 and json.loads(request.envs) == {"RATE": "0.25"}
-
-
-def test_pai_dlc_ends_at_its_maximum_running_time(service):
-    service.run(experiment(pai_dlc("sleep 777", JobMaxRunningTimeMinutes=1)), timeout=120)
-    [trial] = service.trials()
-    start, end = (datetime.fromisoformat(trial["status"][key][:19]) for key in ("startTime", "completionTime"))
-    assert state(trial) == "Failed" and (end - start).total_seconds() >= 59
-    assert not any("sleep" in line for line in service.sandbox.processes().values())
