@@ -39,7 +39,7 @@ static ExitStatus backup(const Arguments *arguments) {
         return status;
     Error error;
     if (piped ? !download(&client, stdout, &error) : !save(&client, path, &error))
-        return print_error(&error);
+        return print_failure(&error);
     if (!piped)
         print_line("Saved %s. To restore it, copy it into an empty data folder as trimpot.db.", path);
     return EXIT_OK;

@@ -101,7 +101,7 @@ ExitStatus client_open(Client *client, const Arguments *arguments, Otherwise oth
     Error error;
     if (!client_init(client, arguments, otherwise))
         return EXIT_USAGE;
-    return client_connect(client, &error) ? EXIT_OK : print_error(&error);
+    return client_connect(client, &error) ? EXIT_OK : print_failure(&error);
 }
 
 void client_free(Client *client) {

@@ -51,7 +51,7 @@ static ExitStatus export_one(Client *client, const Arguments *arguments, json_t 
     AUTO_FREE char *query = text_format("/export?format=%s", format);
     AUTO_FREE char *path = address_path(object_address(experiment), query);
     bool ok = best ? export_best(client, experiment, format, &error) : request_show(client, path, &error);
-    return ok ? EXIT_OK : print_error(&error);
+    return ok ? EXIT_OK : print_failure(&error);
 }
 
 static ExitStatus export(const Arguments *arguments) {

@@ -173,7 +173,7 @@ static ExitStatus get_named(Printer *printer, Client *client, const Arguments *a
     Error error;
     if (only ? !show_one(printer, client, only, bare, &error)
              : json_array_size(objects) && !show_objects(printer, client, objects, &error))
-        return print_error(&error);
+        return print_failure(&error);
     return status;
 }
 
@@ -183,14 +183,14 @@ static ExitStatus get_objects(Printer *printer, Client *client, const Arguments 
     Error error;
     if (kind && arguments->operands.count <= 1)
         return show_collection(printer, client, (Address){kind, namespace}, selector, &error) ? EXIT_OK
-                                                                                              : print_error(&error);
+                                                                                              : print_failure(&error);
     if (kind == &kind_trial && arguments->operands.count == 2) {
         json_auto_t *named =
             targets_find(client, KINDS(&kind_experiment, &kind_trial), namespace, arguments->operands.items[1], &error);
         if (!named)
-            return print_error(&error);
+            return print_failure(&error);
         if (object_address(named).kind == &kind_experiment)
-            return show_trials(printer, client, named, selector, &error) ? EXIT_OK : print_error(&error);
+            return show_trials(printer, client, named, selector, &error) ? EXIT_OK : print_failure(&error);
     }
     return get_named(printer, client, arguments);
 }

@@ -32,7 +32,7 @@ static ExitStatus kubeconfig(const Arguments *arguments) {
     Error error;
     json_auto_t *facts = request_json(&client, &(Request){.path = "/trimpot/v1/endpoint"}, &error);
     if (!facts && error.code != ERROR_FORBIDDEN) // the read-only token makes a useful kubeconfig too
-        return print_error(&error);
+        return print_failure(&error);
     // The service knows its HTTPS address only as its own host sees it.
     bool switches = client_is_on_this_host(&client) && text_starts_with(endpoint->local_url, "http://");
     const char *server =
@@ -42,7 +42,7 @@ static ExitStatus kubeconfig(const Arguments *arguments) {
         print_note("trimpot: warning: kubectl sends no token to a plain http:// address, so this suits only Katib's "
                    "SDK. For kubectl, use the HTTPS address of a `trimpot serve`.");
     else if (!find_authority(&authority, &client, facts, &error))
-        return print_error(&error);
+        return print_failure(&error);
     json_auto_t *document = json_pack(
         "{ss ss s[{ss s{so sO*}}] s[{ss s{so}}] s[{ss s{ss ss so}}] ss}", "apiVersion", "v1", "kind", "Config", //
         "clusters", "name", "trimpot", "cluster", "server", doc_string(server), "certificate-authority-data",

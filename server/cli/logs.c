@@ -29,10 +29,10 @@ static ExitStatus show_log(Client *client, const Arguments *arguments, json_t *o
     Error error;
     if (!arguments_integer(arguments, "tail", -1, &tail, &error) ||
         !arguments_integer(arguments, "attempt", 1, &attempt, &error))
-        return print_error(&error);
+        return print_failure(&error);
     AUTO_FREE char *trial = trial_to_show(client, object_address(object), &error);
     if (!trial)
-        return print_error(&error);
+        return print_failure(&error);
     AUTO_BUFFER Buffer query = {0};
     AUTO_FREE char *replica = request_escape(arguments_value(arguments, "replica", ""));
     buffer_format(&query, "/log?follow=%s", arguments_has(arguments, "follow") ? "true" : "false");
@@ -43,7 +43,7 @@ static ExitStatus show_log(Client *client, const Arguments *arguments, json_t *o
     if (*replica)
         buffer_format(&query, "&replica=%s", replica);
     AUTO_FREE char *path = address_path((Address){&kind_trial, object_address(object).namespace, trial}, query.data);
-    return request_show(client, path, &error) ? EXIT_OK : print_error(&error);
+    return request_show(client, path, &error) ? EXIT_OK : print_failure(&error);
 }
 
 static ExitStatus logs(const Arguments *arguments) {

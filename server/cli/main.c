@@ -47,5 +47,5 @@ int main(int argc, char **argv) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     error_fill_errno(&error, "cannot write the output");
-    return print_error(&error);
+    return print_failure(&error);
 }

@@ -45,7 +45,7 @@ void print_note(const char *format, ...) {
     va_end(arguments);
 }
 
-ExitStatus print_error(const Error *error) {
+ExitStatus print_failure(const Error *error) {
     print_note("trimpot: %s%s%s", error->field, *error->field ? ": " : "", error->message);
     bool bad_input = error->code == ERROR_MALFORMED || error->code == ERROR_INVALID || error->code == ERROR_TOO_LARGE;
     return bad_input ? EXIT_USAGE : EXIT_FAILED;

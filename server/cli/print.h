@@ -15,7 +15,7 @@ PRINTF_LIKE(1) void print_line(const char *format, ...);
 PRINTF_LIKE(1) void print_note(const char *format, ...);
 
 // Returns EXIT_USAGE if the error is about bad input, else EXIT_FAILED.
-ExitStatus print_error(const Error *error);
+ExitStatus print_failure(const Error *error);
 // A line for each fault, as FILE:LINE: field: cause.
 void print_faults(const char *file, const Faults *faults);
 // On stdout; `format` is json or yaml.

@@ -121,7 +121,7 @@ static ExitStatus render(const Arguments *arguments) {
         Error error;
         json_auto_t *result = render_manifest(arguments, &file, manifest, config, &error);
         if (!result) {
-            print_error(&error);
+            print_failure(&error);
             return EXIT_USAGE;
         }
         if (printed++ && text_equal(format, "yaml"))

@@ -52,7 +52,7 @@ static ExitStatus report(const Arguments *arguments) {
     Micros patience = DEFAULT_PATIENCE;
     Error error;
     if (!read_report(body, arguments, &error) || !arguments_duration(arguments, "timeout", &patience, &error))
-        return print_error(&error);
+        return print_failure(&error);
     Address trial = {&kind_trial, targets_namespace(arguments),
                      arguments_value(arguments, "trial", getenv("TRIMPOT_TRIAL"))};
     if (!trial.name || !*trial.name) {
@@ -65,7 +65,7 @@ static ExitStatus report(const Arguments *arguments) {
         return status;
     json_auto_t *reply = send_patiently(&client, trial, body, patience, &error);
     if (!reply)
-        return print_error(&error);
+        return print_failure(&error);
     size_t i;
     json_t *name;
     json_array_foreach (doc_get(reply, "ignored"), i, name)

@@ -38,7 +38,7 @@ static ExitStatus find_service(Client *client, const ManifestFile *file) {
         return EXIT_OK;
     if (error.code == ERROR_NOT_FOUND && !admit_all(file, client->config))
         return EXIT_USAGE;
-    return error.code == ERROR_NOT_FOUND && client_connect(client, &error) ? EXIT_OK : print_error(&error);
+    return error.code == ERROR_NOT_FOUND && client_connect(client, &error) ? EXIT_OK : print_failure(&error);
 }
 
 static bool names_an_image(Client *client, const json_t *experiment) {
@@ -74,6 +74,8 @@ static void announce(Session *session, const Submitted *submitted) {
 
 static ExitStatus conclude(const Session *session, const json_t *experiment) {
     const char *format = arguments_value(session->arguments, "output", NULL);
+    if (text_equal(object_state(experiment), "Succeeded") && experiment_best_trial(experiment))
+        print_note("%s.", doc_text(object_condition(experiment), "message"));
     if (format)
         print_document(experiment, format);
     else
@@ -95,7 +97,7 @@ static ExitStatus run_document(Session *session, json_t *document) {
     announce(session, &submitted);
     Error error;
     json_auto_t *experiment = supervise(session->client, stored, session->signals, &session->interrupted, &error);
-    return experiment ? conclude(session, experiment) : print_error(&error);
+    return experiment ? conclude(session, experiment) : print_failure(&error);
 }
 
 // Experiments come last, since they refer to the rest, and one after another, so that each can learn from the last.

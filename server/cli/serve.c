@@ -31,7 +31,7 @@ static ExitStatus serve(const Arguments *arguments) {
     Error error;
     Service *service = hosting_start(&options, &error);
     if (!service)
-        return print_error(&error);
+        return print_failure(&error);
     // The link is a credential, so it stays out of the log.
     printf("Dashboard: %s\n", service_sign_in_link(service));
     fflush(stdout);

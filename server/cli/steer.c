@@ -9,7 +9,7 @@ static ExitStatus request_change(Client *client, const json_t *object, Request r
     Error error;
     json_auto_t *reply = object_request(client, request.method, address, request.path, request.body, &error);
     if (!reply)
-        return print_error(&error);
+        return print_failure(&error);
     if (verb)
         print_line("%s/%s %s", address.kind->word, address.name, verb);
     else
@@ -51,15 +51,15 @@ static ExitStatus resume(const Arguments *arguments) {
     return targets_act(arguments, OTHERWISE_FAIL, KINDS(&kind_experiment), resume_one);
 }
 
+// These three work with no service, since someone who only ever uses `run` has none.
 static ExitStatus kill_trials(const Arguments *arguments) {
-    return targets_act(arguments, OTHERWISE_FAIL, KINDS(&kind_trial), kill_one);
+    return targets_act(arguments, OTHERWISE_EDIT, KINDS(&kind_trial), kill_one);
 }
 
 static ExitStatus retry(const Arguments *arguments) {
-    return targets_act(arguments, OTHERWISE_FAIL, KINDS(&kind_trial), retry_one);
+    return targets_act(arguments, OTHERWISE_EDIT, KINDS(&kind_trial), retry_one);
 }
 
-// Someone who only ever uses `run` has no service, and still has to tidy up.
 static ExitStatus delete_objects(const Arguments *arguments) {
     return targets_act(arguments, OTHERWISE_EDIT, KINDS(&kind_experiment, &kind_config_map, &kind_secret), delete_one);
 }
@@ -94,7 +94,7 @@ const Subcommand kill_command = {
     .most = ANY_NUMBER,
     .summary = "Stop a trial for good",
     .description = "The trial ends as Killed, and the experiment goes on.",
-    .flags = FLAGS(&flag_selector, &flag_namespace, &flag_data),
+    .flags = FLAGS(&flag_selector, &flag_namespace, &flag_data, &flag_config),
     .run = kill_trials,
 };
 
@@ -104,7 +104,7 @@ const Subcommand retry_command = {
     .most = ANY_NUMBER,
     .summary = "Run a finished trial's parameters again",
     .description = "They run as a new trial, which counts against the budget.",
-    .flags = FLAGS(&flag_selector, &flag_namespace, &flag_data),
+    .flags = FLAGS(&flag_selector, &flag_namespace, &flag_data, &flag_config),
     .run = retry,
 };
 

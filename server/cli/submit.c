@@ -111,7 +111,7 @@ ExitStatus submit_document(Submitted *submitted, Client *client, const ManifestF
     faults_free(&submission.faults);
     if (submitted->object)
         return EXIT_OK;
-    ExitStatus status = explained ? EXIT_USAGE : print_error(&submission.error);
+    ExitStatus status = explained ? EXIT_USAGE : print_failure(&submission.error);
     if (exists && status == EXIT_USAGE && address.kind == &kind_experiment)
         print_note(
             "The experiment \"%s\" exists and cannot take this change. Give it another name, or add --replace to "

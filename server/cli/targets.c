@@ -99,7 +99,7 @@ static ExitStatus fetch_named(const Search *search, const Kind *kind, const char
     Error error;
     json_t *object = targets_find(search->client, kind ? KINDS(kind) : search->kinds, namespace, name, &error);
     json_array_append_new(search->objects, object);
-    return object ? EXIT_OK : print_error(&error);
+    return object ? EXIT_OK : print_failure(&error);
 }
 
 static ExitStatus fetch_from_file(const Search *search, const char *path) {
@@ -157,7 +157,7 @@ static ExitStatus fetch_selected(const Search *search, const Kind *kind) {
     if (selected && !json_array_size(selected))
         print_note("No %ss match.", kind->word);
     json_array_extend(search->objects, selected);
-    return selected ? EXIT_OK : print_error(&error);
+    return selected ? EXIT_OK : print_failure(&error);
 }
 
 ExitStatus targets_fetch(json_t *objects, Client *client, const Arguments *arguments, const Kind *const *kinds) {

@@ -119,7 +119,7 @@ static ExitStatus wait_for_all(const Arguments *arguments) {
     Waiter waiter = {&client};
     Error error;
     if (!read_flags(&waiter, arguments, &error))
-        return print_error(&error);
+        return print_failure(&error);
     json_auto_t *objects = json_array();
     ExitStatus worst = client_open(&client, arguments, OTHERWISE_READ)
                            ?: targets_fetch(objects, &client, arguments, KINDS(&kind_experiment, &kind_trial));
@@ -127,7 +127,7 @@ static ExitStatus wait_for_all(const Arguments *arguments) {
         Address address = object_address(json_array_get(objects, i));
         waiter.object = json_incref(json_array_get(objects, i));
         bool watched = watch_across_restarts(&waiter, address, &error);
-        worst = exit_status_worse(worst, watched ? conclude(&waiter, address) : print_error(&error));
+        worst = exit_status_worse(worst, watched ? conclude(&waiter, address) : print_failure(&error));
         json_decref(waiter.object);
     }
     return worst;

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from harness import algorithm, condition, manifest, parameter, state, wait_until
+from harness import algorithm, assignments, condition, manifest, parameter, state, wait_until
 from terminal import Terminal
 
 # A trial that notes its start, and ends once the test lets it.
@@ -231,6 +231,21 @@ def test_a_built_in_service_leaves_other_experiments_alone(trimpot, service):
     open_gate(trimpot)
     trimpot("run", trimpot.write("m.yaml", manifest()), "--data", service.data)
     assert len(noted(trimpot, "starts")) == 1
+
+
+def test_a_trial_left_behind_can_be_killed_and_retried_with_no_service(trimpot):
+    path = trimpot.write("m.yaml", manifest(script=GATED))
+    run = trimpot.spawn("run", path)
+    wait_for_starts(trimpot, 1)
+    run.kill()
+    run.wait()
+    trimpot("kill", *noted(trimpot, "starts"))
+    trimpot("retry", *noted(trimpot, "starts"))
+    assert [state(trial) for trial in stored(trimpot, "trials")["items"] if state(trial) != "Created"] == ["Killed"]
+    open_gate(trimpot)
+    trimpot("run", path)
+    first, second, third = map(assignments, stored(trimpot, "trials")["items"])
+    assert first in (second, third)
 
 
 def test_run_says_what_it_waits_for(trimpot):
