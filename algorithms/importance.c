@@ -59,10 +59,10 @@ static void choose_rows(Surrogate *surrogate, const double *points, const double
 }
 
 static bool fit(Surrogate *surrogate) {
-    size_t size = GP_LENGTHS + surrogate->axes;
+    size_t size = gp_shape_size(surrogate->axes);
     AUTO_FREE double *expected = NEW_ARRAY(double, size);
     gp_expect_shape(expected);
-    for (size_t i = GP_LENGTHS; i < size; i++)
+    for (size_t i = GP_LENGTHS; i < GP_LENGTHS + surrogate->axes; i++)
         expected[i] = log(1.2 * sqrt(surrogate->axes));
     AUTO_FREE double *shape = memory_copy(expected, size * sizeof(double));
     surrogate->gp = gp_new((GpData){surrogate->rows, surrogate->axes, surrogate->inputs, surrogate->values}, 0);

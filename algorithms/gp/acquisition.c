@@ -4,6 +4,8 @@ static const double BOUND_DEVIATIONS = 1.96;
 static const double SPACING = 0.04;     // from running trials, on one axis; divided by the square of the axes' number
 static const double GUIDE_SCALE = 0.15; // brings standardised predictions within the kernel's cap on distances
 
+static const double GUIDE_PULL = 30; // towards what the guide likes; divided by the number of trials, so it fades
+
 size_t encoder_width(const Encoder *encoder) {
     return encoder->cube->count + (encoder->guide ? 1 : 0);
 }
@@ -77,9 +79,10 @@ void acquisition_score(const Acquisition *acquisition, const double *units, size
     size_t width = encoder_width(&acquisition->encoder), axes = acquisition->history->cube->count;
     AUTO_FREE double *inputs = memory_resize(NULL, count * (width + 2), sizeof(double));
     double *means = inputs + count * width, *deviations = means + count;
+    double pull = GUIDE_PULL / (double)(acquisition->history->trials.count - acquisition->history->prior_count + 1);
     encoder_apply(&acquisition->encoder, units, count, inputs);
     for (size_t i = 0; i < count; i++)
-        scores[i] = -crowding(acquisition, units + i * axes);
+        scores[i] = -crowding(acquisition, units + i * axes) - (width > axes ? pull * inputs[i * width + axes] : 0);
     for (const Goal *goal = acquisition->goals; goal < acquisition->goals + acquisition->goal_count; goal++) {
         gp_predict(goal->gp, inputs, count, means, deviations);
         for (size_t i = 0; i < count; i++)

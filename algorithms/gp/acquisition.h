@@ -42,8 +42,8 @@ typedef struct {
     bool rough; // take the best of a few random places
 } Acquisition;
 
-// Fills `unit` and returns its score, or -INFINITY if it found no untried place.
-double acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *unit);
+// False if it found no untried place.
+bool acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *unit);
 
 // For maximise.c.
 void acquisition_score(const Acquisition *acquisition, const double *units, size_t count, double *scores);

@@ -21,10 +21,12 @@ static const double O_S = 1.5;
 static const double O_L = -4;
 static const double P_M = 0.3;
 static const double P_S = 0.7;
+static const double B_P = 0;
+static const double SLANT_DEVIATION = 1.5;
 static const double P_U = 1.5;
 // The length scales' logarithms stray from what is expected together, by the first deviation, and each by the second.
 static const double SHARED_DEVIATION = 0.8;
-static const double OWN_DEVIATION = 0.7;
+static const double OWN_DEVIATION = 0.55;
 static const double OWN_FREEDOM = 4; // of Student's t, whose long tails let an input that does not matter drop out
 
 typedef struct {
@@ -71,6 +73,10 @@ static double disbelief(const Fit *fit, const double *shape, double *gradient) {
     pull += shared / (SHARED_DEVIATION * SHARED_DEVIATION);
     for (size_t i = GP_LENGTHS; i < end; i++)
         gradient[i] += pull / (double)dimensions;
+    for (size_t i = end; i < end + dimensions; i++) {
+        cost += shape[i] * shape[i] / (2 * SLANT_DEVIATION * SLANT_DEVIATION);
+        gradient[i] = shape[i] / (SLANT_DEVIATION * SLANT_DEVIATION);
+    }
     return cost + shared * shared / (2 * SHARED_DEVIATION * SHARED_DEVIATION);
 }
 
@@ -100,7 +106,7 @@ static void fit_gradient(void *argument, const double *shape, double *gradient) 
     Fit *fit = argument;
     Gp *gp = fit->gp;
     size_t count = gp->count, dimensions = gp->data.dimensions;
-    memcpy(gradient, fit->belief_gradient, (GP_LENGTHS + dimensions) * sizeof(double));
+    memcpy(gradient, fit->belief_gradient, gp_shape_size(dimensions) * sizeof(double));
     double *weights = gp->whitened, *factors = gp->scratch;
     cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, count, gp->factor, gp->stride, weights, 1);
     add_warp_gradient(gp, shape, weights, gradient);
@@ -108,8 +114,8 @@ static void fit_gradient(void *argument, const double *shape, double *gradient) 
     blasint size = count, stride = gp->stride, failure;
     dtrtri_("U", "N", &size, gp->factor, &stride, &failure);
     dlauum_("U", &size, gp->factor, &stride, &failure);
-    AUTO_FREE double *sums = NEW_ARRAY(double, dimensions *KERNEL_LANES);
-    KernelGradient by_kernel = {sums};
+    AUTO_FREE double *sums = NEW_ARRAY(double, 2 * dimensions * KERNEL_LANES);
+    KernelGradient by_kernel = {sums, sums + dimensions * KERNEL_LANES};
     double diagonal = 0;
     memset(factors, 0, gp->stride * sizeof(double));
     for (size_t i = 0; i < count; i++) {
@@ -123,17 +129,28 @@ static void fit_gradient(void *argument, const double *shape, double *gradient) 
     gradient[GP_SEPARATE] += by_kernel.separate + diagonal * gp->kernel.separate * (double)dimensions;
     gradient[GP_SHARPNESS] += by_kernel.sharpness;
     gradient[GP_NOISE] += diagonal * gp->noise;
-    for (size_t i = 0; i < dimensions * KERNEL_LANES; i++)
-        gradient[GP_LENGTHS + i / KERNEL_LANES] -= 2 * sums[i];
+    for (size_t i = 0; i < dimensions * KERNEL_LANES; i++) {
+        size_t j = i / KERNEL_LANES;
+        gradient[GP_LENGTHS + j] -= 2 * sums[i] + by_kernel.slant[i] * gp->kernel.slant[j];
+        gradient[GP_LENGTHS + dimensions + j] += by_kernel.slant[i] * sqrt(gp->kernel.weights[j]);
+    }
 }
 
 double gp_fit(Gp *gp, const double *expected, double *shape, int steps) {
-    size_t count = GP_LENGTHS + gp->data.dimensions;
+    size_t count = gp_shape_size(gp->data.dimensions);
     AUTO_FREE double *space = NEW_ARRAY(double, 3 * count);
     double *lower = space, *upper = space + count;
     for (size_t i = 0; i < count; i++) {
         lower[i] = i < GP_LENGTHS ? BELIEFS[i].lower : expected[i] - 4;
         upper[i] = i < GP_LENGTHS ? BELIEFS[i].upper : expected[i] + 6;
+    }
+    for (size_t i = GP_LENGTHS + gp->data.dimensions; i < count; i++) {
+        upper[i] = expected[i] == 0 ? 0 : 30;
+        lower[i] = -upper[i];
+    }
+    if (gp->data.straight > 0) {
+        lower[GP_OFFSET] = upper[GP_OFFSET] = log(gp->data.straight / gp->warp.spread);
+        lower[GP_POWER] = upper[GP_POWER] = B_P;
     }
     Fit fit = {gp, expected, space + 2 * count};
     minimise(&(Minimisation){count, lower, upper, &fit, fit_value, fit_gradient, steps, .tolerance = 0.01}, shape);

@@ -8,6 +8,7 @@
 
 enum { BATCH = 64 };
 
+static const double STAND_NOISE = 0.01;
 static const double JITTER = 1e-11; // as a share of the variance: keeps near-duplicates from breaking the factor
 
 Gp *gp_new(GpData data, size_t stand_ins) {
@@ -56,6 +57,8 @@ double gp_set_shape(Gp *gp, const double *shape) {
     size_t count = gp->count = gp->data.count;
     for (size_t j = 0; j < gp->data.dimensions; j++)
         gp->kernel.weights[j] = exp(-2 * shape[GP_LENGTHS + j]);
+    for (size_t j = 0; j < gp->data.dimensions; j++)
+        gp->kernel.slant[j] = shape[GP_LENGTHS + gp->data.dimensions + j] * sqrt(gp->kernel.weights[j]);
     gp->kernel.joint = exp(shape[GP_JOINT]);
     gp->kernel.separate = exp(shape[GP_SEPARATE]) / (double)gp->data.dimensions;
     gp->kernel.sharpness = exp(shape[GP_SHARPNESS]);
@@ -63,7 +66,9 @@ double gp_set_shape(Gp *gp, const double *shape) {
     if (!factorise(gp))
         return INFINITY;
 
-    double cost = -warp_shape(&gp->warp, exp(shape[GP_OFFSET]), shape[GP_POWER], gp->data.values, count, gp->warped);
+    double cost =
+        -warp_shape(&gp->warp, gp->data.straight > 0 ? gp->data.straight / gp->warp.spread : exp(shape[GP_OFFSET]),
+                    shape[GP_POWER], gp->data.values, count, gp->warped);
     double *ones = gp->scratch;
     for (size_t i = 0; i < count; i++) {
         ones[i] = 1;
@@ -109,8 +114,8 @@ double gp_add_stand_in(Gp *gp, const double *input, double at_least) {
     double predicted = gp->mean + cblas_ddot(index, row, 1, gp->whitened, 1), value = fmax(predicted, at_least);
     double unexplained = fmax(variance - cblas_ddot(index, row, 1, row, 1), 0);
     // Nearly free of noise, so that the next proposal sees nothing to gain here.
-    row[index] =
-        sqrt(unexplained + 100 * JITTER * variance + gp->noise / 100 + (value - predicted) * (value - predicted));
+    row[index] = sqrt(unexplained + 100 * JITTER * variance + gp->noise * STAND_NOISE +
+                      (value - predicted) * (value - predicted));
     gp->whitened[index] = (value - predicted) / row[index];
     kernel_store(&gp->kernel, gp->count++, input);
     return value;

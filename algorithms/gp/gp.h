@@ -7,14 +7,20 @@
 #include "algorithms/gp/kernel.h"
 #include "algorithms/gp/warp.h"
 
-// The shape of a process is an array: these, and then the logarithm of each input's length scale.
+// The shape of a process is an array: these; the logarithm of each input's length scale; and the kernel's slant along
+// each input, in length scales.
 enum { GP_JOINT, GP_SEPARATE, GP_SHARPNESS, GP_NOISE, GP_OFFSET, GP_POWER, GP_LENGTHS };
+
+static inline size_t gp_shape_size(size_t dimensions) {
+    return GP_LENGTHS + 2 * dimensions;
+}
 
 // Borrowed, for as long as a process made from it lasts.
 typedef struct {
     size_t count, dimensions;
     const double *inputs; // a row each
     const double *values; // finite
+    double straight;      // if not 0, the warp is nearly straight this far above the least value
 } GpData;
 
 typedef struct {
@@ -35,9 +41,10 @@ void gp_free(Gp *gp);
 
 // Returns minus the log likelihood of the values, or INFINITY after a numerical failure. Drops the stand-ins.
 double gp_set_shape(Gp *gp, const double *shape);
-// The shape to expect before seeing data, given the length scales' logarithms in `shape`.
+// Fills in what to expect before seeing data, up to GP_LENGTHS.
 void gp_expect_shape(double *shape);
 // Moves `shape` towards the most probable one, in at most `steps`, and sets it. Returns minus its log probability.
+// Where the expected slant is 0, it stays 0.
 double gp_fit(Gp *gp, const double *expected, double *shape, int steps);
 
 // `deviations` may be NULL.

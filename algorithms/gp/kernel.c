@@ -10,11 +10,13 @@
 Kernel kernel_make(size_t dimensions, size_t capacity) {
     return (Kernel){.dimensions = dimensions,
                     .weights = NEW_ARRAY(double, dimensions),
+                    .slant = NEW_ARRAY(double, dimensions),
                     .blocks = NEW_ARRAY(double, kernel_padded(capacity) * dimensions)};
 }
 
 void kernel_free(Kernel *kernel) {
     free(kernel->weights);
+    free(kernel->slant);
     free(kernel->blocks);
 }
 
@@ -36,16 +38,18 @@ VECTORISED void kernel_row(const Kernel *kernel, const double *input, size_t cou
     const Kernel k = *kernel;
     for (size_t first = 0; first < count; first += KERNEL_LANES) {
         const double *block = k.blocks + first * k.dimensions;
-        double squares[KERNEL_LANES] = {0}, own[KERNEL_LANES] = {0};
+        double squares[KERNEL_LANES] = {0}, own[KERNEL_LANES] = {0}, along[KERNEL_LANES] = {0};
         for (size_t j = 0; j < k.dimensions; j++) {
-            double at = input[j], weight = k.weights[j];
+            double at = input[j], weight = k.weights[j], slant = k.slant[j];
             EACH_LANE {
                 double square = weight * capped_square(at - block[j * KERNEL_LANES + lane]);
                 squares[lane] += square;
+                along[lane] += slant * (at - block[j * KERNEL_LANES + lane]);
                 own[lane] += 1 / (1 + k.sharpness * square);
             }
         }
         EACH_LANE {
+            squares[lane] += along[lane] * along[lane];
             double distance = sqrt(5 * squares[lane]);
             double matern = (1 + distance + 5.0 / 3 * squares[lane]) * simd_exp(-distance);
             row[first + lane] = k.joint * matern + k.separate * own[lane];
@@ -59,25 +63,29 @@ VECTORISED void kernel_add_gradient(const Kernel *kernel, const double *input, s
     double joint[KERNEL_LANES] = {0}, separate[KERNEL_LANES] = {0}, sharpness[KERNEL_LANES] = {0};
     for (size_t first = 0; first < count; first += KERNEL_LANES) {
         const double *block = k.blocks + first * k.dimensions, *factor = factors + first;
-        double squares[KERNEL_LANES] = {0}, slopes[KERNEL_LANES];
+        double squares[KERNEL_LANES] = {0}, along[KERNEL_LANES] = {0}, slopes[KERNEL_LANES];
         for (size_t j = 0; j < k.dimensions; j++) {
-            double at = input[j], weight = k.weights[j];
+            double at = input[j], weight = k.weights[j], slant = k.slant[j];
             EACH_LANE {
+                along[lane] += slant * (at - block[j * KERNEL_LANES + lane]);
                 squares[lane] += weight * capped_square(at - block[j * KERNEL_LANES + lane]);
             }
         }
         EACH_LANE {
+            squares[lane] += along[lane] * along[lane];
             double distance = sqrt(5 * squares[lane]), decay = factor[lane] * k.joint * simd_exp(-distance);
             joint[lane] += (1 + distance + 5.0 / 3 * squares[lane]) * decay;
             slopes[lane] = -5.0 / 6 * (1 + distance) * decay;
         }
         for (size_t j = 0; j < k.dimensions; j++) {
             double at = input[j], weight = k.weights[j], *sums = gradient->weights + j * KERNEL_LANES;
+            double *slant_sums = gradient->slant + j * KERNEL_LANES;
             EACH_LANE {
                 double square = weight * capped_square(at - block[j * KERNEL_LANES + lane]);
                 double own = 1 / (1 + k.sharpness * square), term = factor[lane] * k.separate * own;
                 separate[lane] += term;
                 sharpness[lane] -= term * (1 - own);
+                slant_sums[lane] += 2 * slopes[lane] * along[lane] * (at - block[j * KERNEL_LANES + lane]);
                 sums[lane] += slopes[lane] * square - term * (1 - own);
             }
         }

@@ -2,7 +2,8 @@
 //
 // It is the sum of a Matérn-5/2 term over all inputs, and of one term per input. The second kind learns what an input
 // does by itself from far fewer trials. The distance along an input is capped at 1, so a category is an input whose
-// values are at least 1 apart.
+// values are at least 1 apart. The slant lets the model follow a diagonal ridge, as where a larger batch wants a
+// larger learning rate.
 #pragma once
 
 #include <stddef.h>
@@ -12,6 +13,7 @@ enum { KERNEL_LANES = 8 };
 typedef struct {
     size_t dimensions;
     double *weights;  // per input: 1 / length scale²
+    double *slant;    // the Matérn term's distance also grows along this vector
     double joint;     // variance of the Matérn term
     double separate;  // variance of each input's own term
     double sharpness; // the own terms' weights, as a multiple of the Matérn term's
@@ -21,6 +23,7 @@ typedef struct {
 // Derivatives by the logarithms of the kernel's fields.
 typedef struct {
     double *weights; // KERNEL_LANES partial sums per input
+    double *slant;   // the same, but by the slant itself
     double joint, separate, sharpness;
 } KernelGradient;
 

@@ -199,7 +199,7 @@ static void follow_gradient(const Climber *climber, double *unit, double *score)
         memcpy(unit, climber->batch, axes * sizeof(double));
 }
 
-double acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *unit) {
+bool acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *unit) {
     const Cube *cube = acquisition->history->cube;
     size_t axes = cube->count, room = SCATTERED + NEARBY, climbs = acquisition->rough ? 1 : CLIMBS;
     AUTO_FREE double *space = memory_resize(NULL, room * (axes + 1) + axes + climbs * (axes + 1), sizeof(double));
@@ -238,5 +238,5 @@ double acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *un
             memcpy(unit, start, axes * sizeof(double));
         }
     }
-    return best;
+    return found > 0;
 }

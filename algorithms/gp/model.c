@@ -2,6 +2,14 @@
 
 static const double ONWARD_STEPS = 10;
 static const double FRESH_STEPS = 25;
+static const double OBSERVED = 0;
+static const double NOISE_IN = 0;
+static const double BROAD = 3;
+static const double LENGTH = 0.3;        // expected, times the root of the number of axes
+static const double CATEGORY_LENGTH = 2; // as a multiple of that
+static const double SLANT = 0.2;         // to start from: at 0 its gradient vanishes
+static const double GUIDE_TRUST = 0.8;   // how far the guide's length scales replace the usual ones
+static const double GUIDE_LENGTH = 0.5;
 static const double LEADERS = 5;
 enum {
     MOST_CONSTRAINT_MODELS = 4, // the last stands for all further constraints
@@ -13,12 +21,48 @@ static size_t constraint_models(const History *history) {
     return history->constraint_count < MOST_CONSTRAINT_MODELS ? history->constraint_count : MOST_CONSTRAINT_MODELS;
 }
 
-size_t model_output_count(const History *history) {
+static size_t output_count(const History *history) {
     return history->objective_count + constraint_models(history) + 1;
 }
 
 size_t model_shape_size(const Encoder *encoder) {
-    return GP_LENGTHS + encoder_width(encoder);
+    return gp_shape_size(encoder_width(encoder));
+}
+
+size_t model_shapes_size(const History *history, const Encoder *encoder) {
+    return output_count(history) * model_shape_size(encoder);
+}
+
+double *model_expected_shape(const Encoder *encoder) {
+    const Cube *cube = encoder->cube;
+    double *shape = NEW_ARRAY(double, model_shape_size(encoder));
+    double *lengths = shape + GP_LENGTHS, *slant = lengths + encoder_width(encoder);
+    gp_expect_shape(shape);
+    Rng rng = rng_stream(0, 0);
+    for (size_t j = 0; j < cube->count; j++) {
+        bool categorical = cube->axes[j].categorical;
+        lengths[j] = log(LENGTH * sqrt((double)cube->count) * (categorical ? CATEGORY_LENGTH : 1));
+        if (encoder->guide)
+            lengths[j] += GUIDE_TRUST * (-log(encoder->guide->kernel.weights[j]) / 2 - lengths[j]);
+        slant[j] = categorical ? 0 : SLANT * rng_normal(&rng);
+    }
+    if (encoder->guide)
+        lengths[cube->count] = log(GUIDE_LENGTH);
+    return shape;
+}
+
+double *model_blank_shapes(const History *history, const Encoder *encoder) {
+    double *shapes = NEW_ARRAY(double, model_shapes_size(history, encoder));
+    for (size_t i = 0; i < model_shapes_size(history, encoder); i++)
+        shapes[i] = NAN;
+    return shapes;
+}
+
+double *model_lengths(const Cube *cube, const double *shape) {
+    double *lengths = NEW_ARRAY(double, cube->count);
+    for (size_t j = 0; j < cube->count; j++)
+        lengths[j] = exp(shape[GP_LENGTHS + j]);
+    return lengths;
 }
 
 static size_t smaller(size_t a, size_t b) {
@@ -70,7 +114,7 @@ Model model_make(const History *history, Encoder encoder, const TrialNumber *tri
                    trials,
                    count,
                    .inputs = NEW_ARRAY(double, count *encoder_width(&encoder)),
-                   .output_count = model_output_count(history)};
+                   .output_count = output_count(history)};
     AUTO_FREE double *units = NEW_ARRAY(double, count *axes);
     for (size_t i = 0; i < count; i++) {
         memcpy(units + i * axes, history_unit(history, trials[i]), axes * sizeof(double));
@@ -81,6 +125,16 @@ Model model_make(const History *history, Encoder encoder, const TrialNumber *tri
     for (size_t i = 0; i < model.output_count; i++)
         model.outputs[i] = make_output(&model, i);
     return model;
+}
+
+void model_straighten(Model *model) {
+    size_t early = 0, seen = 0, at = 0;
+    for (size_t i = 0; i < model->usable; i++)
+        early += model->trials[i] < 10;
+    for (; at + 1 < model->usable && seen * 2 <= early; at++)
+        seen += model->trials[at] < 10;
+    const double *values = model->outputs[0].values;
+    model->outputs[0].gp->data.straight = BROAD * (values[at ? at - 1 : 0] - values[0]);
 }
 
 void model_free(Model *model) {
@@ -115,24 +169,16 @@ bool model_fit(Model *model, const double *expected, double *shapes, FitEffort e
     return true;
 }
 
-static bool is_inside(const Cube *cube, Aim aim, const double *unit) {
-    for (size_t j = 0; j < cube->count; j++)
-        if (unit[j] < aim.lower[j] || unit[j] > aim.upper[j])
-            return false;
-    return true;
-}
-
 // The best predicted value at a feasible trial: with noise, the best observed one is partly luck.
-static double value_to_beat(const Model *model, Aim aim) {
+static double value_to_beat(const Model *model) {
     const History *history = model->history;
     const Gp *gp = model->outputs[0].gp;
     AUTO_FREE double *means = NEW_ARRAY(double, model->usable);
     gp_predict(model->outputs[0].gp, gp->data.inputs, model->usable, means, NULL);
     double best = INFINITY;
     for (size_t i = 0; i < model->usable && history_violation(history, model->trials[i]) == 0; i++)
-        if (!aim.confined || is_inside(history->cube, aim, history_unit(history, model->trials[i])))
-            best = fmin(best, means[i]);
-    return best;
+        best = fmin(best, means[i]);
+    return best + OBSERVED * fmin(gp->warped[0] - best, 0);
 }
 
 // Neither a running trial nor a crashed one has a value, but neither place should look unexplored.
@@ -162,15 +208,15 @@ static size_t list_goals(const Model *model, Aim aim, const TrialNumber *running
                 limit = (limit + warp_apply(&gp->warp, 1)) / 2;
             goals[count++] = (Goal){gp, GOAL_CHANCE, limit, 1, gp->noise};
         } else if (history_violation(history, model->trials[0]) == 0) {
-            double threshold = aim.target ? warp_apply(&gp->warp, aim.target[i]) : value_to_beat(model, aim);
-            goals[count] = (Goal){gp, aim.kind, threshold, aim.doubt};
+            double threshold = aim.target ? warp_apply(&gp->warp, aim.target[i]) : value_to_beat(model);
+            goals[count] = (Goal){gp, aim.kind, threshold, aim.doubt, NOISE_IN * gp->noise};
             add_stand_ins(model, running, running_count, &goals[count++]);
         }
     }
     return count;
 }
 
-double model_choose(Model *model, Aim aim, Rng *rng, double *unit) {
+bool model_choose(Model *model, Aim aim, Rng *rng, double *unit) {
     const History *history = model->history;
     size_t running_count = smaller(history->running.count, MOST_RUNNING);
     const TrialNumber *running = running_count ? history->running.items + history->running.count - running_count : NULL;

@@ -3,6 +3,8 @@
 
 #include "algorithms/gp/acquisition.h"
 
+enum { MODEL_TRIALS = 160 }; // a fit costs the cube of this
+
 typedef struct {
     Gp *gp; // NULL if there is nothing to model
     double *values;
@@ -18,12 +20,19 @@ typedef struct {
     size_t output_count;
 } Model;
 
-// The outputs' shapes lie one after another.
-size_t model_output_count(const History *history);
+// Numbers in one output's shape, and in the shapes of all outputs, which lie one after another.
 size_t model_shape_size(const Encoder *encoder);
+size_t model_shapes_size(const History *history, const Encoder *encoder);
+// The caller frees what these return: one shape to expect of any output, all shapes before they are fitted, and the
+// length scales of a shape.
+double *model_expected_shape(const Encoder *encoder);
+double *model_blank_shapes(const History *history, const Encoder *encoder);
+double *model_lengths(const Cube *cube, const double *shape);
 
 // At least one of the trials has finite losses.
 Model model_make(const History *history, Encoder encoder, const TrialNumber *trials, size_t count);
+// Call before fitting.
+void model_straighten(Model *model);
 void model_free(Model *model);
 
 typedef enum {
@@ -32,7 +41,7 @@ typedef enum {
     FIT_THOROUGH, // improve them, also start afresh, and keep the better
 } FitEffort;
 
-// `expected` is one shape. One of `shapes` that starts with NaN is fitted afresh. False after a numerical failure.
+// `expected` is one shape. A blank one among `shapes` is fitted afresh. False after a numerical failure.
 bool model_fit(Model *model, const double *expected, double *shapes, FitEffort effort);
 
 typedef struct {
@@ -40,8 +49,7 @@ typedef struct {
     double doubt;
     const double *target;        // from the standings
     const double *lower, *upper; // the part of the cube to search
-    bool confined;               // only trials in that part count as results to beat
 } Aim;
 
-// Finds the best untried position and returns its score, or -INFINITY. It can be called once after each fit.
-double model_choose(Model *model, Aim aim, Rng *rng, double *unit);
+// Finds the best untried position; false if there is none. It can be called once after each fit.
+bool model_choose(Model *model, Aim aim, Rng *rng, double *unit);

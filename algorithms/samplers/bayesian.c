@@ -1,31 +1,30 @@
-// The samplers built on Gaussian processes: bayesianoptimization and auto.
-#include "algorithms/gp/model.h"
-#include "algorithms/gp/standings.h"
+// The samplers built on Gaussian processes. bayesianoptimization asks one global model each time. auto takes turns
+// between that, a local model around the best trial and, once that has settled, a local model in another valley.
+#include "algorithms/gp/guide.h"
+#include "algorithms/gp/local.h"
 #include "algorithms/sampler.h"
 #include "algorithms/sobol.h"
 #include "base/text.h"
 
-static const double LENGTH = 0.3;
-static const double CATEGORY_LENGTH = 2;
-static const double GLOBAL_TRIALS = 160;
-static const double GUIDE_TRIALS = 128;
-static const double REFIT_GROWTH = 0.06;
-static const double THOROUGH_EVERY = 4;
 static const double FEWEST_INITIAL = 5;
 static const double MOST_INITIAL = 10;
-static const double CENTRE = 1;
-static const double DOUBT = 1;
-static const double LOCAL_DOUBT = 1;
-static const double LOCAL_SHARE = 0.5;
-static const double LOCAL_START = 20;
-static const double LOCAL_BASE = 12;
-static const double LOCAL_PER_AXIS = 4;
-static const double LOCAL_REACH = 1;
-static const double LOCAL_LENGTH = 1;
+static const double GUIDED_INITIAL = 3;
+static const double INITIAL_WIDTH = 1;   // of auto's first points, as a share of each range
+static const double REFIT_GROWTH = 0.06; // new results, as a share of the model's trials
+static const double THOROUGH_EVERY = 4;  // refits
+// A fitted model is too sure of itself, most of all when it has stopped finding better places.
+static const double DOUBT = 1.3;
+static const double LATE_DOUBT = 1.8;
+static const double LOCAL_START = 20;  // trials
+static const double LOCAL_SHARE = 0.4; // of the turns that are not a rival's
+static const double RIVAL_SHARE = 0.3;
+static const double BROAD_SHARE = 0;
+static const double LATE_BROAD = 0;
+static const double BROAD_DOUBT = 1.4;
 
-// Kept with a trial whose proposal refitted the global model.
+// Kept with each trial whose proposal refitted the global model, since each fit starts from the one before.
 typedef struct {
-    uint32_t fitted_at, fits;
+    uint32_t results, fits;
     float shapes[];
 } Note;
 
@@ -35,34 +34,31 @@ typedef struct {
     GoalKind goal;
     TrialNumber noted; // the latest trial with a note
     size_t finished_priors;
-    // Caches.
-    Sobol *sobol;
-    Model guide;
-    TrialNumber *guide_trials;
-    size_t guide_priors;
+    Sobol *sobol; // made when first needed, like the guide
+    Guide guide;
 } State;
 
+// One suggestion.
 typedef struct {
     State *state;
     const History *history;
-    const Cube *cube;
     Rng *rng;
     Standings standings;
     Encoder encoder;
-    size_t shape_size, shapes_size;
-    double *expected, *shapes, *lower, *upper, *lengths;
+    const Note *note; // NULL before the first fit
+    double *shapes;   // of the global model
+    size_t shapes_size;
 } Turn;
 
-static State *create(size_t initial_count) {
+static State *create(double initial_count, bool automatic) {
     State *state = NEW(State);
-    state->initial_count = initial_count;
-    state->noted = NO_TRIAL;
+    *state = (State){automatic, (size_t)initial_count, GOAL_IMPROVEMENT, NO_TRIAL};
     return state;
 }
 
 static void *create_bayesian(const SamplerContext *context) {
     const Settings *settings = &context->problem->settings;
-    State *state = create((size_t)settings_number(settings, "n_initial_points", 10));
+    State *state = create(settings_number(settings, "n_initial_points", MOST_INITIAL), false);
     const char *function = settings_text(settings, "acq_func");
     if (text_equal(function, "LCB"))
         state->goal = GOAL_BOUND;
@@ -72,15 +68,12 @@ static void *create_bayesian(const SamplerContext *context) {
 }
 
 static void *create_auto(const SamplerContext *context) {
-    State *state = create((size_t)fmin(MOST_INITIAL, fmax(FEWEST_INITIAL, (double)context->cube->count + 1)));
-    state->automatic = true;
-    return state;
+    return create(fmin(MOST_INITIAL, fmax(FEWEST_INITIAL, (double)context->cube->count + 1)), true);
 }
 
 static void destroy(void *argument) {
     State *state = argument;
-    model_free(&state->guide);
-    free(state->guide_trials);
+    guide_free(&state->guide);
     free(state->sobol);
     free(state);
 }
@@ -94,154 +87,123 @@ static void observe(void *argument, const SamplerContext *context, TrialNumber t
         state->finished_priors++;
 }
 
-static void expect_shape(const Cube *cube, double *shape) {
-    gp_expect_shape(shape);
-    for (size_t j = 0; j < cube->count; j++)
-        shape[GP_LENGTHS + j] =
-            log(LENGTH * sqrt((double)cube->count) * (cube->axes[j].categorical ? CATEGORY_LENGTH : 1));
+static size_t own_trials(const History *history) {
+    return history->trials.count - history->prior_count;
 }
 
-static void refresh_guide(State *state, const History *history) {
-    if (state->guide_priors == state->finished_priors)
-        return;
-    state->guide_priors = state->finished_priors;
-    model_free(&state->guide);
-    state->guide = (Model){0};
-    Rng rng = rng_stream(0, 0);
-    Standings standings = standings_make(history, true, &rng);
-    if (standings.usable > 0) {
-        Encoder encoder = {history->cube};
-        size_t size = model_shape_size(&encoder);
-        state->guide_trials = memory_resize(state->guide_trials, GUIDE_TRIALS, sizeof(TrialNumber));
-        state->guide = model_make(history, encoder, state->guide_trials,
-                                  standings_sample(&standings, GUIDE_TRIALS, state->guide_trials));
-        AUTO_FREE double *expected = NEW_ARRAY(double, 2 * size);
-        expect_shape(history->cube, expected);
-        memcpy(expected + size, expected, size * sizeof(double));
-        if (!isfinite(gp_fit(state->guide.outputs[0].gp, expected, expected + size, 40))) {
-            model_free(&state->guide);
-            state->guide = (Model){0};
-        }
-    }
-    standings_free(&standings);
+static bool is_opening(const Turn *turn) {
+    double wanted = (double)turn->state->initial_count;
+    if (turn->encoder.guide)
+        wanted = fmin(wanted, GUIDED_INITIAL);
+    return turn->standings.usable < 2 || (double)(turn->standings.count + turn->history->running.count) < wanted;
 }
 
-static void choose_initial(const Turn *turn, const SamplerContext *context, double *unit) {
+static void choose_opening(const Turn *turn, uint64_t seed, double *unit) {
     State *state = turn->state;
-    size_t index = turn->history->trials.count - turn->history->prior_count;
+    const Cube *cube = turn->history->cube;
+    size_t index = own_trials(turn->history);
+    if (turn->encoder.guide && (double)index < MOST_INITIAL && guide_opening(&state->guide, unit))
+        return;
     if (!state->sobol)
-        state->sobol = sobol_new(turn->cube->count, context->problem->seed);
+        state->sobol = sobol_new(cube->count, seed);
     sobol_point(state->sobol, (uint32_t)index, unit);
-    if (CENTRE && index == 0 && state->automatic)
-        for (size_t j = 0; j < turn->cube->count; j++)
-            unit[j] = turn->cube->axes[j].categorical ? unit[j] : 0.5;
+    // People put their ranges around what they expect to work, so auto starts in the middle.
+    for (size_t j = 0; state->automatic && index < state->initial_count && j < cube->count; j++)
+        if (!cube->axes[j].categorical)
+            unit[j] = 0.5 + (index == 0 ? 0 : (unit[j] - 0.5) * INITIAL_WIDTH);
 }
 
-static const Note *recall(Turn *turn) {
-    const TrialRecord *record =
-        turn->state->noted == NO_TRIAL ? NULL : &turn->history->trials.items[turn->state->noted];
-    const Note *note =
-        record && record->note_size == sizeof(Note) + turn->shapes_size * sizeof(float) ? record->note : NULL;
+static void read_note(Turn *turn) {
+    turn->shapes = model_blank_shapes(turn->history, &turn->encoder);
+    turn->shapes_size = model_shapes_size(turn->history, &turn->encoder);
+    if (turn->state->noted == NO_TRIAL)
+        return;
+    const TrialRecord *record = &turn->history->trials.items[turn->state->noted];
+    if (record->note_size != sizeof(Note) + turn->shapes_size * sizeof(float))
+        return;
+    turn->note = record->note;
     for (size_t i = 0; i < turn->shapes_size; i++)
-        turn->shapes[i] = note ? note->shapes[i] : NAN;
-    return note;
+        turn->shapes[i] = turn->note->shapes[i];
 }
 
-static bool choose_globally(Turn *turn, const Note *last, Proposal *proposal) {
-    size_t finished = turn->standings.count;
-    AUTO_FREE TrialNumber *trials = NEW_ARRAY(TrialNumber, GLOBAL_TRIALS);
+static void write_note(const Turn *turn, Proposal *proposal) {
+    proposal->note_size = sizeof(Note) + turn->shapes_size * sizeof(float);
+    Note *note = proposal->note = memory_new(1, proposal->note_size);
+    *note = (Note){(uint32_t)turn->standings.count, turn->note ? turn->note->fits + 1 : 1};
+    for (size_t i = 0; i < turn->shapes_size; i++)
+        note->shapes[i] = (float)turn->shapes[i];
+}
+
+static FitEffort effort_due(const Turn *turn, const Model *model) {
+    if (!turn->note)
+        return FIT_ONWARD;
+    if ((double)turn->standings.count - turn->note->results < REFIT_GROWTH * (double)model->count)
+        return FIT_NONE;
+    return turn->note->fits % (int)THOROUGH_EVERY == 0 ? FIT_THOROUGH : FIT_ONWARD;
+}
+
+// False after a numerical failure.
+static bool choose_globally(Turn *turn, double doubt, bool broad, Proposal *proposal) {
+    size_t axes = turn->history->cube->count;
+    TrialNumber trials[MODEL_TRIALS];
     Model model =
-        model_make(turn->history, turn->encoder, trials, standings_sample(&turn->standings, GLOBAL_TRIALS, trials));
-    FitEffort effort = FIT_NONE;
-    if (!last || (double)(finished - last->fitted_at) >= REFIT_GROWTH * (double)model.count)
-        effort = last && last->fits % (int)THOROUGH_EVERY == 0 ? FIT_THOROUGH : FIT_ONWARD;
-    bool chosen = model_fit(&model, turn->expected, turn->shapes, effort);
-    if (chosen && effort != FIT_NONE) {
-        proposal->note_size = sizeof(Note) + turn->shapes_size * sizeof(float);
-        Note *note = proposal->note = memory_new(1, proposal->note_size);
-        *note = (Note){(uint32_t)finished, last ? last->fits + 1 : 1};
-        for (size_t i = 0; i < turn->shapes_size; i++)
-            note->shapes[i] = (float)turn->shapes[i];
-    }
-    for (size_t j = 0; j < turn->cube->count; j++) {
-        turn->lower[j] = 0;
-        turn->upper[j] = 1;
-    }
-    Aim aim = {turn->state->goal, DOUBT, turn->standings.target, turn->lower, turn->upper};
-    if (chosen && !isfinite(model_choose(&model, aim, turn->rng, proposal->point)))
-        memcpy(proposal->point, history_unit(turn->history, trials[0]), turn->cube->count * sizeof(double));
+        model_make(turn->history, turn->encoder, trials, standings_sample(&turn->standings, MODEL_TRIALS, trials));
+    if (broad)
+        model_straighten(&model);
+    AUTO_FREE double *expected = model_expected_shape(&turn->encoder);
+    FitEffort effort = broad ? FIT_ONWARD : effort_due(turn, &model);
+    bool fitted = model_fit(&model, expected, turn->shapes, effort);
+    if (fitted && effort != FIT_NONE && !broad)
+        write_note(turn, proposal);
+
+    AUTO_FREE double *corners = NEW_ARRAY(double, 2 * axes);
+    for (size_t j = 0; j < axes; j++)
+        corners[axes + j] = 1;
+    Aim aim = {turn->state->goal, doubt, turn->standings.target, corners, corners + axes};
+    // If all that it looked at had been tried, the search finds an untried point near the best.
+    if (fitted && !model_choose(&model, aim, turn->rng, proposal->point))
+        memcpy(proposal->point, history_unit(turn->history, trials[0]), axes * sizeof(double));
     model_free(&model);
-    return chosen;
+    return fitted;
 }
 
-static bool choose_locally(Turn *turn, Proposal *proposal) {
-    const Cube *cube = turn->cube;
+static bool choose_automatically(Turn *turn, Proposal *proposal) {
     const History *history = turn->history;
-    const double *centre = history_unit(history, turn->standings.trials[0]);
-    for (size_t j = 0; j < cube->count; j++)
-        turn->lengths[j] = exp(turn->shapes[GP_LENGTHS + j]);
-    size_t most = (size_t)fmin(GLOBAL_TRIALS, LOCAL_BASE + LOCAL_PER_AXIS * (double)cube->count);
-    AUTO_FREE TrialNumber *trials = NEW_ARRAY(TrialNumber, most);
-    size_t count = standings_near(&turn->standings, history, centre, turn->lengths, most, trials);
-    AUTO_FREE double *distances = NEW_ARRAY(double, count);
-    for (size_t i = 0; i < count; i++)
-        distances[i] = scaled_distance(cube, turn->lengths, centre, history_unit(history, trials[i]));
-    extern double gsl_stats_median(double *, size_t, size_t);
-    double radius = fmax(sqrt(gsl_stats_median(distances, 1, count)), 1e-12);
-    AUTO_FREE double *expected = memory_copy(turn->expected, turn->shape_size * sizeof(double));
-    AUTO_FREE double *shapes = NEW_ARRAY(double, turn->shapes_size);
-    for (size_t i = 0; i < turn->shapes_size; i++)
-        shapes[i] = NAN;
-    for (size_t j = 0; j < cube->count; j++) {
-        const Axis *axis = &cube->axes[j];
-        double reach = fmax(LOCAL_REACH * radius * turn->lengths[j] / sqrt((double)cube->count), 1.5 / axis->levels);
-        bool free = axis->categorical || isnan(centre[j]);
-        turn->lower[j] = free ? 0 : fmax(centre[j] - reach, 0);
-        turn->upper[j] = free ? 1 : fmin(centre[j] + reach, 1);
-        expected[GP_LENGTHS + j] = log(LOCAL_LENGTH * radius * turn->lengths[j]);
-    }
-    Model model = model_make(history, turn->encoder, trials, count);
-    Aim aim = {GOAL_IMPROVEMENT, LOCAL_DOUBT, turn->standings.target, turn->lower, turn->upper};
-    bool chosen = model_fit(&model, expected, shapes, FIT_ONWARD) &&
-                  isfinite(model_choose(&model, aim, turn->rng, proposal->point));
-    model_free(&model);
-    return chosen;
+    if (!turn->note || (double)own_trials(history) < LOCAL_START)
+        return choose_globally(turn, DOUBT, false, proposal);
+    AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
+    Landscape landscape = {history, &turn->standings, lengths};
+    bool settled = history->objective_count == 1 && valleys_best_has_settled(&landscape);
+    if (fmod(own_trials(history) * 0.41421356, 1) < (settled ? LATE_BROAD : BROAD_SHARE))
+        return choose_globally(turn, BROAD_DOUBT, true, proposal);
+    // Multiples of the golden ratio deal the turns out evenly, whatever the shares.
+    double phase = fmod((double)own_trials(history) * 0.6180339887, 1), rival_share = settled ? RIVAL_SHARE : 0;
+    size_t rank = phase > 1 - rival_share ? valleys_find_rival(&landscape) : 0;
+    if ((rank > 0 || phase < LOCAL_SHARE * (1 - rival_share)) &&
+        local_choose(&landscape, rank, turn->rng, proposal->point))
+        return true;
+    return choose_globally(turn, settled ? LATE_DOUBT : DOUBT, false, proposal);
 }
 
 static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng *rng, Proposal *proposal) {
     State *state = argument;
     const History *history = context->history;
-    const Cube *cube = context->cube;
-    refresh_guide(state, history);
-    Turn turn = {state,
-                 history,
-                 cube,
-                 rng,
-                 standings_make(history, false, rng),
-                 {cube, state->guide.outputs ? state->guide.outputs[0].gp : NULL}};
-    turn.shape_size = model_shape_size(&turn.encoder);
-    turn.shapes_size = turn.shape_size * model_output_count(history);
-    AUTO_FREE double *space = NEW_ARRAY(double, turn.shape_size + turn.shapes_size + 3 * cube->count);
-    turn.expected = space;
-    turn.shapes = space + turn.shape_size;
-    turn.lower = turn.shapes + turn.shapes_size;
-    turn.upper = turn.lower + cube->count;
-    turn.lengths = turn.upper + cube->count;
-    expect_shape(cube, turn.expected);
-    const Note *last = recall(&turn);
+    guide_refresh(&state->guide, history, state->finished_priors);
+    Turn turn = {state, history, rng, standings_make(history, false, rng), {context->cube, state->guide.gp}};
+    read_note(&turn);
 
     bool chosen = true;
-    size_t own = history->trials.count - history->prior_count;
-    if (turn.standings.usable < 2 || turn.standings.count + history->running.count < state->initial_count)
-        choose_initial(&turn, context, proposal->point);
-    else if (!(state->automatic && last && own >= LOCAL_START &&
-               floor((own + 1) * LOCAL_SHARE) > floor(own * LOCAL_SHARE) && choose_locally(&turn, proposal)))
-        chosen = choose_globally(&turn, last, proposal);
+    if (is_opening(&turn))
+        choose_opening(&turn, context->problem->seed, proposal->point);
+    else
+        chosen =
+            state->automatic ? choose_automatically(&turn, proposal) : choose_globally(&turn, DOUBT, false, proposal);
     if (chosen)
-        cube_decode(cube, proposal->point, proposal->point);
+        cube_decode(context->cube, proposal->point, proposal->point);
     else
         proposal->fallback = "the Gaussian process could not be fitted, so a point was drawn at random";
     standings_free(&turn.standings);
+    free(turn.shapes);
     return PROPOSAL_READY;
 }
 

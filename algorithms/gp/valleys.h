@@ -1,0 +1,15 @@
+// Tells when the search has reached the bottom of a valley, and finds another to descend. For one objective.
+#pragma once
+
+#include "algorithms/gp/standings.h"
+
+typedef struct {
+    const History *history;
+    const Standings *standings;
+    const double *lengths; // per axis; a long one counts for little
+} Landscape;
+
+// Whether many trials have gone by since the search first came to where the best one is.
+bool valleys_best_has_settled(const Landscape *landscape);
+// The rank of the best trial that lies far from all better ones and has not settled, or 0 if there is none.
+size_t valleys_find_rival(const Landscape *landscape);
