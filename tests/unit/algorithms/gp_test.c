@@ -106,12 +106,9 @@ static void a_fit_predicts_and_finds_the_idle_input(void **state) {
     Fitted fitted;
     fit(&fitted, 0, false);
     assert_true(fitted.shape[GP_LENGTHS + 2] > fitted.shape[GP_LENGTHS] + 2);
-    double input[] = {0.4, 0.6, 0.1}, mean, deviation, after;
-    gp_predict(fitted.gp, input, 1, &mean, &deviation);
+    double input[] = {0.4, 0.6, 0.1}, mean;
+    gp_predict(fitted.gp, input, 1, &mean, NULL);
     assert_near(mean, warp_apply(&fitted.gp->warp, wave(input)), 0.02);
-    assert_near(gp_add_stand_in(fitted.gp, input, -INFINITY), mean, 1e-6);
-    gp_predict(fitted.gp, input, 1, &mean, &after);
-    assert_true(after < deviation / 2);
     gp_free(fitted.gp);
 }
 
@@ -119,6 +116,17 @@ static void a_fit_learns_the_noise(void **state) {
     Fitted fitted;
     fit(&fitted, 0.15, false);
     assert_near(sqrt(fitted.gp->noise), 0.15 / 0.6, 0.1); // the wave's deviation is about 0.6
+    gp_free(fitted.gp);
+}
+
+static void a_stand_in_removes_doubt_and_keeps_the_prediction(void **state) {
+    Fitted fitted;
+    fit(&fitted, 0.15, false);
+    double input[] = {0.4, 0.6, 0.1}, mean, deviation, after;
+    gp_predict(fitted.gp, input, 1, &mean, &deviation);
+    assert_near(gp_add_stand_in(fitted.gp, input, -INFINITY), mean, 1e-6);
+    gp_predict(fitted.gp, input, 1, &mean, &after);
+    assert_true(after < deviation / 2);
     gp_free(fitted.gp);
 }
 
@@ -136,6 +144,7 @@ int main(void) {
         cmocka_unit_test(the_kernel_gradient_matches_finite_differences),
         cmocka_unit_test(a_fit_predicts_and_finds_the_idle_input),
         cmocka_unit_test(a_fit_learns_the_noise),
+        cmocka_unit_test(a_stand_in_removes_doubt_and_keeps_the_prediction),
         cmocka_unit_test(a_fit_takes_the_logarithm_of_skewed_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
