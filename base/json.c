@@ -183,3 +183,11 @@ const char *doc_type_name(const json_t *value) {
            : json_is_boolean(value) ? "a boolean"
                                     : "nothing";
 }
+
+#ifdef __SANITIZE_THREAD__
+// jansson counts references atomically, but first tests for an immortal value with a plain read, which is harmless.
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void) {
+    return "race:json_incref\nrace:json_decref\n";
+}
+#endif
