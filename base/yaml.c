@@ -17,6 +17,7 @@ typedef struct {
     size_t length;
     DocLimits limits;
     size_t nodes, bytes; // with aliases expanded
+    bool rehearsal;      // aliases are counted, but share what they name
     json_t *anchors;
     SourceMap *source;
     Error *error;
@@ -134,23 +135,35 @@ static void put(Slot slot, json_t *value) {
         json_array_append_new((json_t *)slot.container, value);
 }
 
-// Containers are copied, so that changing one use of an anchor leaves the others alone.
-static bool copy_node(Reader *reader, Slot to, Slot from, size_t depth) {
-    json_t *value = slot_value(from), *member;
+static bool count_tree(Reader *reader, const char *name, const json_t *value, size_t depth) {
     bool nested = json_is_object(value) || json_is_array(value);
-    if (!count_node(reader, depth + nested, json_string_length(value) + (to.key ? strlen(to.key) : 0)))
+    if (!count_node(reader, depth + nested, json_string_length(value) + (name ? strlen(name) : 0)))
         return false;
-    json_t *copy = !nested ? json_incref(value) : json_is_object(value) ? json_object() : json_array();
-    put(to, copy);
-    source_note_copy(reader->source, to, from);
     const char *key;
-    json_object_foreach (value, key, member)
-        if (!copy_node(reader, (Slot){copy, key}, (Slot){value, key}, depth + 1))
+    json_t *member;
+    json_object_foreach ((json_t *)value, key, member)
+        if (!count_tree(reader, key, member, depth + 1))
             return false;
     for (size_t i = 0; i < json_array_size(value); i++)
-        if (!copy_node(reader, (Slot){copy, NULL, i}, (Slot){value, NULL, i}, depth + 1))
+        if (!count_tree(reader, NULL, json_array_get(value, i), depth + 1))
             return false;
     return true;
+}
+
+// Containers are copied, so that changing one use of an anchor leaves the others alone.
+static void copy_node(Reader *reader, Slot to, Slot from) {
+    json_t *value = slot_value(from), *member;
+    bool shared = reader->rehearsal || !(json_is_object(value) || json_is_array(value));
+    json_t *copy = shared ? json_incref(value) : json_is_object(value) ? json_object() : json_array();
+    put(to, copy);
+    source_note_copy(reader->source, to, from);
+    if (shared)
+        return;
+    const char *key;
+    json_object_foreach (value, key, member)
+        copy_node(reader, (Slot){copy, key}, (Slot){value, key});
+    for (size_t i = 0; i < json_array_size(value); i++)
+        copy_node(reader, (Slot){copy, NULL, i}, (Slot){value, NULL, i});
 }
 
 static bool read_node(Reader *reader, Slot slot, int line, size_t depth);
@@ -225,7 +238,10 @@ static bool read_node(Reader *reader, Slot slot, int line, size_t depth) {
         Slot anchored = {reader->anchors, (const char *)event->data.alias.anchor};
         if (!slot_value(anchored))
             return refuse(reader, ERROR_MALFORMED, "no anchor &%.200s comes before this alias", anchored.key);
-        return copy_node(reader, slot, anchored, depth);
+        if (!count_tree(reader, slot.key, slot_value(anchored), depth))
+            return false;
+        copy_node(reader, slot, anchored);
+        return true;
     }
     bool scalar = event->type == YAML_SCALAR_EVENT, mapping = event->type == YAML_MAPPING_START_EVENT;
     AUTO_FREE char *anchor = text_copy((const char *)(scalar    ? event->data.scalar.anchor
@@ -272,17 +288,29 @@ static bool read_documents(Reader *reader, json_t *documents) {
     return false;
 }
 
-static json_t *parse_yaml(const char *text, size_t length, DocLimits limits, SourceMap *source, Error *error) {
+static json_t *read_stream(Reader reader) {
     json_auto_t *documents = json_array(), *anchors = json_object();
-    Reader reader = {
-        .text = text, .length = length, .limits = limits, .anchors = anchors, .source = source, .error = error};
+    reader.anchors = anchors;
     if (!yaml_parser_initialize(&reader.parser))
         abort();
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)reader.text, reader.length);
     bool read = read_documents(&reader, documents);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     return read ? TAKE(documents) : NULL;
+}
+
+static json_t *parse_yaml(const char *text, size_t length, DocLimits limits, SourceMap *source, Error *error) {
+    Reader reader = {.text = text, .length = length, .limits = limits, .rehearsal = true, .error = error};
+    // Aliases that multiply are refused before any of them is expanded.
+    if (memchr(text, '*', length)) {
+        json_auto_t *rehearsed = read_stream(reader);
+        if (!rehearsed)
+            return NULL;
+    }
+    reader.rehearsal = false;
+    reader.source = source;
+    return read_stream(reader);
 }
 
 // Walks valid JSON text in step with its value, whose members are in the same order.

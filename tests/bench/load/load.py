@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from clients import asking_and_telling, drive, reporting
+from faults.oversized import BODIES, backtracking_filter, cap_memory, endless_line
 from harness import Sandbox, Service, manifest, parameter, state, wait_until
 from workers import ask, edit, external, name_of
 
@@ -134,6 +135,20 @@ def wide(service):
     judge("1,000 trials at once", f"{succeeded} succeeded, service {memory:.0f} MB", succeeded == 1000)
 
 
+def limits(service):
+    cap_memory(service)
+    seconds = {}
+    for name, (make, headers, _) in BODIES.items():
+        body, began = make(), time.monotonic()
+        assert service.request("POST", "experiments", body, headers=headers).status in (400, 413, 422)
+        seconds[name] = time.monotonic() - began
+    for document in (endless_line(64 << 20), backtracking_filter()):
+        began = time.monotonic()
+        seconds[name_of(service.run(document))] = time.monotonic() - began
+    slowest = max(seconds, key=seconds.get)
+    judge("limits", f"the slowest refusal ({slowest}) took {seconds[slowest]:.2f} s of 1 s", seconds[slowest] < 1)
+
+
 def churn(service, index, stop):
     """Creates, watches, reads and deletes experiments of one kind until told to stop."""
     name, rounds = f"soak-{index}", 0
@@ -181,7 +196,7 @@ def soak(service, minutes):
 
 
 def main():
-    parts = {part.__name__: part for part in (reports, asks, local, growth, wide)}
+    parts = {part.__name__: part for part in (reports, asks, local, growth, wide, limits)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)} or soak; default: all but soak")
     parser.add_argument("--minutes", type=float, default=30, help="of the soak")
