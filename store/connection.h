@@ -12,6 +12,7 @@ struct Store {
     Map statements; // by the addresses of their table and SQL
     bool begun, changed;
     Error failure;
+    int64_t unsaved_key; // the last one given to a row that could not be inserted
 };
 
 // Records SQLite's last error, unless `status` means success or there is an earlier failure. True if all is well.

@@ -189,8 +189,9 @@ void table_insert(Store *store, const Table *table, void *row) {
     if (statement && !*key)
         sqlite3_bind_null(statement, 1);
     write_with(store, statement);
+    // Callers go on to the end of a failed transaction, and until then tell their rows apart by key.
     if (!*key)
-        *key = sqlite3_last_insert_rowid(store->database);
+        *key = store->failure.code ? --store->unsaved_key : sqlite3_last_insert_rowid(store->database);
 }
 
 void table_update(Store *store, const Table *table, const void *row) {

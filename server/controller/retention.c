@@ -28,7 +28,7 @@ static void prune(State *state, int64_t id) {
 static bool needs_checkpoints(const Experiment *experiment) {
     const char *algorithm = experiment->spec->problem.algorithm;
     return (text_equal(algorithm, "hyperband") || text_equal(algorithm, "pbt")) &&
-           (!experiment->progress.completion_time || experiment->trials.count > 1);
+           (!experiment->progress.completion_time || experiment->progress.counts[TRIAL_RUNNING]);
 }
 
 void retention_apply(Experiment *experiment) {

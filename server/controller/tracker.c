@@ -106,10 +106,10 @@ Ending tracker_ending(const Experiment *experiment, const ExperimentSpec *spec) 
 static void end_trials(Experiment *experiment, bool out_of_time) {
     map_each (entry, &experiment->trials) {
         Trial *trial = entry->value;
-        bool starting = trial->attempt && experiment->spec->runner->on_this_host;
+        bool under_way = trial->attempt && (experiment->spec->runner->on_this_host || trial->row.start_time);
         if (out_of_time)
             trial_stop(trial, STOP_KILL, "Killed, because the experiment's activeDeadlineSeconds was reached");
-        else if (trial->row.state == TRIAL_PENDING && !starting)
+        else if (trial->row.state == TRIAL_PENDING && !under_way && trial->row.stop != STOP_KILL)
             trial_stop(trial, STOP_KILL, "Killed while waiting, because the experiment has ended");
     }
 }
@@ -127,8 +127,11 @@ static void deadline_passed(void *experiment) {
 
 void tracker_check_end(Experiment *experiment) {
     const ExperimentSpec *spec = experiment->spec;
-    if (experiment->progress.completion_time)
+    if (experiment->progress.completion_time) {
+        if (experiment->progress.counts[TRIAL_PENDING])
+            end_trials(experiment, false); // an interruption may have been under way when it ended
         return;
+    }
     Ending end = tracker_ending(experiment, spec);
     if (end.type) {
         experiment->progress.completion_time = clock_now();

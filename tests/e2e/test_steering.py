@@ -41,6 +41,20 @@ def test_interrupted_trials_run_again_in_the_same_folder_at_no_cost(service, gat
         assert [attempt["outcome"] for attempt in trial["status"]["attempts"]] == ["Stopped", "Succeeded"]
 
 
+def test_a_trial_that_is_still_being_interrupted_when_the_experiment_ends_is_not_left_pending(service, gate):
+    script = f"trap 'touch {gate.folder}/term-$TRIMPOT_TRIAL' TERM\n{gate.script}"
+    service.create(manifest(script=script, parallelTrialCount=2))
+    stubborn, killed = gate.wait(2)
+    service.post("experiments/demo/interrupt")
+    wait_until(lambda: len(list(gate.folder.glob("term-*"))) == 2)
+    gate.open(killed)
+    wait_until(lambda: state(service.get(f"trials/{killed}")) != "Running")
+    service.post(f"trials/{killed}/kill")
+    assert state(edit(service, maxTrialCount=1)) == "Succeeded"
+    gate.open(stubborn)
+    assert service.wait()["status"]["trialsKilled"] == 2
+
+
 def test_a_killed_trial_counts_and_can_be_retried(service, gate):
     service.create(gate.manifest(maxTrialCount=1))
     (name,) = gate.wait(1)
