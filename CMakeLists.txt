@@ -39,7 +39,7 @@ function(trimpot_library name)
 endfunction()
 
 foreach(folder base algorithms store trialgen server/config server/runners server/collectors server/spec
-               server/controller server/http server/api server/cli)
+               server/controller server/http web server/api server/cli)
   add_subdirectory(${folder})
 endforeach()
 

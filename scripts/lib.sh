@@ -104,7 +104,19 @@ need_build_tools() {
     if pkg-config --exists libcurl 2>/dev/null; then
         unset 'packages[-1]'
     fi
+    # The dashboard takes any Node.js from 18 on, wherever it came from.
+    command -v npm >/dev/null || packages+=(nodejs npm ca-certificates)
     need_apt "${packages[@]}" "$@"
+}
+
+# The dashboard's type checker, linter and accessibility rules, in web/node_modules.
+need_web_tools() {
+    local lock
+    lock=$(cksum <web/package-lock.json)
+    is_current web/node_modules "$lock" && return
+    say "Installing the dashboard's tools"
+    npm --prefix web ci --prefer-offline --loglevel=error >&2
+    mark_current web/node_modules "$lock"
 }
 
 # configure FOLDER CMAKE_ARGUMENT...

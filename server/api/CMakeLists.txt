@@ -1,9 +1,4 @@
-trimpot_library(api trimpot_controller trimpot_http)
-
-if(TARGET trimpot_web)
-  target_link_libraries(trimpot_api PUBLIC trimpot_web)
-  target_compile_definitions(trimpot_api PRIVATE WITH_DASHBOARD)
-endif()
+trimpot_library(api trimpot_controller trimpot_http trimpot_web)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS components.yaml)
 file(READ components.yaml hex HEX)

@@ -61,13 +61,11 @@ bool handle_figures(Request *request, Error *error) {
 
 bool handle_asset(Request *request, Error *error) {
     const char *path = text_equal(http_path(request->http), "/") ? "/index.html" : http_path(request->http);
-#ifdef WITH_DASHBOARD
     for (const Asset *asset = web_assets; asset->path; asset++)
         if (text_equal(asset->path, path)) {
             Buffer body = {0};
-            buffer_append(&body, asset->bytes, asset->length);
+            buffer_append(&body, asset->bytes, (size_t)(asset->end - asset->bytes));
             return reply_bytes(request, asset->type, &body);
         }
-#endif
     return error_set(error, ERROR_NOT_FOUND, "there is nothing at %.300s", path);
 }

@@ -1,0 +1,13 @@
+import { render } from "preact";
+import { App } from "./App";
+import { openSession } from "./state/session";
+import "./styles/tokens.css";
+import "./styles/base.css";
+import "./styles/layout.css";
+import "./styles/controls.css";
+import "./styles/content.css";
+import "./styles/tables.css";
+import "./styles/plots.css";
+
+openSession();
+render(<App />, document.body);

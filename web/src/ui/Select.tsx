@@ -1,0 +1,33 @@
+export type Choice = string | [value: string, label: string];
+
+export function Options({ choices }: { choices: Choice[] }) {
+  const pairs = choices.map((choice) => (typeof choice === "string" ? [choice, choice] : choice));
+  return (
+    <>
+      {pairs.map(([value, label]) => (
+        <option key={value} value={value}>
+          {label}
+        </option>
+      ))}
+    </>
+  );
+}
+
+interface Props {
+  label: string;
+  value: string;
+  choices: Choice[];
+  onChange: (value: string) => void;
+}
+
+/** A compact choice for a toolbar. */
+export function Select({ label, value, choices, onChange }: Props) {
+  return (
+    <label class="inline">
+      {label}
+      <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+        <Options choices={choices} />
+      </select>
+    </label>
+  );
+}
