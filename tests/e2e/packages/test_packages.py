@@ -55,7 +55,7 @@ def dpkg(root, *arguments):
     """dpkg on a root of its own. The dependencies are this machine's."""
     for folder in ("info", "updates"):
         (root / "var/lib/dpkg" / folder).mkdir(parents=True, exist_ok=True)
-    forced = "--force=not-root,script-chrootless,depends,bad-path"
+    forced = "--force-not-root,script-chrootless,depends,bad-path"
     sh("dpkg", f"--root={root}", f"--log={root}/dpkg.log", forced, *arguments)
 
 
