@@ -21,6 +21,7 @@ install(FILES conf/trimpot.service DESTINATION lib/systemd/system)
 install(FILES conf/trimpot.sysusers DESTINATION lib/sysusers.d RENAME trimpot.conf)
 install(DIRECTORY conf/ DESTINATION ${CMAKE_INSTALL_DATADIR}/trimpot FILES_MATCHING PATTERN *.yaml PATTERN debian EXCLUDE)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES conf/debian/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

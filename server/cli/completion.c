@@ -73,7 +73,7 @@ static void zsh_command(const Subcommand *command) {
     }
     if (command->words)
         printf(" '1:operand:(%s)'", command->words);
-    printf(" '*:operand:%s' ;;\n", takes_files(command) ? "_files" : " ");
+    printf(" '*:operand:%s' ;;\n", takes_files(command) ? "_files" : "()");
 }
 
 static void zsh(void) {
