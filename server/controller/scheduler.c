@@ -92,7 +92,7 @@ static void place_here(Trial *trial, bool *gpus_spoken_for) {
     json_auto_t *possible = wanted ? gpus_fit(gpus, launch->plan, true) : NULL;
     json_auto_t *grant = possible && !*gpus_spoken_for ? gpus_fit(gpus, launch->plan, false) : NULL;
     if (wanted && !possible) {
-        refuse(trial, text_format("The trial asks for %s nvidia.com/gpu, but the service has %zu GPUs; they come from "
+        refuse(trial, text_format("The trial asks for %s nvidia.com/gpu, but the service has %zu; GPUs come from "
                                   "`gpus` in the configuration, else from CUDA_VISIBLE_DEVICES or nvidia-smi",
                                   number_text(wanted).text, json_array_size(gpus->ids)));
     } else if (launch->exclusive && map_get(&state->exclusive, TEXT_KEY(launch->exclusive))) {
