@@ -40,8 +40,10 @@ void leader_spread(Shim *shim, const Buffer *launch) {
     close(down[0]);
     close(up[1]);
     fcntl(down[1], F_SETFL, O_NONBLOCK);
-    size_t members = shim->job.replicas.count;
-    shim->link = (Link){up[0], down[1], .member = -1, .pieces = NEW_ARRAY(Buffer, members), .members = members};
+    shim->link.input = up[0];
+    shim->link.output = down[1];
+    shim->link.members = shim->job.replicas.count;
+    shim->link.pieces = NEW_ARRAY(Buffer, shim->link.members);
     buffer_add(&shim->link.unsent, launch->data);
     Micros linger = 0;
     array_each (replica, &shim->job.replicas)
