@@ -1,8 +1,8 @@
 #include "algorithms/gp/acquisition.h"
 
 static const double BOUND_DEVIATIONS = 1.96;
-static const double SPACING = 0.04;     // from running trials, on one axis; divided by the square of the axes' number
-static const double GUIDE_SCALE = 0.15; // brings standardised predictions within the kernel's cap on distances
+static const double SPACING = 0.04;    // from running trials, on one axis; divided by the square of the axes' number
+static const double GUIDE_SCALE = 0.3; // brings standardised predictions within the kernel's cap on distances
 
 static const double GUIDE_PULL = 30; // towards what the guide likes; divided by the number of trials, so it fades
 
@@ -30,7 +30,7 @@ void encoder_apply(const Encoder *encoder, const double *units, size_t count, do
     gp_predict(encoder->guide, inputs, count, predictions, NULL);
     for (size_t i = count; i-- > 0;) {
         memmove(inputs + i * (axes + 1), inputs + i * axes, axes * sizeof(double));
-        inputs[i * (axes + 1) + axes] = tanh(2 * GUIDE_SCALE * predictions[i]) / 2;
+        inputs[i * (axes + 1) + axes] = tanh(GUIDE_SCALE * predictions[i]) / 2;
     }
 }
 

@@ -8,40 +8,22 @@
 #include "algorithms/gp/minimise.h"
 #include "base/memory.h"
 
-static const double J_M = 0;
-static const double J_S = 1.5;
-static const double S_M = -1;
-static const double S_S = 2;
-static const double H_M = 1.5;
-static const double H_S = 1;
-static const double N_M = -7;
-static const double N_S = 4;
-static const double O_M = -1;
-static const double O_S = 1.5;
-static const double O_L = -4;
-static const double P_M = 0.3;
-static const double P_S = 0.7;
-static const double B_P = 0;
-static const double SLANT_DEVIATION = 1.5;
-static const double P_U = 1.5;
+static const double SLANT_DEVIATION = 1.2;
+static const double SLANT_TRIALS = 6; // per input; with fewer, a slant would fit chance patterns
 // The length scales' logarithms stray from what is expected together, by the first deviation, and each by the second.
 static const double SHARED_DEVIATION = 0.8;
-static const double OWN_DEVIATION = 0.55;
+static const double OWN_DEVIATION = 0.65;
 static const double OWN_FREEDOM = 4; // of Student's t, whose long tails let an input that does not matter drop out
 
 typedef struct {
     double mean, deviation, lower, upper;
 } Belief;
 
-#define BELIEFS                                                                                                        \
-    ((Belief[]){                                                                                                       \
-        [GP_JOINT] = {J_M, J_S, -8, 10},                                                                               \
-        [GP_SEPARATE] = {S_M, S_S, -12, 10},                                                                           \
-        [GP_SHARPNESS] = {H_M, H_S, -3, 8},                                                                            \
-        [GP_NOISE] = {N_M, N_S, -22, 0.5},                                                                             \
-        [GP_OFFSET] = {O_M, O_S, O_L, 8},                                                                              \
-        [GP_POWER] = {P_M, P_S, -1.5, P_U},                                                                            \
-    })
+// Normal priors, for standardised values. All but the power are logarithms.
+static const Belief BELIEFS[GP_LENGTHS] = {
+    [GP_JOINT] = {0, 1.5, -8, 10},  [GP_SEPARATE] = {-1, 2, -12, 10}, [GP_SHARPNESS] = {1.5, 1, -3, 8},
+    [GP_NOISE] = {-7, 4, -22, 0.5}, [GP_OFFSET] = {-1, 1.5, -4, 8},   [GP_POWER] = {0.3, 0.7, -1.5, 1.5},
+};
 
 typedef struct {
     Gp *gp;
@@ -145,12 +127,8 @@ double gp_fit(Gp *gp, const double *expected, double *shape, int steps) {
         upper[i] = i < GP_LENGTHS ? BELIEFS[i].upper : expected[i] + 6;
     }
     for (size_t i = GP_LENGTHS + gp->data.dimensions; i < count; i++) {
-        upper[i] = expected[i] == 0 ? 0 : 30;
+        upper[i] = expected[i] == 0 || (double)gp->data.count < SLANT_TRIALS * (double)gp->data.dimensions ? 0 : 30;
         lower[i] = -upper[i];
-    }
-    if (gp->data.straight > 0) {
-        lower[GP_OFFSET] = upper[GP_OFFSET] = log(gp->data.straight / gp->warp.spread);
-        lower[GP_POWER] = upper[GP_POWER] = B_P;
     }
     Fit fit = {gp, expected, space + 2 * count};
     minimise(&(Minimisation){count, lower, upper, &fit, fit_value, fit_gradient, steps, .tolerance = 0.01}, shape);

@@ -8,8 +8,8 @@
 
 enum { BATCH = 64 };
 
-static const double STAND_NOISE = 0.01;
-static const double JITTER = 1e-11; // as a share of the variance: keeps near-duplicates from breaking the factor
+static const double STAND_IN_NOISE = 0.01; // as a share of a real trial's
+static const double JITTER = 1e-11;        // as a share of the variance: keeps near-duplicates from breaking the factor
 
 Gp *gp_new(GpData data, size_t stand_ins) {
     Gp *gp = NEW(Gp);
@@ -66,9 +66,7 @@ double gp_set_shape(Gp *gp, const double *shape) {
     if (!factorise(gp))
         return INFINITY;
 
-    double cost =
-        -warp_shape(&gp->warp, gp->data.straight > 0 ? gp->data.straight / gp->warp.spread : exp(shape[GP_OFFSET]),
-                    shape[GP_POWER], gp->data.values, count, gp->warped);
+    double cost = -warp_shape(&gp->warp, exp(shape[GP_OFFSET]), shape[GP_POWER], gp->data.values, count, gp->warped);
     double *ones = gp->scratch;
     for (size_t i = 0; i < count; i++) {
         ones[i] = 1;
@@ -114,7 +112,7 @@ double gp_add_stand_in(Gp *gp, const double *input, double at_least) {
     double predicted = gp->mean + cblas_ddot(index, row, 1, gp->whitened, 1), value = fmax(predicted, at_least);
     double unexplained = fmax(variance - cblas_ddot(index, row, 1, row, 1), 0);
     // Nearly free of noise, so that the next proposal sees nothing to gain here.
-    row[index] = sqrt(unexplained + 100 * JITTER * variance + gp->noise * STAND_NOISE +
+    row[index] = sqrt(unexplained + 100 * JITTER * variance + gp->noise * STAND_IN_NOISE +
                       (value - predicted) * (value - predicted));
     gp->whitened[index] = (value - predicted) / row[index];
     kernel_store(&gp->kernel, gp->count++, input);

@@ -20,7 +20,6 @@ typedef struct {
     size_t count, dimensions;
     const double *inputs; // a row each
     const double *values; // finite
-    double straight;      // if not 0, the warp is nearly straight this far above the least value
 } GpData;
 
 typedef struct {

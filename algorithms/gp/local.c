@@ -7,8 +7,6 @@
 static const double NEIGHBOURS = 12;
 static const double NEIGHBOURS_PER_AXIS = 4;
 static const double LOCAL_DOUBT = 0.7;
-static const double LOCAL_REACH = 1;
-static const double LOCAL_LENGTH = 1;
 static const double RIVAL_REACH = 0.25; // keeps a rival out of the better valleys, which look unexplored to it
 
 // The median distance of the trials from the centre, in length scales.
@@ -36,12 +34,12 @@ bool local_choose(const Landscape *landscape, size_t rank, Rng *rng, double *uni
     double *upper = lower + cube->count;
     for (size_t j = 0; j < cube->count; j++) {
         const Axis *axis = &cube->axes[j];
-        double length = radius * landscape->lengths[j], reach = LOCAL_REACH * length / sqrt((double)cube->count);
+        double length = radius * landscape->lengths[j], reach = length / sqrt((double)cube->count);
         reach = fmax(rank > 0 ? fmin(reach, RIVAL_REACH) : reach, 1.5 / axis->levels);
         bool whole = axis->categorical || isnan(centre[j]);
         lower[j] = whole ? 0 : fmax(centre[j] - reach, 0);
         upper[j] = whole ? 1 : fmin(centre[j] + reach, 1);
-        expected[GP_LENGTHS + j] = log(LOCAL_LENGTH * length);
+        expected[GP_LENGTHS + j] = log(length);
     }
     Model model = model_make(history, encoder, trials, count);
     AUTO_FREE double *shapes = model_blank_shapes(history, &encoder);

@@ -3,12 +3,12 @@
 #include "algorithms/gp/acquisition.h"
 #include "algorithms/gp/minimise.h"
 
-static const double SCATTERED = 64;
-static const double NEARBY = 192;
-static const double CLIMBS = 3;
-static const double SLIDE_STEPS = 12;
-static const double REDRAWS = 3;
 enum {
+    SCATTERED = 64, // places drawn anywhere
+    NEARBY = 192,   // places drawn around the best trials
+    CLIMBS = 3,
+    SLIDE_STEPS = 12,
+    REDRAWS = 3,       // random values that a sweep tries on an axis
     ROUGH_SHARE = 8,   // a rough search draws this many times fewer places
     MOST_CHANGES = 96, // tried in one sweep
     MOST_SWEEPS = 6,
@@ -106,7 +106,7 @@ static size_t list_changes(const Climber *climber, const double *unit) {
         size_t j = (first + turn) % axes;
         const Axis *axis = &climber->cube->axes[j];
         bool few = axis->levels <= FEW_LEVELS, stepped = isfinite(axis->levels);
-        size_t changes = isnan(unit[j]) ? 0 : few ? (size_t)axis->levels : (size_t)REDRAWS + (stepped ? 4 : 0);
+        size_t changes = isnan(unit[j]) ? 0 : few ? (size_t)axis->levels : REDRAWS + (stepped ? 4 : 0);
         for (size_t i = 0; i < changes && count < MOST_CHANGES; i++) {
             double position;
             if (few)

@@ -1,17 +1,14 @@
 #include "algorithms/gp/model.h"
 
-static const double ONWARD_STEPS = 10;
-static const double FRESH_STEPS = 25;
-static const double OBSERVED = 0;
-static const double NOISE_IN = 0;
-static const double BROAD = 3;
 static const double LENGTH = 0.3;        // expected, times the root of the number of axes
 static const double CATEGORY_LENGTH = 2; // as a multiple of that
 static const double SLANT = 0.2;         // to start from: at 0 its gradient vanishes
 static const double GUIDE_TRUST = 0.8;   // how far the guide's length scales replace the usual ones
 static const double GUIDE_LENGTH = 0.5;
-static const double LEADERS = 5;
 enum {
+    ONWARD_STEPS = 10,
+    FRESH_STEPS = 25,
+    LEADERS = 5,
     MOST_CONSTRAINT_MODELS = 4, // the last stands for all further constraints
     MOST_RUNNING = 48, // stand-ins for running trials; with more of them, proposals are rough and so spread out
     MOST_CRASHED = 48,
@@ -127,16 +124,6 @@ Model model_make(const History *history, Encoder encoder, const TrialNumber *tri
     return model;
 }
 
-void model_straighten(Model *model) {
-    size_t early = 0, seen = 0, at = 0;
-    for (size_t i = 0; i < model->usable; i++)
-        early += model->trials[i] < 10;
-    for (; at + 1 < model->usable && seen * 2 <= early; at++)
-        seen += model->trials[at] < 10;
-    const double *values = model->outputs[0].values;
-    model->outputs[0].gp->data.straight = BROAD * (values[at ? at - 1 : 0] - values[0]);
-}
-
 void model_free(Model *model) {
     for (size_t i = 0; i < model->output_count; i++) {
         gp_free(model->outputs[i].gp);
@@ -178,7 +165,7 @@ static double value_to_beat(const Model *model) {
     double best = INFINITY;
     for (size_t i = 0; i < model->usable && history_violation(history, model->trials[i]) == 0; i++)
         best = fmin(best, means[i]);
-    return best + OBSERVED * fmin(gp->warped[0] - best, 0);
+    return best;
 }
 
 // Neither a running trial nor a crashed one has a value, but neither place should look unexplored.
@@ -209,7 +196,7 @@ static size_t list_goals(const Model *model, Aim aim, const TrialNumber *running
             goals[count++] = (Goal){gp, GOAL_CHANCE, limit, 1, gp->noise};
         } else if (history_violation(history, model->trials[0]) == 0) {
             double threshold = aim.target ? warp_apply(&gp->warp, aim.target[i]) : value_to_beat(model);
-            goals[count] = (Goal){gp, aim.kind, threshold, aim.doubt, NOISE_IN * gp->noise};
+            goals[count] = (Goal){gp, aim.kind, threshold, aim.doubt};
             add_stand_ins(model, running, running_count, &goals[count++]);
         }
     }

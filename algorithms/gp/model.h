@@ -31,8 +31,6 @@ double *model_lengths(const Cube *cube, const double *shape);
 
 // At least one of the trials has finite losses.
 Model model_make(const History *history, Encoder encoder, const TrialNumber *trials, size_t count);
-// Call before fitting.
-void model_straighten(Model *model);
 void model_free(Model *model);
 
 typedef enum {

@@ -6,21 +6,20 @@
 #include "algorithms/sobol.h"
 #include "base/text.h"
 
+enum {
+    GUIDED_INITIAL = 3, // trials before the model takes over, after a warm start
+    THOROUGH_EVERY = 4, // refits
+    LOCAL_START = 20,   // trials
+};
 static const double FEWEST_INITIAL = 5;
 static const double MOST_INITIAL = 10;
-static const double GUIDED_INITIAL = 3;
-static const double INITIAL_WIDTH = 1;   // of auto's first points, as a share of each range
-static const double REFIT_GROWTH = 0.06; // new results, as a share of the model's trials
-static const double THOROUGH_EVERY = 4;  // refits
+static const double INITIAL_WIDTH = 0.85; // of auto's first points, as a share of each range
+static const double REFIT_GROWTH = 0.06;  // new results, as a share of the model's trials
 // A fitted model is too sure of itself, most of all when it has stopped finding better places.
-static const double DOUBT = 1.3;
-static const double LATE_DOUBT = 1.8;
-static const double LOCAL_START = 20;  // trials
-static const double LOCAL_SHARE = 0.4; // of the turns that are not a rival's
-static const double RIVAL_SHARE = 0.3;
-static const double BROAD_SHARE = 0;
-static const double LATE_BROAD = 0;
-static const double BROAD_DOUBT = 1.4;
+static const double DOUBT = 1.2;
+static const double LATE_DOUBT = 2;
+static const double LOCAL_SHARE = 0.4; // of the turns that do not go to another valley
+static const double RIVAL_SHARE = 0.4; // of the turns, once the best trial has settled
 
 // Kept with each trial whose proposal refitted the global model, since each fit starts from the one before.
 typedef struct {
@@ -60,7 +59,8 @@ static void *create_bayesian(const SamplerContext *context) {
     const Settings *settings = &context->problem->settings;
     State *state = create(settings_number(settings, "n_initial_points", MOST_INITIAL), false);
     const char *function = settings_text(settings, "acq_func");
-    if (text_equal(function, "LCB"))
+    // A bound cannot be multiplied by the other goals' chances.
+    if (text_equal(function, "LCB") && context->problem->objective_count + context->problem->constraint_count == 1)
         state->goal = GOAL_BOUND;
     else if (function && text_starts_with(function, "PI"))
         state->goal = GOAL_CHANCE;
@@ -139,21 +139,19 @@ static FitEffort effort_due(const Turn *turn, const Model *model) {
         return FIT_ONWARD;
     if ((double)turn->standings.count - turn->note->results < REFIT_GROWTH * (double)model->count)
         return FIT_NONE;
-    return turn->note->fits % (int)THOROUGH_EVERY == 0 ? FIT_THOROUGH : FIT_ONWARD;
+    return turn->note->fits % THOROUGH_EVERY == 0 ? FIT_THOROUGH : FIT_ONWARD;
 }
 
 // False after a numerical failure.
-static bool choose_globally(Turn *turn, double doubt, bool broad, Proposal *proposal) {
+static bool choose_globally(Turn *turn, double doubt, Proposal *proposal) {
     size_t axes = turn->history->cube->count;
     TrialNumber trials[MODEL_TRIALS];
-    Model model =
-        model_make(turn->history, turn->encoder, trials, standings_sample(&turn->standings, MODEL_TRIALS, trials));
-    if (broad)
-        model_straighten(&model);
+    size_t count = standings_sample(&turn->standings, MODEL_TRIALS, trials);
+    Model model = model_make(turn->history, turn->encoder, trials, count);
     AUTO_FREE double *expected = model_expected_shape(&turn->encoder);
-    FitEffort effort = broad ? FIT_ONWARD : effort_due(turn, &model);
+    FitEffort effort = effort_due(turn, &model);
     bool fitted = model_fit(&model, expected, turn->shapes, effort);
-    if (fitted && effort != FIT_NONE && !broad)
+    if (fitted && effort != FIT_NONE)
         write_note(turn, proposal);
 
     AUTO_FREE double *corners = NEW_ARRAY(double, 2 * axes);
@@ -169,20 +167,18 @@ static bool choose_globally(Turn *turn, double doubt, bool broad, Proposal *prop
 
 static bool choose_automatically(Turn *turn, Proposal *proposal) {
     const History *history = turn->history;
-    if (!turn->note || (double)own_trials(history) < LOCAL_START)
-        return choose_globally(turn, DOUBT, false, proposal);
+    if (!turn->note || own_trials(history) < LOCAL_START)
+        return choose_globally(turn, DOUBT, proposal);
     AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
     Landscape landscape = {history, &turn->standings, lengths};
     bool settled = history->objective_count == 1 && valleys_best_has_settled(&landscape);
-    if (fmod(own_trials(history) * 0.41421356, 1) < (settled ? LATE_BROAD : BROAD_SHARE))
-        return choose_globally(turn, BROAD_DOUBT, true, proposal);
     // Multiples of the golden ratio deal the turns out evenly, whatever the shares.
     double phase = fmod((double)own_trials(history) * 0.6180339887, 1), rival_share = settled ? RIVAL_SHARE : 0;
     size_t rank = phase > 1 - rival_share ? valleys_find_rival(&landscape) : 0;
     if ((rank > 0 || phase < LOCAL_SHARE * (1 - rival_share)) &&
         local_choose(&landscape, rank, turn->rng, proposal->point))
         return true;
-    return choose_globally(turn, settled ? LATE_DOUBT : DOUBT, false, proposal);
+    return choose_globally(turn, settled ? LATE_DOUBT : DOUBT, proposal);
 }
 
 static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng *rng, Proposal *proposal) {
@@ -196,8 +192,7 @@ static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng
     if (is_opening(&turn))
         choose_opening(&turn, context->problem->seed, proposal->point);
     else
-        chosen =
-            state->automatic ? choose_automatically(&turn, proposal) : choose_globally(&turn, DOUBT, false, proposal);
+        chosen = state->automatic ? choose_automatically(&turn, proposal) : choose_globally(&turn, DOUBT, proposal);
     if (chosen)
         cube_decode(context->cube, proposal->point, proposal->point);
     else
