@@ -36,7 +36,7 @@ rules:
   # Why a pod was not created, or a volume not mounted.
   - apiGroups: [""]
     resources: [events]
-    verbs: [list]
+    verbs: [list, watch]
   # Each trial's token, and copies of what the service holds. They are deleted with their job.
   - apiGroups: [""]
     resources: [secrets, configmaps]

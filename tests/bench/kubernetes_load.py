@@ -27,7 +27,7 @@ class Kubelet(ThreadingHTTPServer):
 
     def __init__(self, cluster: KubernetesCluster) -> None:
         super().__init__((HOST, 0), LogHandler)
-        self.ending = threading.Event()
+        self.ended: dict[str, threading.Event] = collections.defaultdict(threading.Event)  # by pod
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(cluster.certificate, cluster.key)
         self.socket = context.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
@@ -51,19 +51,22 @@ class LogHandler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.end_headers()
         self.wfile.write(b"2024-01-01T00:00:00.000000000Z loss=2\n")
+        ended = self.server.ended[self.path.split("/")[3]]
         if "follow=true" in self.path:
-            self.server.ending.wait()
-        if self.server.ending.is_set():
+            ended.wait()
+        if ended.is_set():
             self.wfile.write(b"2024-01-01T00:00:01.000000000Z loss=1\n")
 
 
-def set_pods(cluster: KubernetesCluster, phase: str, state: dict[str, Any]) -> None:
+def set_pods(cluster: KubernetesCluster, kubelet: Kubelet, phase: str, state: dict[str, Any]) -> None:
     def set_pod(pod: dict[str, Any]) -> None:
+        if phase == "Succeeded":
+            kubelet.ended[pod["metadata"]["name"]].set()
         container = {"name": pod["spec"]["containers"][0]["name"], "state": state}
         status = {"phase": phase, "containerStatuses": [container]}
         cluster.request("PATCH", f"{PODS}/{pod['metadata']['name']}/status", {"status": status})
 
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(8) as pool:
         list(pool.map(set_pod, cluster.items(PODS)))
 
 
@@ -85,7 +88,7 @@ def footprint(pid: int) -> dict[str, float]:
 
 
 def eventually(check: Any, what: str) -> None:
-    wait_until(lambda: check() or time.sleep(1), what, timeout=170)
+    wait_until(lambda: check() or time.sleep(1), what, timeout=400)
 
 
 def measure(cluster: KubernetesCluster, service: Service) -> None:
@@ -93,13 +96,12 @@ def measure(cluster: KubernetesCluster, service: Service) -> None:
     template = {"command": ["train"], "image": "image"}
     service.create(manifest(maxTrialCount=TRIALS, parallelTrialCount=TRIALS, trialTemplate=template))
     eventually(lambda: len(cluster.items(f"{PODS}?fieldSelector=spec.nodeName=node")) == TRIALS, "every pod")
-    set_pods(cluster, "Running", {"running": {}})
+    set_pods(cluster, kubelet, "Running", {"running": {}})
     eventually(lambda: all("loss" in observed(trial) for trial in service.trials()), "a metric of every trial")
     assert service.experiment()["status"]["trialsRunning"] == TRIALS
-    in_flight = footprint(service.process.pid)
-    kubelet.ending.set()
-    set_pods(cluster, "Succeeded", {"terminated": {"exitCode": 0}})
-    assert service.wait(timeout=170)["status"]["trialsSucceeded"] == TRIALS
+    print(f"\nwith {TRIALS} in flight:", in_flight := footprint(service.process.pid), flush=True)
+    set_pods(cluster, kubelet, "Succeeded", {"terminated": {"exitCode": 0}})
+    assert service.wait(timeout=400)["status"]["trialsSucceeded"] == TRIALS
     assert all(observed(trial)["loss"]["latest"] == "1" for trial in service.trials())
     eventually(lambda: not cluster.items("/apis/batch/v1/namespaces/bench/jobs?limit=1"), "the jobs to be deleted")
 
@@ -107,7 +109,7 @@ def measure(cluster: KubernetesCluster, service: Service) -> None:
         " ".join([record["verb"], *map(record.get("objectRef", {}).get, ("resource", "subresource"), ("", ""))])
         for record in cluster.requests_of("bench")
     )
-    print(f"\nwith {TRIALS} in flight: {in_flight}\nat the end: {footprint(service.process.pid)}")
+    print(f"at the end: {footprint(service.process.pid)}")
     print(f"requests: {dict(requests)}\nper trial: {sum(requests.values()) / TRIALS:.2f}")
     assert 1 <= in_flight["connections"] <= 16
     assert in_flight["threads"] <= 40

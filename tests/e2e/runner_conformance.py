@@ -30,7 +30,6 @@ class RunnerUnderTest:
     service: Service
     leftovers: Callable[[], object]  # the processes, jobs or pods of trials that are still alive
     template: dict = field(default_factory=dict)  # added to each trialTemplate, such as an image
-    lists_attempts: bool = True  # false where the cluster retries by itself, unseen
 
     def create(self, script, template=None, annotations=None, **spec):
         """Creates the experiment `demo`, of one trial unless `spec` says otherwise."""
@@ -136,11 +135,10 @@ class RunnerConformance:
         runner.assert_nothing_is_left()
 
     def test_retry(self, runner):
-        retries = 2 if runner.lists_attempts else 1  # a cluster waits longer before each
-        trial = runner.run("echo the cause; exit 1", {"backoffLimit": retries})
+        trial = runner.run("echo the cause; exit 1", {"backoffLimit": 2})
         assert state(trial) == "Failed"
         assert "the cause" in condition(trial)["message"]
-        assert outcomes(trial) == ["Failed"] * (retries + 1 if runner.lists_attempts else 1)
+        assert outcomes(trial) == ["Failed"] * 3
 
     def test_deadline(self, runner):
         trial = runner.run(UNTIL_STOPPED, {"activeDeadlineSeconds": 1, "backoffLimit": 3})

@@ -269,7 +269,8 @@ void attempt_clear(Job *job) {
     api_cancel(&job->effort.call);
     free(job->effort.trouble);
     job->effort = (Effort){0};
-    job_clear_progress(job);
+    free(job->progress.message);
+    job->progress = (Progress){0};
     log_copy_free(TAKE(job->log));
     array_each (copy, &job->other_logs)
         log_copy_free(*copy);

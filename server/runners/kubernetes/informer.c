@@ -141,13 +141,12 @@ static void proceed(void *argument) {
             informer->listing++;
             informer->list_time = clock_steady();
         }
-        path = text_format("%s?labelSelector=%s&limit=%d&continue=%s", informer->path, informer->request.selector,
-                           PAGE_OBJECTS, informer->next_page ? informer->next_page : "");
+        path = text_format("%s?%s&limit=%d&continue=%s", informer->path, informer->request.selector, PAGE_OBJECTS,
+                           informer->next_page ? informer->next_page : "");
         request.done = on_page;
     } else {
-        path =
-            text_format("%s?labelSelector=%s&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=%s",
-                        informer->path, informer->request.selector, WATCH_SECONDS, informer->version);
+        path = text_format("%s?%s&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=%s",
+                           informer->path, informer->request.selector, WATCH_SECONDS, informer->version);
         request.receive = on_events;
         request.done = on_watch_ended;
         request.endless = informer->watching = true;

@@ -8,7 +8,7 @@ typedef struct Informer Informer;
 
 typedef struct {
     const char *api_version, *kind, *namespace;
-    const char *selector; // a constant, ready for a query; may be empty
+    const char *selector; // a constant, such as labelSelector=KEY; may be empty
     // Neither may call api_cancel. The object is borrowed, and may be kept by reference.
     void (*on_object)(void *argument, Informer *informer, json_t *object, bool deleted);
     void (*on_state)(void *argument, Informer *informer); // a list is complete, or `trouble` has changed

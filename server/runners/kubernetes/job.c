@@ -203,6 +203,7 @@ Job *job_new(Cluster *cluster, const char *namespace, const char *name, Informer
                  .name = text_copy(name),
                  .jobs = jobs,
                  .pods_informer = pods,
+                 .warnings = json_object(),
                  .needed_job_list = 1,
                  .needed_pod_list = 1};
     return job;
@@ -214,6 +215,7 @@ void job_free(Job *job) {
     job_forget_pods(job);
     objects_free(&job->objects);
     json_decref(job->memo);
+    json_decref(job->warnings);
     json_decref(job->object);
     free(job->namespace);
     free(job->name);

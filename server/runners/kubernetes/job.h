@@ -56,9 +56,6 @@ typedef struct {
 typedef struct {
     bool running;
     char *message;
-    Call *call;
-    char *event_subject, *event; // the uid of what is stuck, and the cluster's latest warning about it
-    Micros event_time, event_interval;
 } Progress;
 
 struct Job {
@@ -74,7 +71,8 @@ struct Job {
     bool memo_changed;
     json_t *object; // as last seen; NULL if there is none
     int64_t object_list;
-    Map pods; // by uid
+    Map pods;         // by uid
+    json_t *warnings; // uid of the job or a pod → the cluster's latest warning about it
     size_t companions_made;
     int conflicts;
     bool may_exist, deleting;
@@ -101,6 +99,7 @@ void job_stop(Job *job, Micros grace);
 // From the informers. They only take note, and have the job looked at in a later turn of the loop.
 void job_see_object(Job *job, json_t *object, bool deleted);
 void job_see_pod(Job *job, const json_t *pod, bool deleted);
+void job_see_warning(Job *job, const json_t *event);
 void job_see_state(Job *job);
 
 // The rest is shared by job.c, job_changes.c, attempt.c and progress.c.
@@ -128,4 +127,3 @@ void attempt_conclude(Job *job);
 void attempt_clear(Job *job);
 
 void job_report_progress(Job *job);
-void job_clear_progress(Job *job);

@@ -1,6 +1,7 @@
 #include "server/runners/kubernetes/log_copy.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,6 +10,7 @@
 #define FETCH_INTERVAL (10 * SECOND)
 #define REFOLLOW_DELAY (3 * SECOND)  // a stream ends with its container, which the pod's status shows a little later
 #define STREAM_PATIENCE (5 * SECOND) // for a stream's last bytes, as its pod may be gone before a new request
+#define LONGEST_REFOLLOW_DELAY (30 * SECOND)
 enum { MOST_REFUSALS = 8 };
 
 struct LogCopy {
@@ -17,10 +19,10 @@ struct LogCopy {
     Task *on_complete;
     void *argument;
     LogState state;
-    bool following, is_last_request, complete;
+    bool following, followed_to_end, is_last_request, complete;
     Call *call;
     LoopTimer *timer;
-    Micros backoff;
+    Micros backoff, refollow_delay, request_time;
     int refusals;
     LogSplice splice;
     Error write_error;
@@ -62,20 +64,27 @@ static void on_done(void *argument, const Reply *reply) {
     const char *failure = copy->write_error.code ? copy->write_error.message
                           : reply->message       ? reply->message
                                                  : copy->splice.remark.data;
+    if (followed)
+        copy->followed_to_end = !failure;
     if (copy->state == LOG_GONE || (copy->is_last_request && (!failure || reply->status == 404))) {
         complete(copy, NULL);
         return;
     }
-    // An API server that is away will be back. A node that does not answer may not be.
-    if (copy->is_last_request && (reply->status || copy->write_error.code) && ++copy->refusals == MOST_REFUSALS) {
-        complete(copy, failure);
+    // An API server that is away will be back. A node that does not answer may not be, and a 400 means that the node
+    // has removed the container.
+    bool removed = reply->status == 400;
+    if (copy->is_last_request && (reply->status || copy->write_error.code) &&
+        ++copy->refusals >= (removed ? 2 : MOST_REFUSALS)) {
+        complete(copy, removed && copy->followed_to_end ? NULL : failure);
         return;
     }
     if (!failure)
         copy->backoff = 0;
+    bool lasted = clock_steady() - copy->request_time > LONGEST_REFOLLOW_DELAY;
+    copy->refollow_delay = MIN(MAX(lasted ? 0 : 2 * copy->refollow_delay, REFOLLOW_DELAY), LONGEST_REFOLLOW_DELAY);
     Micros delay = failure                    ? api_backoff(&copy->backoff)
                    : copy->state > LOG_PAUSED ? 0
-                   : followed                 ? REFOLLOW_DELAY
+                   : followed                 ? copy->refollow_delay
                                               : FETCH_INTERVAL;
     loop_set_timer(copy->copier->loop, &copy->timer, delay, request, copy);
 }
@@ -91,6 +100,7 @@ static void request(void *argument) {
     copy->following = !copy->is_last_request && copy->copier->streams < copy->copier->most_streams;
     copy->copier->streams += copy->following;
     copy->write_error.code = ERROR_NONE;
+    copy->request_time = clock_steady();
     Micros since = log_splice_begin(&copy->splice, copy->path, copy->position_path);
     AUTO_FREE char *path = text_format("%s%s%s%s%s", copy->url, copy->following ? "&follow=true" : "",
                                        copy->state == LOG_PREVIOUS ? "&previous=true" : "", since ? "&sinceTime=" : "",

@@ -1,44 +1,15 @@
 // Tells the user whether an attempt runs, and what it waits for.
-#include <sys/param.h>
-
 #include "base/text.h"
 #include "server/runners/kubernetes/job.h"
 #include "server/runners/kubernetes/pod.h"
 
 // A pod that is not created, or a volume that is not mounted, is explained only by events.
-#define FIRST_EVENT_INTERVAL (8 * SECOND)
-#define LONGEST_EVENT_INTERVAL (300 * SECOND)
-
-static void on_events(void *argument, const Reply *reply) {
-    Job *job = argument;
-    const json_t *events = doc_get(reply->body, "items"), *last = json_array_get(events, json_array_size(events) - 1);
-    if (doc_text(last, "message") && doc_text(last, "reason")) {
-        free(job->progress.event);
-        job->progress.event = text_format("%s: %s", doc_text(last, "reason"), doc_text(last, "message"));
-        job_wake(job, 0);
-    }
-}
-
-static void ask_for_events(Job *job, const char *uid) {
-    Progress *progress = &job->progress;
-    Micros now = clock_steady();
-    if (!text_equal(progress->event_subject, uid)) {
-        text_assign(&progress->event_subject, uid);
-        text_assign(&progress->event, NULL);
-        api_cancel(&progress->call);
-        progress->event_time = now + (progress->event_interval = FIRST_EVENT_INTERVAL);
-    }
-    if (!uid)
+void job_see_warning(Job *job, const json_t *event) {
+    const char *subject = doc_text(event, "involvedObject.uid"), *reason = doc_text(event, "reason");
+    if (!subject || !reason || !doc_text(event, "message"))
         return;
-    if (now >= progress->event_time) {
-        AUTO_FREE char *path = text_format(
-            "/api/v1/namespaces/%s/events?fieldSelector=type%%3DWarning,involvedObject.uid%%3D%s", job->namespace, uid);
-        api_cancel(&progress->call);
-        api_call(job->cluster->api, &progress->call, &(CallRequest){.path = path, .done = on_events, .argument = job});
-        progress->event_interval = MIN(2 * progress->event_interval, LONGEST_EVENT_INTERVAL);
-        progress->event_time = now + progress->event_interval;
-    }
-    job_wake(job, progress->event_time - now);
+    json_object_set_new(job->warnings, subject, json_sprintf("%s: %s", reason, doc_text(event, "message")));
+    job_wake(job, 0);
 }
 
 // Sets *running, and returns what is in the way, if anything.
@@ -58,10 +29,10 @@ static char *inspect_pods(Job *job, bool *running) {
     // A kind that we do not know need not have pods at all.
     *running |=
         job->log || (!job->objects.has_templates && !pending && json_object_size(doc_get(job->object, "status")));
-    ask_for_events(job, obstacle ? NULL : pending ? pod_uid(pending) : *running ? NULL : doc_text(job->memo, "uid"));
-    if (obstacle || (*running && !job->progress.event))
+    const char *stuck = pending ? pod_uid(pending) : *running ? NULL : doc_text(job->memo, "uid");
+    const char *event = stuck ? json_string_value(json_object_get(job->warnings, stuck)) : NULL;
+    if (obstacle || (*running && !event))
         return TAKE(obstacle);
-    const char *event = job->progress.event;
     return text_format("waiting for the cluster to %s%s%s", pending ? "start the pod" : "create the job's pods",
                        event ? ": " : "", event ? event : "");
 }
@@ -85,13 +56,4 @@ void job_report_progress(Job *job) {
     job->memo_changed = false;
     job->cluster->host.report(job->cluster->host.context,
                               &(RunReport){job->run_id, running ? RUN_RUNNING : RUN_WAITING, message, .memo = memo});
-}
-
-void job_clear_progress(Job *job) {
-    Progress *progress = &job->progress;
-    api_cancel(&progress->call);
-    free(progress->message);
-    free(progress->event);
-    free(progress->event_subject);
-    *progress = (Progress){0};
 }

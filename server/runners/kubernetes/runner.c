@@ -46,6 +46,17 @@ static void on_pod(void *runner, Informer *informer, json_t *pod, bool deleted) 
         job_see_pod(job, pod, deleted);
 }
 
+// Pods are named after their job: JOB-SUFFIX.
+static void on_warning(void *runner, Informer *informer, json_t *event, bool deleted) {
+    AUTO_FREE char *name = deleted ? NULL : text_copy(doc_text(event, "involvedObject.name"));
+    for (char *end = name ? strchr(name, '\0') : NULL; end; end = strrchr(name, '-')) {
+        *end = '\0';
+        Job *job = find_job(runner, informer->request.namespace, name);
+        if (job)
+            job_see_warning(job, event);
+    }
+}
+
 static void on_state(void *argument, Informer *informer) {
     map_each (entry, &((Runner *)argument)->jobs) {
         Job *job = entry->value;
@@ -72,7 +83,7 @@ static void end_idle_informers(void *argument) {
         Informer *informer = entry->value;
         bool used = false;
         map_each (other, &runner->jobs)
-            used |= ((Job *)other->value)->jobs == informer || ((Job *)other->value)->pods_informer == informer;
+            used |= text_equal(((Job *)other->value)->namespace, informer->request.namespace);
         if (!used)
             informer_free(map_remove(&runner->informers, entry->key, entry->length));
     }
@@ -101,8 +112,9 @@ static void start_on_loop(void *argument) {
         const json_t *object = start->objects.job;
         Informer *jobs =
             informer_for(runner, (InformerRequest){doc_text(object, "apiVersion"), doc_text(object, "kind"), namespace,
-                                                   UID_LABEL, on_job});
+                                                   "labelSelector=" UID_LABEL, on_job});
         Informer *pods = informer_for(runner, (InformerRequest){"v1", "Pod", namespace, "", on_pod});
+        informer_for(runner, (InformerRequest){"v1", "Event", namespace, "fieldSelector=type%3DWarning", on_warning});
         AUTO_FREE char *key = text_format("%s/%s", namespace, start->run->trial);
         map_put(&runner->jobs, TEXT_KEY(key),
                 job = job_new(&runner->cluster, namespace, start->run->trial, jobs, pods));

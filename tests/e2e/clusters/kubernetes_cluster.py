@@ -1,6 +1,7 @@
 """A real Kubernetes on this machine: etcd, the control plane and, if wanted, a kubelet with containerd.
 
 It changes mounts and network devices, so it starts only in the namespaces that scripts/test-kubernetes makes.
+Run as a program, it starts a cluster and then pytest, whose processes find it through the folder in TEST_CLUSTER.
 """
 
 import base64
@@ -9,13 +10,16 @@ import http.client
 import json
 import os
 import secrets
+import signal
 import ssl
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 from kubernetes_images import write_images
 
-from harness import ROOT, require, unavailable, wait_until
+from harness import ROOT, require, wait_until
 
 HOST = "10.77.0.1"  # this machine, as pods see it
 API_PORT = 6443
@@ -23,6 +27,7 @@ ETCD = "http://127.0.0.1:2379"
 # The kubelet sets these for the whole machine. It gets copies to write to.
 KERNEL_SETTINGS = ["vm/overcommit_memory", "vm/panic_on_oom", "kernel/panic", "kernel/panic_on_oops"]
 KERNEL_SETTINGS += ["kernel/keys/root_maxkeys", "kernel/keys/root_maxbytes"]
+ALONE = "killing_the_api_server"  # in the name of a test that others must not run beside
 
 
 def run(*command, **options):
@@ -33,15 +38,17 @@ def run(*command, **options):
 
 class KubernetesCluster:
     def __init__(self, folder):
-        if not os.environ.get("TRIMPOT_TEST_NAMESPACES"):
-            unavailable("run this with scripts/test-kubernetes")
         self.folder = Path(folder)
         self.server = f"https://{HOST}:{API_PORT}"
         self.certificate, self.key = self.folder / "cluster.crt", self.folder / "cluster.key"
         self.audit_log = self.folder / "audit.log"
-        self._token = secrets.token_hex()
+        self._kubeconfig, self._tokens = self.folder / "kubeconfig", self.folder / "tokens.csv"
         self._daemons = {}
         self._ctr = None
+
+    @property
+    def _token(self):
+        return self._tokens.read_text().partition(",")[0]
 
     def _write(self, name, content):
         path = self.folder / name
@@ -53,14 +60,18 @@ class KubernetesCluster:
         command = [*prefix, require(name), *(f"--{key.replace('_', '-')}={value}" for key, value in flags.items())]
         with (self.folder / f"{name}.log").open("ab") as log:
             self._daemons[name] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        self._write(f"{name}.pid", self._daemons[name].pid)
 
     def _await(self, name, check):
+        def log():
+            return f"{name}:\n" + (self.folder / f"{name}.log").read_text()[-3000:]
+
         def ready():
-            assert self._daemons[name].poll() is None, (self.folder / f"{name}.log").read_text()[-3000:]
+            assert name not in self._daemons or self._daemons[name].poll() is None, log()
             with contextlib.suppress(OSError, AssertionError):
                 return check()
 
-        wait_until(ready, lambda: f"{name}:\n{(self.folder / f'{name}.log').read_text()[-3000:]}", timeout=150)
+        wait_until(ready, log, timeout=150)
 
     def request(self, method, path, body=None):
         """As an administrator. Returns the JSON or text of a reply that must be a success."""
@@ -102,6 +113,8 @@ class KubernetesCluster:
         return self.request("POST", f"{accounts}/trimpot/token", {"spec": {}})["status"]["token"]
 
     def start(self):
+        assert os.environ.get("TRIMPOT_TEST_NAMESPACES"), "run this with scripts/test-kubernetes"
+        self._tokens.write_text(f"{secrets.token_hex()},admin,admin,system:masters\n")
         run("ip", "link", "set", "lo", "up")
         run("ip", "link", "add", "pods", "type", "bridge")
         run("ip", "address", "add", f"{HOST}/16", "dev", "pods")
@@ -110,7 +123,7 @@ class KubernetesCluster:
         new_key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", self.key]
         names = ["-subj", "/CN=cluster", "-addext", f"subjectAltName=IP:{HOST},DNS:cluster.test"]
         run("openssl", "req", "-x509", *new_key, *names, "-out", self.certificate)
-        self._kubeconfig = self._write("kubeconfig", self.kubeconfig({"token": self._token}))
+        self._write("kubeconfig", self.kubeconfig({"token": self._token}))
         self._spawn("etcd", data_dir=self.folder / "etcd", unsafe_no_fsync="true", log_level="warn")
         self.start_api_server()
         client = {"kubeconfig": self._kubeconfig, "secure_port": 0, "leader_elect": "false"}
@@ -132,7 +145,7 @@ class KubernetesCluster:
             tls_cert_file=self.certificate,
             tls_private_key_file=self.key,
             client_ca_file=self.certificate,
-            token_auth_file=self._write("tokens.csv", f"{self._token},admin,admin,system:masters\n"),
+            token_auth_file=self._tokens,
             authorization_mode="RBAC",
             disable_admission_plugins="TaintNodesByCondition",
             service_account_issuer=self.server,
@@ -147,8 +160,7 @@ class KubernetesCluster:
         self._await("kube-apiserver", lambda: self.request("GET", "/readyz"))
 
     def kill_api_server(self):
-        with self._daemons.pop("kube-apiserver") as daemon:
-            daemon.kill()
+        os.kill(int((self.folder / "kube-apiserver.pid").read_text()), signal.SIGKILL)
 
     def requests_of(self, namespace):
         """The audit records of what that namespace's service account has asked."""
@@ -221,3 +233,17 @@ class KubernetesCluster:
                 daemon.kill()
         for setting in KERNEL_SETTINGS if self._ctr else []:
             run("umount", "--lazy", f"/proc/sys/{setting}")
+
+
+def main(arguments):
+    """Tests mostly wait for pods, so several run at once. With arguments, they run one by one."""
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", Path(__file__).with_name("test_kubernetes.py")]
+    passes = [arguments] if arguments else [["-n", "5", "--dist", "worksteal", "-k", f"not {ALONE}"], ["-k", ALONE]]
+    with tempfile.TemporaryDirectory() as folder, contextlib.closing(KubernetesCluster(folder)) as cluster:
+        cluster.start().start_node()
+        os.environ["TEST_CLUSTER"] = folder
+        return max(subprocess.run(command + options).returncode for options in passes)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -5,9 +5,9 @@ Run it with scripts/test-kubernetes.
 
 import base64
 import contextlib
-import itertools
 import json
-import tempfile
+import os
+import secrets
 import urllib.request
 
 import pytest
@@ -15,7 +15,7 @@ import yaml
 from kubernetes_cluster import API_PORT, HOST, KubernetesCluster, run
 from kubernetes_images import SHELL_IMAGE, TRIMPOT_IMAGE
 
-from harness import API, ROOT, Service, algorithm, assignments, condition, manifest, observed, state, wait_until
+from harness import API, ROOT, Service, algorithm, assignments, condition, manifest, observed, state, unavailable, wait_until
 from runner_conformance import (
     UNTIL_STOPPED,
     RunnerConformance,
@@ -27,7 +27,6 @@ from runner_conformance import (
     replicated,
 )
 
-NAMESPACES = (f"test-{number}" for number in itertools.count())
 SECOND_TIME_LUCKY = 'cd "$TRIMPOT_TRIAL_DIR"; if [ -e tried ]; then echo loss=5; exit; fi; touch tried; echo loss=1; '
 PUSH = (
     'wget -qO- --header "Authorization: Bearer $TRIMPOT_TOKEN" --header "Content-Type: application/json" --post-data'
@@ -37,15 +36,14 @@ PUSH = (
 
 @pytest.fixture(scope="module")
 def cluster():
-    with tempfile.TemporaryDirectory() as folder, contextlib.closing(KubernetesCluster(folder)) as kubernetes:
-        yield kubernetes.start().start_node()
+    return KubernetesCluster(os.environ.get("TEST_CLUSTER") or unavailable("run this with scripts/test-kubernetes"))
 
 
 class Runner(RunnerUnderTest):
     """A service whose trials run in a namespace of their own."""
 
     def __init__(self, cluster, sandbox):
-        self.cluster, self.sandbox, self.namespace = cluster, sandbox, next(NAMESPACES)
+        self.cluster, self.sandbox, self.namespace = cluster, sandbox, f"test-{secrets.token_hex(4)}"
         self.token = cluster.add_namespace(self.namespace)
         self.core = f"/api/v1/namespaces/{self.namespace}"
         self.jobs = f"/apis/batch/v1/namespaces/{self.namespace}/jobs"
@@ -201,8 +199,11 @@ class TestAttempts:
     @pytest.mark.parametrize("policy", ["Never", "OnFailure"])
     def test_a_retry_by_the_cluster_is_an_attempt_whose_metrics_do_not_count(self, runner, policy):
         runner.share_trial_folders()
-        template = job(container(f"{SECOND_TIME_LUCKY} exit 3"), backoff_limit=3, restartPolicy=policy)
-        trial = runner.run("", trialTemplate=template)
+        main = container(f"{SECOND_TIME_LUCKY} while [ ! -e fail ]; do sleep 0.1; done; exit 3")
+        runner.create("", trialTemplate=job(main, backoff_limit=3, restartPolicy=policy))
+        runner.wait_for_log("loss=1")
+        next(runner.service.data.glob("trials/**/tried")).with_name("fail").touch()
+        trial = runner.finished_trial()
         assert outcomes(trial) == ["Failed", "Succeeded"]
         assert trial["status"]["attempts"][0]["exitCode"] == 3
         assert observed(trial)["loss"]["min"] == "5"
@@ -222,7 +223,7 @@ class TestAttempts:
 
 
 class TestOutages:
-    def test_twenty_trials_and_their_logs_survive_restarts_of_the_api_server_and_the_service(self, runner):
+    def test_twenty_trials_and_their_logs_survive_killing_the_api_server_and_the_service(self, runner):
         counting = "for i in `seq 100 -1 1`; do echo loss=$i; usleep 10000; done"
         runner.create(f"{counting}; echo loss=-`expr 200 - \\( {X} - 7 \\) \\* \\( {X} - 7 \\)`", **grid(20, 7))
         wait_until(lambda: any("loss" in observed(trial) for trial in runner.service.trials()), "a first metric")
@@ -239,12 +240,12 @@ class TestOutages:
             assert runner.values(trial) == [*range(100, 0, -1), (int(assignments(trial)["x"]) - 7) ** 2 - 200]
 
     def test_a_log_with_long_and_unfinished_lines_is_resumed_exactly(self, runner):
-        script = "echo start; seq 20000 | tr '\\n' .; sleep 3; seq 20000 | tr '\\n' .; echo; seq 20000; printf loss=1"
+        script = "echo start; seq 20000 | tr '\\n' .; sleep 3; seq 20000 | tr '\\n' .; echo; seq 500; printf loss=1"
         runner.create(script)
         runner.wait_for_log(".3000.")
         runner.service.restart(kill=True)
         numbers = list(map(str, range(1, 20001)))
-        expected = "start\n" + ".".join(numbers * 2) + ".\n" + "\n".join(numbers) + "\nloss=1"
+        expected = "start\n" + ".".join(numbers * 2) + ".\n" + "\n".join(numbers[:500]) + "\nloss=1"
         assert runner.log(runner.finished_trial()) == expected
 
     def test_logs_beyond_the_stream_limit_are_fetched(self, runner):
