@@ -78,15 +78,9 @@ void render_report_faults(const json_t *template, const Faults *of_job, Faults *
 static void check_inactive(const json_t *template, const json_t *job, const RenderCheck *check, Faults *of_job) {
     if (!check->conditional || !*check->conditional)
         return;
-    json_auto_t *assignments = json_array();
-    size_t i;
-    json_t *entry;
-    json_array_foreach (check->sample.assignments, i, entry) {
-        const char *name = doc_text(entry, "name");
-        json_array_append_new(assignments, text_index(name, check->conditional) < 0
-                                               ? json_incref(entry)
-                                               : json_pack("{s:s, s:n}", "name", name, "value"));
-    }
+    json_auto_t *assignments = json_copy((json_t *)check->sample.assignments);
+    for (const char *const *name = check->conditional; *name; name++)
+        json_array_append_new(assignments, json_pack("{s:s, s:n}", "name", *name, "value"));
     RenderInput input = check->sample;
     input.assignments = assignments;
     AUTO_FAULTS Faults listed_already = {0};
@@ -141,21 +135,27 @@ static void fill_defaults(json_t *template, const json_t *job, const Plan *plan,
         json_object_set_new(template, "primaryContainerName", json_string(container));
 }
 
-static void check_own_fields(const json_t *template, const json_t *job, Faults *faults, Faults *of_job) {
+static void check_own_fields(const json_t *template, const json_t *job, bool needs_plan, Faults *faults,
+                             Faults *of_job) {
     for (const char *const *name = CHOICES("metadata.name", "metadata.namespace"); *name; name++)
         if (doc_text(job, *name) && *doc_text(job, *name))
             faults_error(of_job, *name, "must be left out, since the job gets the trial's");
     const JobKind *kind = kind_find(job);
-    for (const char *const *name = CHOICES("backoffLimit", "activeDeadlineSeconds"); *name; name++)
-        if (doc_get(template, *name) && !doc_get(template, "command") && kind && !kind->to_kubernetes)
+    for (const char *const *name = CHOICES("backoffLimit", "activeDeadlineSeconds"); *name; name++) {
+        if (!doc_get(template, *name) || doc_get(template, "command") || !kind)
+            continue;
+        if (!kind->to_kubernetes)
             faults_error(faults, *name, "belongs in the job itself when that is a Kubernetes object");
+        else if (!needs_plan)
+            faults_warning(faults, *name, "has no effect on Kubernetes");
+    }
 }
 
 static json_t *admit_job(json_t *template, const RenderCheck *check, Faults *faults, Faults *of_job) {
     json_auto_t *job = template_job(template, &check->sample, faults);
     if (!job)
         return NULL;
-    check_own_fields(template, job, faults, of_job);
+    check_own_fields(template, job, check->needs_plan, faults, of_job);
     json_auto_t *values = template_values(template, job, &check->sample, faults);
     const char *key;
     json_t *value;

@@ -17,9 +17,6 @@ typedef struct {
     long *work;
 } Descent;
 
-// As a pipe, what is left of a query that was cut short. It yields nothing.
-static const Step NOWHERE;
-
 static json_t *evaluate(const json_t *value, const Step *step, const Step *end, long *work);
 static bool descend(Descent *descent, const json_t *value, const Step *step);
 
@@ -162,8 +159,6 @@ static bool enter_matching(Descent *descent, const json_t *object, const Step *s
 static bool descend(Descent *descent, const json_t *value, const Step *step) {
     bool array = json_is_array(value), query = step->type == STEP_FIRST || step->type == STEP_ALL;
     // GJSON cuts a query short on an object, and a key on an array, at a separator that they hold.
-    if (json_is_object(value) && step->has_pipe)
-        descent->pipe = &NOWHERE;
     if ((!array && !json_is_object(value)) || (step->has_separator && array != query) || --*descent->work <= 0)
         return false;
     bool selects = array && step->type != STEP_KEY, more = step + 1 < descent->end;
@@ -210,10 +205,6 @@ static json_t *evaluate(const json_t *value, const Step *step, const Step *end, 
         else
             descend(&descent, current, step);
         json_decref(current);
-        if (descent.pipe == &NOWHERE) {
-            json_decref(descent.found);
-            return NULL;
-        }
         current = descent.found;
         step = descent.pipe;
     }

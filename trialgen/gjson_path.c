@@ -167,11 +167,14 @@ static bool parse_path(Parser *parser, GjsonPath *path, const char *stops) {
     if (++parser->depth > GJSON_DEEPEST_PATH)
         return refuse(parser, "brackets are nested too deeply");
     const bool mapped = parser->mapping;
-    for (bool piped = false;;) {
+    for (bool piped = false, wild = false;;) {
         array_push(&path->steps, {.piped = piped});
         Step *step = &path->steps.items[path->steps.count - 1];
         if (!parse_step(parser, step, stops))
             return false;
+        wild = step->wild || (wild && !piped);
+        if (wild && step->has_pipe) // on any object that the wildcard matches, GJSON would cut the query in two
+            return refuse(parser, "a pipe cannot stand inside brackets that follow a wildcard");
         piped = *parser->at == '|';
         if (piped && mapped) // GJSON would cut the enclosing path in two here
             return refuse(parser, "a pipe cannot stand inside brackets that follow #. or a query and a dot");

@@ -82,15 +82,6 @@ static void set_parameter(json_t *values, const char *name, json_t *value) {
     json_object_set(values, key, value);
 }
 
-// Admission has seen every placeholder declared, so one without a value belongs to an inactive parameter.
-static void add_inactive(json_t *values, const json_t *job) {
-    AUTO_FREE char *text = doc_to_json(job);
-    size_t length;
-    for (const char *at = text; (at = placeholder_find(at, &length)); at += length)
-        if (text_starts_with(at + 2, PARAMETER_PREFIX) && !json_object_getn(values, at + 2, length - 3))
-            json_object_setn_new(values, at + 2, length - 3, json_null());
-}
-
 json_t *template_values(const json_t *template, const json_t *job, const RenderInput *input, Faults *faults) {
     json_t *values = job_values(job, input), *entry;
     json_auto_t *assigned = json_object();
@@ -155,8 +146,6 @@ json_t *render_job(const json_t *template, const RenderInput *input, Error *erro
     AUTO_FAULTS Faults faults = {0};
     json_auto_t *job = template_job(template, input, &faults);
     json_auto_t *values = job ? template_values(template, job, input, &faults) : NULL;
-    if (job && !json_array_size(doc_get(template, "trialParameters")))
-        add_inactive(values, job);
     json_auto_t *filled = job ? template_fill(template, job, values, input, &faults) : NULL;
     return faults_pass(&faults, error) ? TAKE(filled) : NULL;
 }

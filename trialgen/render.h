@@ -9,7 +9,7 @@
 
 typedef struct {
     const char *trial, *namespace;
-    const json_t *assignments;   // [{name, value}], as text; an inactive parameter has none
+    const json_t *assignments;   // [{name, value}]: text, or null if inactive; of two with one name the last counts
     const char *config_map_text; // the template's text if it is kept in a ConfigMap, else NULL
     DocLimits limits;            // for that text and for the job
 } RenderInput;

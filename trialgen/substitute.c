@@ -121,9 +121,12 @@ static json_t *substitute_variables(Substitution *substitution, const json_t *va
     json_t *copy = json_is_array(variables) ? json_array() : json_object(), *entry;
     size_t i;
     const char *name;
-    json_object_foreach ((json_t *)variables, name, entry)
+    json_object_foreach ((json_t *)variables, name, entry) {
+        Place here = place_of(place, name);
+        json_auto_t *key = substitute_text(substitution, name, AS_TEXT, here.text);
         if (!is_inactive(substitution, json_string_value(entry)))
-            json_object_set_new(copy, name, substitute_value(substitution, entry, place_of(place, name).text));
+            json_object_set_new(copy, json_string_value(key), substitute_value(substitution, entry, here.text));
+    }
     json_array_foreach (variables, i, entry) {
         if (is_inactive(substitution, doc_text(entry, "value")))
             continue;

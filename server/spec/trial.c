@@ -17,7 +17,12 @@ json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t
         error_fill(error, ERROR_INVALID, "spec.trialTemplate", "the experiment has no template, so trials have no job");
         return NULL;
     }
-    return render_job(template, &(RenderInput){trial, spec->namespace, assignments, config_map_text, rendering_limits},
+    json_auto_t *complete = json_array(); // a conditional parameter is inactive unless it is assigned
+    for (size_t i = 0; i < spec->space.count; i++)
+        if (spec->space.parameters[i].when_count)
+            json_array_append_new(complete, json_pack("{s:s, s:n}", "name", spec->space.parameters[i].name, "value"));
+    json_array_extend(complete, (json_t *)assignments);
+    return render_job(template, &(RenderInput){trial, spec->namespace, complete, config_map_text, rendering_limits},
                       error);
 }
 

@@ -8,6 +8,7 @@
 #include "trialgen/steps.h"
 
 #define DEPLOYMENT_ONLY "has no effect on a trial; export --best keeps it"
+#define PARAMETERS_VARIABLE "TRIMPOT_PARAMETERS"
 #define VERSION_NUMBER "(0|[1-9][0-9]*)"
 #define PRERELEASE_PART "(0|[1-9][0-9]*|[0-9]*[-A-Za-z][-0-9A-Za-z]*)"
 #define SEMANTIC_VERSION                                                                                               \
@@ -175,7 +176,9 @@ static void lower(Plan *plan, const json_t *job, const json_t *config, Faults *f
         process_add_words(&process, CHOICES("python3", script, doc_text(job, "jobtype_extra.entrypoint_path"),
                                             class_name ? class_name : "", plan_marker(MARK_OBJECTIVE, 0).text));
     }
-    process_set_all(&process, doc_get(job, "runtime_env"));
+    json_auto_t *variables = json_copy(doc_get(job, "runtime_env"));
+    json_object_del(variables, PARAMETERS_VARIABLE); // an exported manifest may be tuned again
+    process_set_all(&process, variables);
     add_secret(&process, job, RACETRACK_RUNTIME);
     add_requirements(plan, &process, job);
     array_push(&replica->containers, process);
@@ -197,7 +200,7 @@ static json_t *native(const json_t *job, const json_t *parameters) {
         json_object_del(manifest, "labels");
     AUTO_FREE char *text = parameters ? doc_to_json(parameters) : NULL;
     if (text)
-        json_object_set_new(doc_ensure_object(manifest, "runtime_env"), "TRIMPOT_PARAMETERS", json_string(text));
+        json_object_set_new(doc_ensure_object(manifest, "runtime_env"), PARAMETERS_VARIABLE, json_string(text));
     return manifest;
 }
 

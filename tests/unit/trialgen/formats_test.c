@@ -108,6 +108,11 @@ static void racetrack_runs_the_entry_point_or_the_configured_command(void **stat
     assert_fault(&other->gaps, false, "jobtype", "rust:latest has no command");
 }
 
+static void an_exported_racetrack_manifest_can_be_tuned_again(void **state) {
+    AUTO_PLAN Plan *plan = launch("RacetrackJob", "{'runtime_env': {'TRIMPOT_PARAMETERS': '{}'}}");
+    assert_null(variable_of(plan, 0, "TRIMPOT_PARAMETERS"));
+}
+
 static void steps_that_differ_have_different_keys(void **state) {
     AUTO_PLAN Plan *a =
         launch("RacetrackJob", "{'jobtype_extra': {'requirements_path': 'r.txt'}, 'build_env': {'A': '1'}}");
@@ -160,6 +165,7 @@ int main(void) {
         cmocka_unit_test(a_value_cannot_change_the_structure_of_envs),
         cmocka_unit_test(pai_dlc_becomes_the_matching_kubernetes_kind),
         cmocka_unit_test(racetrack_runs_the_entry_point_or_the_configured_command),
+        cmocka_unit_test(an_exported_racetrack_manifest_can_be_tuned_again),
         cmocka_unit_test(steps_that_differ_have_different_keys),
         cmocka_unit_test(every_constraint_is_checked),
     };

@@ -12,7 +12,7 @@
 // With x = `value`, or inactive if that is NULL.
 static json_t *render(const char *template_text, const char *config_map, const char *value) {
     json_auto_t *template = unit_json(template_text);
-    json_auto_t *assignments = value ? json_pack("[{s:s, s:s}]", "name", "x", "value", value) : json_array();
+    json_auto_t *assignments = json_pack("[{s:s, s:s?}]", "name", "x", "value", value);
     Error error;
     json_t *job =
         render_job(template, &(RenderInput){"trial-1", "team", assignments, config_map, DOC_DEFAULT_LIMITS}, &error);
@@ -160,6 +160,14 @@ static void what_needs_a_cluster_is_a_warning_offline(void **state) {
     assert_fault(&faults, true, "trialSpec.spec.template.spec.containers[0].volumeMounts", "no effect");
 }
 
+static void a_config_map_edited_to_hold_an_unknown_placeholder_fails_the_trial(void **state) {
+    json_auto_t *template = unit_json(IN_CONFIG_MAP);
+    Error error;
+    assert_null(
+        render_job(template, &(RenderInput){"trial", "team", NULL, "args: [--x=" X "]", DOC_DEFAULT_LIMITS}, &error));
+    assert_contains(error.message, "is not declared");
+}
+
 static void values_cannot_grow_a_job_past_the_limit(void **state) {
     json_auto_t *template = unit_json("{'command': ['" X X X "']}"),
                 *assignments = unit_json("[{'name': 'x', 'value': '12345'}]");
@@ -178,6 +186,7 @@ int main(void) {
         cmocka_unit_test(unquoted_placeholders_in_text_become_numbers_except_where_text_is_needed),
         cmocka_unit_test(faults_name_the_field_that_the_user_wrote),
         cmocka_unit_test(what_needs_a_cluster_is_a_warning_offline),
+        cmocka_unit_test(a_config_map_edited_to_hold_an_unknown_placeholder_fails_the_trial),
         cmocka_unit_test(values_cannot_grow_a_job_past_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
