@@ -131,8 +131,9 @@ def test_the_deb_depends_on_every_library_that_it_loads(deb, deb_root):
     depends = set(re.findall(r"(?:^|[,|] )([a-z][\w.+-]+)", sh("dpkg-deb", "--field", deb, "Depends")))
     libraries = re.findall(r"NEEDED\s+(\S+)", sh("objdump", "-p", *(deb_root / "usr/bin").iterdir()))
     assert libraries
+    files = sh("dpkg", "--search", *(f"*/{library}" for library in libraries)).splitlines()
     for library in libraries:
-        owners = {line.split(":")[0] for line in sh("dpkg", "--search", f"*/{library}").splitlines()}
+        owners = {line.split(":")[0] for line in files if line.endswith(f"/{library}")}
         # A library with several builds, such as OpenBLAS, is named by its family.
         assert any(owner.startswith(name) for owner in owners for name in depends), (library, depends)
     sh("apt-get", "install", "--simulate", deb)
