@@ -1,3 +1,5 @@
+#include <poll.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -6,6 +8,8 @@
 #include "server/cli/submit.h"
 #include "server/cli/summary.h"
 #include "server/cli/supervise.h"
+
+enum { LINGER_MILLISECONDS = 1500 };
 
 typedef struct {
     const Arguments *arguments;
@@ -97,7 +101,14 @@ static ExitStatus run_document(Session *session, json_t *document) {
     announce(session, &submitted);
     Error error;
     json_auto_t *experiment = supervise(session->client, stored, session->signals, &session->interrupted, &error);
-    return experiment ? conclude(session, experiment) : print_failure(&error);
+    status = experiment ? conclude(session, experiment) : print_failure(&error);
+    // Outside workers have yet to hear that it is over, and a deleted experiment's files have yet to go.
+    bool has_workers = text_equal(doc_text(experiment, "spec.runner"), "external") && object_is_finished(experiment);
+    if (session->client->service && (has_workers || !experiment)) {
+        fflush(stdout);
+        poll(&(struct pollfd){.fd = session->signals, .events = POLLIN}, 1, LINGER_MILLISECONDS);
+    }
+    return status;
 }
 
 // Experiments come last, since they refer to the rest, and one after another, so that each can learn from the last.

@@ -227,6 +227,8 @@ Controller *controller_start(const ControllerOptions *options, Error *error) {
 
 static void close_last(void *argument) {
     Controller *controller = argument;
+    if (controller->state)
+        state_stop_awaiting(controller->state);
     end_turn(controller);
     loop_cancel_timer(controller->loop, &controller->recovery);
     close_state(controller, &stopping);

@@ -50,6 +50,11 @@ void call_await(Call *call, json_t *reply, int64_t subject) {
     loop_set_timer(call->state->loop, &call->timer, LONGEST_AWAIT, stop_awaiting, call);
 }
 
+void state_stop_awaiting(State *state) {
+    while (state->awaiting.count)
+        stop_awaiting(state->awaiting.items[0]);
+}
+
 void state_ended(State *state, CommandKind kind, int64_t subject, json_t *reply) {
     for (size_t i = state->awaiting.count; i--;) {
         Call *call = state->awaiting.items[i];

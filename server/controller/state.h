@@ -118,5 +118,7 @@ void call_succeed(Call *call, json_t *reply);
 void call_fail(Call *call);
 // Takes `reply`, and sends it once state_ended is called for `subject`, or after a few seconds.
 void call_await(Call *call, json_t *reply, int64_t subject);
+// Answers all such calls now: what they asked for has been done, though its end has not come.
+void state_stop_awaiting(State *state);
 // Answers the waiting calls of that kind, with `reply` (borrowed) in place of theirs if it is not NULL.
 void state_ended(State *state, CommandKind kind, int64_t subject, json_t *reply);

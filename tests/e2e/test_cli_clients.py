@@ -162,6 +162,16 @@ def test_suspend_resume_kill_retry_and_delete(trimpot, service):
     wait_until(lambda: list(trimpot.processes()) == [service.process.pid], trimpot.processes)
 
 
+def test_a_delete_that_is_stored_succeeds_though_the_service_stops(trimpot, service):
+    ready = trimpot.folder / "ready"
+    service.create(manifest(script=f"trap '' TERM; touch {ready}; sleep 600"))
+    wait_until(ready.exists)
+    deleter = trimpot.spawn("delete", "demo", env=service.client_env)
+    wait_until(lambda: service.request("GET", "experiments/demo").status == 404)
+    service.stop()
+    assert deleter.communicate() == ("experiment/demo deleted\n", "")
+
+
 def test_wait_rides_out_a_restart_and_reports_the_outcome(trimpot, service):
     service.create(manifest(runner="external", maxTrialCount=1))
     trial = ask(service)

@@ -116,6 +116,13 @@ def test_the_same_name_continues_and_another_space_is_refused(service, client, m
         client.experiment("demo")
 
 
+def test_workers_of_a_built_in_service_hear_that_it_is_over(trimpot):
+    run = trimpot.spawn("run", trimpot.write("m.yaml", manifest(runner="external")))
+    url, token = next(line for line in run.stderr if "Dashboard" in line).split()[1].split("/#token=")
+    best = package.Client(url, token, patience=0).experiment("demo").optimize(lambda trial: trial.params["x"])
+    assert best.name in run.stdout.read()
+
+
 def test_a_wrong_address_or_token_fails_soon(service):
     with pytest.raises(package.Unavailable):
         package.Client(f"http://127.0.0.1:{free_port()}", "token", patience=0)
