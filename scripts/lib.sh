@@ -119,6 +119,12 @@ need_web_tools() {
     mark_current web/node_modules "$lock"
 }
 
+# Chromium, and Playwright to drive it.
+need_browser() {
+    command -v chromium >/dev/null || need_apt chromium
+    need_pytest dashboard playwright
+}
+
 # configure FOLDER CMAKE_ARGUMENT...
 configure() {
     local folder=$1 generator=(-G Ninja)

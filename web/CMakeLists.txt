@@ -7,7 +7,7 @@ endif()
 
 set(modules ${CMAKE_CURRENT_BINARY_DIR}/node_modules)
 set(bundle ${CMAKE_CURRENT_BINARY_DIR}/bundle)
-set(assets ${bundle}/index.html ${bundle}/icon.svg ${bundle}/main.js ${bundle}/main.css)
+set(assets ${bundle}/index.html ${bundle}/icon.svg ${bundle}/main.js ${bundle}/main.css ${bundle}/font.woff2)
 
 # Copies change only with their content, so that a checkout does not install again.
 foreach(file package.json package-lock.json .npmrc)
@@ -23,8 +23,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*)
 add_custom_command(
   OUTPUT ${assets}
   COMMAND ${CMAKE_COMMAND} -E env NODE_PATH=${modules} ${modules}/.bin/esbuild src/main.tsx src/index.html src/icon.svg
-          --bundle --minify --format=esm --target=es2022 --loader:.html=copy --loader:.svg=copy --log-level=warning
-          --outdir=${bundle}
+          --bundle --minify --format=esm --target=es2022 --loader:.html=copy --loader:.svg=copy --loader:.woff2=file
+          --asset-names=font --log-level=warning --outdir=${bundle}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS ${modules}/.package-lock.json ${sources} tsconfig.json
   COMMENT "Bundling the dashboard"

@@ -9,11 +9,13 @@ EMBED(web_page, "index.html");
 EMBED(web_icon, "icon.svg");
 EMBED(web_script, "main.js");
 EMBED(web_styles, "main.css");
+EMBED(web_font, "font.woff2");
 
 const Asset web_assets[] = {
     {"/index.html", "text/html; charset=utf-8", web_page, web_page_end},
     {"/icon.svg", "image/svg+xml", web_icon, web_icon_end},
     {"/main.js", "text/javascript; charset=utf-8", web_script, web_script_end},
     {"/main.css", "text/css; charset=utf-8", web_styles, web_styles_end},
+    {"/font.woff2", "font/woff2", web_font, web_font_end},
     {0},
 };

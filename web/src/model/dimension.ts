@@ -7,6 +7,8 @@ export interface Dimension {
   /** Unique, as in an export: param.NAME or metric.NAME. */
   key: string;
   name: string;
+  /** The name, and which report counts where that is not obvious. */
+  label: string;
   log: boolean;
   integer?: boolean;
   categories?: string[];
@@ -29,7 +31,7 @@ export interface Space {
 function parameterDimension({ name, parameterType, feasibleSpace }: Parameter): Dimension {
   const { list, min, max, distribution } = feasibleSpace;
   const text: Dimension["text"] = (trial) => trial.parameters.get(name);
-  const common = { key: `param.${name}`, name, text, log: distribution?.startsWith("log") ?? false };
+  const common = { key: `param.${name}`, name, label: name, text, log: distribution?.startsWith("log") ?? false };
   const numbers = (list ?? [min, max]).map(parseNumber);
   if (list && (parameterType === "categorical" || !numbers.every(Number.isFinite))) {
     const positions = new Map<string | undefined, number>(list.map((entry, position) => [entry, position]));
@@ -51,7 +53,16 @@ function metricDimension({ objective }: ExperimentSpec, name: string): Dimension
   };
   const further = objective.additionalObjectives?.find((entry) => entry.name === name);
   const direction = name === objective.objectiveMetricName ? objective.type : further?.type;
-  return { key: `metric.${name}`, name, log: false, direction, text, value: (trial) => parseNumber(text(trial)) };
+  const label = direction || strategy === "latest" ? name : `${name} (${strategy})`;
+  return {
+    key: `metric.${name}`,
+    name,
+    label,
+    log: false,
+    direction,
+    text,
+    value: (trial) => parseNumber(text(trial)),
+  };
 }
 
 export const reported = (text: string): string | undefined => (text === "unavailable" ? undefined : text);

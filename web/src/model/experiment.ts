@@ -33,9 +33,8 @@ export const finishedCount = (experiment: Experiment): number =>
 export const elapsed = ({ status }: Experiment, now: number): number =>
   (status.completionTime ? Date.parse(status.completionTime) : now) - Date.parse(status.startTime);
 
-/** Assumes that trials go on finishing at their average pace so far. */
+/** For a running experiment. Assumes that trials go on finishing at their average pace so far. */
 export function timeLeft(experiment: Experiment, now: number): string | undefined {
-  if (experimentState(experiment) !== "Running") return undefined;
   const { maxTrialCount = Infinity, activeDeadlineSeconds = Infinity } = experiment.spec;
   const spent = elapsed(experiment, now);
   const finished = finishedCount(experiment);

@@ -7,6 +7,7 @@ import { formatAge, formatTime, NOTHING, plural } from "../model/format";
 import { useNow } from "../state/clock";
 import { experimentLink, setQuery, useQuery } from "../state/route";
 import { useMayWrite } from "../state/session";
+import { useSteadyState } from "../state/steady";
 import { Empty, Loading } from "../ui/Notice";
 import { Badge, PageHead } from "../ui/PageHead";
 import { Progress, progressText } from "../ui/Progress";
@@ -19,6 +20,7 @@ const MOST_ROWS = 300;
 
 function Row({ experiment, now }: { experiment: Experiment; now: number }) {
   const { metadata, spec, status } = experiment;
+  const state = useSteadyState(experiment);
   return (
     <tr>
       <td>
@@ -30,7 +32,7 @@ function Row({ experiment, now }: { experiment: Experiment; now: number }) {
         </p>
       </td>
       <td title={experimentMessage(experiment)}>
-        <Badge state={experimentState(experiment)} />
+        <Badge state={state} />
       </td>
       <td class="progress-cell">
         {progressText(experiment)}
@@ -40,7 +42,7 @@ function Row({ experiment, now }: { experiment: Experiment; now: number }) {
         {objectiveText(spec, status.currentOptimalTrial?.observation.metrics)}
         <p class="note">{spec.objective.objectiveMetricName}</p>
       </td>
-      <td>{timeLeft(experiment, now) ?? NOTHING}</td>
+      <td>{(state === "Running" && timeLeft(experiment, now)) || NOTHING}</td>
       <td title={formatTime(metadata.creationTimestamp)}>{formatAge(metadata.creationTimestamp, now)}</td>
     </tr>
   );

@@ -6,7 +6,7 @@ import { useStore } from "../state/store";
 import { theme } from "../state/theme";
 import { Facts } from "../ui/Facts";
 import { type EChartsType, init } from "./echarts";
-import type { Figure, Tip } from "./figure";
+import type { AxisSelection, Figure, Tip } from "./figure";
 import { type Palette, readPalette } from "./palette";
 
 interface Mark {
@@ -31,6 +31,14 @@ function tipElement(tip: Tip | undefined): HTMLElement | "" {
   return element;
 }
 
+function restore(chart: EChartsType, selections: AxisSelection[], palette: Palette): void {
+  for (const selection of selections) chart.dispatchAction({ type: "axisAreaSelect", ...selection }, { silent: true });
+  // ECharts shows these only at the next drawing, and then in an opaque grey, whatever the axis's style says.
+  chart.setOption({});
+  for (const shape of chart.getZr().storage.getDisplayList(true))
+    if (shape.name === "main") shape.setStyle({ fill: palette.accent, stroke: palette.accent, opacity: 0.3 });
+}
+
 function paint(chart: EChartsType, figure: Figure, palette: Palette): void {
   chart.setOption(
     {
@@ -53,9 +61,7 @@ function paint(chart: EChartsType, figure: Figure, palette: Palette): void {
     const address = tipAt(figure, mark)?.address;
     if (address) navigate(address);
   });
-  for (const action of figure.actions ?? []) chart.dispatchAction(action, { silent: true });
-  // An axis does not draw a selection that an action made until it is drawn again.
-  if (figure.actions?.length) chart.setOption({});
+  if (figure.selections?.length) restore(chart, figure.selections, palette);
 }
 
 interface Props {
@@ -111,7 +117,7 @@ export function Chart({ label, draw, height = 280, onSelect }: Props) {
 
   useEffect(() => {
     chart?.off("axisareaselected").on("axisareaselected", (event) => {
-      const { parallelAxisId, intervals } = event as { parallelAxisId: string; intervals: [number, number][] };
+      const { parallelAxisId, intervals } = event as AxisSelection;
       onSelect?.(parallelAxisId, intervals);
     });
   }, [chart, onSelect]);

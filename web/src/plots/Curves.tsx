@@ -60,7 +60,7 @@ function layer(curve: Curve, style: CurveStyle, { metric, address, detailed }: O
 export function Curves({ curves, metric: { name, log }, style, address, detailed }: Props) {
   const draw = useCallback(
     (palette: Palette): Figure => ({
-      option: plane(axis(palette, { name: "step", log: false, integer: true }), axis(palette, { name, log })),
+      option: plane(axis(palette, { label: "step", log: false, integer: true }), axis(palette, { label: name, log })),
       layers: curves.map((curve, at) =>
         layer(curve, style(palette, curve, at), { metric: { name, log }, address, detailed }),
       ),

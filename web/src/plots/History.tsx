@@ -27,7 +27,7 @@ export function History({ space, trials, metric, best }: View) {
   const shown = useMemo(() => plottable(trials, metric), [trials, metric]);
   const draw = useCallback(
     (palette: Palette): Figure => ({
-      option: plane(axis(palette, { name: "trial", log: false, integer: true }), axis(palette, metric)),
+      option: plane(axis(palette, { label: "trial", log: false, integer: true }), axis(palette, metric)),
       layers: [
         stroke(
           "best so far",

@@ -34,7 +34,7 @@ export function Ramp({ metric, ranked }: { metric: Dimension; ranked: Trial[] })
   return (
     <p class="legend">
       <span>
-        {metric.name}, by rank: {first}
+        {metric.label}, by rank: {first}
         <i class="ramp" />
         {last}
       </span>

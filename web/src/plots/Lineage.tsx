@@ -24,7 +24,7 @@ export function Lineage({ space, trials, metric, best }: View) {
       const ancestry = [];
       for (let trial = byName.get(best); trial; trial = byName.get(trial.parent)) ancestry.push(point(trial));
       return {
-        option: plane(axis(palette, { name: "generation", log: false, integer: true }), axis(palette, metric)),
+        option: plane(axis(palette, { label: "generation", log: false, integer: true }), axis(palette, metric)),
         layers: [
           stroke("descent", edges, { color: palette.neutral, width: 1, opacity: 0.7 }),
           stroke("ancestry", ancestry, { color: palette.text, width: 2 }),

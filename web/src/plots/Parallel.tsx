@@ -25,7 +25,7 @@ function parallelAxis(palette: Palette, dimension: Dimension, dim: number, trial
     ...common,
     dim,
     id: dimension.key,
-    name: shorten(dimension.name, 18),
+    name: shorten(dimension.label, 18),
     nameLocation: "end",
     nameGap: 16,
     nameTextStyle: { color: palette.text, fontWeight: 500 },
@@ -68,8 +68,7 @@ export function Parallel({ space, trials, metric, brushes, onBrush }: Props) {
         parallelAxis: axes.map((dimension, position) => parallelAxis(palette, dimension, position, ranked)),
       },
       layers: [lines(palette, ranked, axes, brushes)],
-      actions: [...new Set(brushes.map(([key]) => key))].map((parallelAxisId) => ({
-        type: "axisAreaSelect",
+      selections: [...new Set(brushes.map(([key]) => key))].map((parallelAxisId) => ({
         parallelAxisId,
         intervals: brushes.filter(([key]) => key === parallelAxisId).map(([, ...range]) => range),
       })),

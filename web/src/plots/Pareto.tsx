@@ -28,7 +28,7 @@ function FrontChart({
       const front = shown.filter(({ name }) => names.has(name)).sort((a, b) => x.value(a) - x.value(b));
       const placement = { x: x.value, y: y.value, about: [...space.metrics, ...space.parameters] };
       const titled = (objective: Dimension) =>
-        axis(palette, { ...objective, name: `${objective.name} (${objective.direction})` });
+        axis(palette, { ...objective, label: `${objective.name} (${objective.direction})` });
       return {
         option: plane(titled(x), titled(y)),
         layers: [

@@ -12,11 +12,14 @@ import type { Palette } from "./palette";
 import type { View } from "./view";
 
 const MOST_BARS = 300;
+/** The service gives times in whole seconds, so no bar is shorter. */
+const RESOLUTION_MILLISECONDS = 1000;
 
 /** [start, end, lane]. Trials that overlap get different lanes, so the lanes show how busy the workers were. */
 function packed(trials: Trial[], now: number): number[][] {
   const freeFrom: number[] = [];
-  return trials.map(({ start, end = Math.max(now, start) }) => {
+  return trials.map(({ start, end: stop = now }) => {
+    const end = Math.max(stop, start + RESOLUTION_MILLISECONDS);
     const free = freeFrom.findIndex((time) => time <= start);
     const lane = free < 0 ? freeFrom.length : free;
     freeFrom[lane] = end;
@@ -34,7 +37,7 @@ function bars(palette: Palette, trials: Trial[], data: number[][]): Layer {
       renderItem: ({ dataIndex }, api) => {
         const [left = 0, middle = 0] = api.coord([api.value(0), api.value(2)]);
         const [right = 0, next = 0] = api.coord([api.value(1), Number(api.value(2)) + 1]);
-        const height = Math.min(22, 0.75 * Math.abs(next - middle));
+        const height = Math.min(32, 0.75 * Math.abs(next - middle));
         return {
           type: "rect",
           shape: { x: left, y: middle - height / 2, width: Math.max(2, right - left - 1), height, r: 2 },
@@ -74,9 +77,9 @@ export function Timeline({ trials }: View) {
       const data = packed(shown, now);
       const lanes = Math.max(...data.map(([, , lane = 0]) => lane)) + 1;
       const time = {
-        ...axis(palette, { name: "", log: false }),
+        ...axis(palette, { label: "", log: false }),
         type: "time",
-        minInterval: 1000,
+        minInterval: RESOLUTION_MILLISECONDS,
         axisLabel: { color: palette.muted, fontSize: 11, hideOverlap: true },
       };
       return {

@@ -19,11 +19,16 @@ export interface Layer {
   tip?: (index: number | undefined) => Tip | undefined;
 }
 
+/** The ranges brushed on an axis of the parallel coordinates. */
+export interface AxisSelection {
+  parallelAxisId: string;
+  intervals: [number, number][];
+}
+
 export interface Figure {
   option: EChartsOption;
   layers: Layer[];
-  /** Dispatched after each drawing. */
-  actions?: { type: string }[];
+  selections?: AxisSelection[];
 }
 
 /** Beyond this, an axis's own arithmetic overflows. */
@@ -65,12 +70,12 @@ export function extent(dimension: Dimension, trials: Trial[]): [number, number] 
   return dimension.log ? [only / 2, only * 2] : [only - (Math.abs(only) || 1), only + (Math.abs(only) || 1)];
 }
 
-type Scale = Pick<Dimension, "name" | "log" | "integer" | "categories">;
+type Scale = Pick<Dimension, "label" | "log" | "integer" | "categories">;
 
 /** Without a range, the axis fits the data. */
-export function axis(palette: Palette, { name, log, integer, categories }: Scale, range?: [number, number]): object {
+export function axis(palette: Palette, { label, log, integer, categories }: Scale, range?: [number, number]): object {
   const common = {
-    name: shorten(name, 40),
+    name: shorten(label, 40),
     nameLocation: "middle",
     nameGap: 28,
     nameTextStyle: { color: palette.muted },
@@ -78,13 +83,13 @@ export function axis(palette: Palette, { name, log, integer, categories }: Scale
     axisTick: { show: false },
     splitLine: { show: true, lineStyle: { color: palette.line } },
   };
-  const label = { color: palette.muted, fontSize: 11, hideOverlap: true };
+  const ticks = { color: palette.muted, fontSize: 11, hideOverlap: true };
   if (categories)
     return {
       ...common,
       type: "category",
       data: categories,
-      axisLabel: { ...label, formatter: (text: string) => shorten(text, 16) },
+      axisLabel: { ...ticks, formatter: (text: string) => shorten(text, 16) },
     };
   return {
     ...common,
@@ -93,7 +98,7 @@ export function axis(palette: Palette, { name, log, integer, categories }: Scale
     min: range?.[0],
     max: range?.[1],
     minInterval: integer ? 1 : undefined,
-    axisLabel: { ...label, formatter: (value: number) => formatNumber(value, 4) },
+    axisLabel: { ...ticks, formatter: (value: number) => formatNumber(value, 4) },
   };
 }
 
@@ -105,7 +110,7 @@ export const plane = (xAxis: object, yAxis: object): EChartsOption => ({
 
 export function trialTip(trial: Trial | undefined, dimensions: Dimension[]): Tip | undefined {
   if (!trial) return undefined;
-  const facts = dimensions.slice(0, MOST_TIP_FACTS).map((one): [string, string] => [one.name, display(one, trial)]);
+  const facts = dimensions.slice(0, MOST_TIP_FACTS).map((one): [string, string] => [one.label, display(one, trial)]);
   return { title: `#${trial.number} · ${stateLabel(trial.state)}`, facts, address: trialLink(trial) };
 }
 
@@ -155,7 +160,7 @@ export function resultDots(palette: Palette, trials: Trial[], placement: Placeme
       { symbol: "diamond" },
     ),
     dots("stopped", inState("EarlyStopped"), placement, { color: palette.warn }, { symbol: "triangle" }),
-    dots("succeeded", inState("Succeeded"), placement, { color: palette.accent, opacity: 0.7 }),
+    dots("succeeded", inState("Succeeded"), placement, { color: palette.accent, opacity: 0.8 }),
     dots(
       "best",
       trials.filter((trial) => trial.name === best),

@@ -12,7 +12,7 @@ function Details({ trial, space }: { trial: Trial; space: Space }) {
   return (
     <>
       <div class="scroll short" tabIndex={0}>
-        <Facts facts={known.map((dimension) => [dimension.name, display(dimension, trial)])} />
+        <Facts facts={known.map((dimension) => [dimension.label, display(dimension, trial)])} />
       </div>
       {command && <Code text={command} wrap />}
       <div class="row">

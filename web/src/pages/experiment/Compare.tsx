@@ -19,7 +19,7 @@ function Row({ dimension, trials }: { dimension: Dimension; trials: Trial[] }) {
     : [];
   return (
     <tr class={same ? "same" : undefined}>
-      <th scope="row">{dimension.name}</th>
+      <th scope="row">{dimension.label}</th>
       {trials.map((trial) => (
         <td key={trial.name} title={dimension.text(trial)}>
           {trial === winner && !same ? <strong>{display(dimension, trial)}</strong> : display(dimension, trial)}

@@ -3,9 +3,9 @@ import { experimentsPath, trialsPath } from "../../api/paths";
 import type { Experiment } from "../../api/types";
 import { unchanged, useWatch } from "../../api/watch";
 import { spaceOf } from "../../model/dimension";
-import { experimentState } from "../../model/experiment";
 import { EXPERIMENT_LABEL, readTrial, type Trial } from "../../model/trial";
 import { experimentLink, link, useQuery } from "../../state/route";
+import { useSteadyState } from "../../state/steady";
 import { Empty, Loading } from "../../ui/Notice";
 import { PageHead } from "../../ui/PageHead";
 import { Tabs } from "../../ui/Tabs";
@@ -30,6 +30,7 @@ function Loaded({ experiment, trials, path }: { experiment: Experiment; trials: 
   const query = useQuery();
   // biome-ignore lint/correctness/useExhaustiveDependencies: parameters and metrics cannot be edited
   const space = useMemo(() => spaceOf(spec), []);
+  const state = useSteadyState(experiment);
   const metric = useMetric(space, trials);
   const view = trials && { experiment, space, trials, metric, best: status.currentOptimalTrial?.bestTrialName };
   const [tab = "", trial, trialTab = ""] = path;
@@ -45,7 +46,7 @@ function Loaded({ experiment, trials, path }: { experiment: Experiment; trials: 
     <>
       <PageHead
         title={metadata.name}
-        state={experimentState(experiment)}
+        state={state}
         trail={[
           ["Experiments", "#/"],
           [metadata.namespace, link([], { namespace: metadata.namespace })],
@@ -53,8 +54,8 @@ function Loaded({ experiment, trials, path }: { experiment: Experiment; trials: 
       >
         <Actions experiment={experiment} />
       </PageHead>
-      <Reason experiment={experiment} trials={trials ?? []} />
-      <Summary experiment={experiment} />
+      <Reason experiment={experiment} state={state} trials={trials ?? []} />
+      <Summary experiment={experiment} state={state} />
       <Tabs tabs={tabs.map(({ name, label }) => [name, label])} current={tab} address={address}>
         {tab !== "manifest" && <MetricTools space={space} metric={metric} />}
       </Tabs>

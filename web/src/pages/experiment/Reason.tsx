@@ -1,5 +1,5 @@
 import type { Experiment } from "../../api/types";
-import { experimentMessage, experimentState } from "../../model/experiment";
+import { experimentMessage } from "../../model/experiment";
 import { stateTone } from "../../model/states";
 import { settle } from "../../model/terminal";
 import { hasFailed, hasResult, type Trial, trialLink } from "../../model/trial";
@@ -7,8 +7,7 @@ import { Code } from "../../ui/Code";
 import { Notice } from "../../ui/Notice";
 
 /** Why the experiment makes no progress, if it makes none. */
-export function Reason({ experiment, trials }: { experiment: Experiment; trials: Trial[] }) {
-  const state = experimentState(experiment);
+export function Reason({ experiment, state, trials }: { experiment: Experiment; state: string; trials: Trial[] }) {
   const barren = !trials.some(hasResult);
   const culprit = state === "Failed" || barren ? trials.filter(hasFailed).at(-1) : undefined;
   const stalled = state !== "Running" && state !== "Succeeded";

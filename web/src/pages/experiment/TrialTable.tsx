@@ -45,7 +45,7 @@ function columnsOf(dimensions: Dimension[], best: string | undefined): Column[] 
   );
   return [
     NUMBER,
-    { key: "name", label: "Trial", width: 250, order: (trial) => trial.name, cell: name, title: (trial) => trial.name },
+    { key: "name", label: "Trial", width: 200, order: (trial) => trial.name, cell: name, title: (trial) => trial.name },
     {
       key: "state",
       label: "State",
@@ -56,8 +56,8 @@ function columnsOf(dimensions: Dimension[], best: string | undefined): Column[] 
     },
     ...dimensions.map((dimension) => ({
       key: dimension.key,
-      label: dimension.name,
-      width: Math.min(220, Math.max(104, 44 + 7.5 * dimension.name.length)),
+      label: dimension.label,
+      width: Math.min(220, Math.max(dimension.integer ? 84 : 112, 40 + 6.5 * dimension.label.length)),
       numeric: !dimension.categories,
       descending: sign(dimension) < 0,
       order: dimension.value,
@@ -67,7 +67,7 @@ function columnsOf(dimensions: Dimension[], best: string | undefined): Column[] 
     {
       key: "duration",
       label: "Duration",
-      width: 110,
+      width: 100,
       numeric: true,
       order: duration,
       cell: (trial) => (trial.state === "Created" ? NOTHING : formatDuration(duration(trial))),

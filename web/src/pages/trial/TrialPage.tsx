@@ -100,7 +100,7 @@ export function TrialPage({ experiment, space, trials, best, name, tab }: View &
           )}
         </Stat>
         <Stat name="Duration" value={started ? formatDuration(duration(trial)) : NOTHING}>
-          {started && `since ${formatTime(trial.start)}`}
+          {started && `started ${formatTime(trial.start)}`}
         </Stat>
       </dl>
       {spec.runner !== "external" && (
