@@ -74,7 +74,8 @@ static json_t *substitute_text(Substitution *substitution, const char *text, Ins
 
 static bool is_inactive(const Substitution *substitution, const char *text) {
     size_t length;
-    text += text && text_starts_with(text, UNQUOTED_MARK);
+    if (text && text_starts_with(text, UNQUOTED_MARK))
+        text++;
     return text && placeholder_find(text, &length) == text && !text[length] &&
            json_is_null(value_of(substitution, text, length));
 }
