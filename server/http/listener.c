@@ -62,8 +62,8 @@ bool listener_open(Listener *listener, const char *address, bool beyond_loopback
     if (problem)
         return error_set(error, ERROR_INVALID, "cannot listen on %s: %s", address, gai_strerror(problem));
     const struct addrinfo *chosen = found; // a name's IPv4 address is the one that every client tries
-    for (const struct addrinfo *other = found; other && chosen->ai_family != AF_INET; other = other->ai_next)
-        chosen = other;
+    while (chosen->ai_family != AF_INET && chosen->ai_next)
+        chosen = chosen->ai_next;
     classify(listener, chosen->ai_addr);
     bool ok = listener->loopback || beyond_loopback
                   ? bind_to(listener, chosen) || error_errno(error, "cannot listen on %s", address)

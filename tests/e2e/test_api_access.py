@@ -141,3 +141,13 @@ def test_slow_clients_and_stalled_watchers_hold_up_nobody(service):
     wait_until(lambda: figure(service, "trimpot_http_streams") == 0, "the watches to end with their clients")
     assert figure(service, "trimpot_trials_finished_total") == 1
     assert figure(service, 'trimpot_http_replies_total{code="5xx"}') == 0
+
+
+def test_the_dashboard_needs_no_token_and_may_load_only_its_own_scripts(service):
+    page = service.request("GET", "/", token=None)
+    assert (page.status, page.headers.get_content_type()) == (200, "text/html")
+    policy = page.headers["Content-Security-Policy"].split("; ")
+    assert {"default-src 'self'", "frame-ancestors 'none'"} <= set(policy)
+    assert not any(rule.startswith("script-src") for rule in policy)
+    for path in ["/token", "/assets/../token"]:
+        assert service.request("GET", path, token=None).status == 404

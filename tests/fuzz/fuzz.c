@@ -36,6 +36,7 @@ void fuzz_harvest_init(Harvest *harvest) {
 }
 
 void fuzz_collect(const char *spec, const char *source, const char *file, const uint8_t *data, size_t size) {
+    remove(file); // some file systems flush a file that is overwritten
     FILE *saved = fopen(file, "we");
     require(saved && fwrite(data, 1, size, saved) == size && fclose(saved) == 0, "the input can be saved");
     json_auto_t *collector = json_loads(spec, 0, NULL);
