@@ -13,7 +13,9 @@ import pytest
 
 from harness import condition, manifest, state, wait_until
 
-KINDS = {"resources": [{"name": f"{kind.lower()}s", "kind": kind, "namespaced": True} for kind in ("Job", "Pod", "Event")]}
+KINDS = {
+    "resources": [{"name": f"{kind.lower()}s", "kind": kind, "namespaced": True} for kind in ("Job", "Pod", "Event")]
+}
 FAILED = {"conditions": [{"type": "Failed", "status": "True", "message": "seen"}]}
 
 

@@ -19,7 +19,7 @@ struct LogCopy {
     Task *on_complete;
     void *argument;
     LogState state;
-    bool following, followed_to_end, is_last_request, complete;
+    bool following, followed_to_end, is_last_request, reply_began, complete;
     Call *call;
     LoopTimer *timer;
     Micros backoff, refollow_delay, request_time;
@@ -54,6 +54,7 @@ static void complete(LogCopy *copy, const char *failure) {
 
 static bool on_bytes(void *argument, const char *bytes, size_t length) {
     LogCopy *copy = argument;
+    copy->reply_began = true;
     return log_splice_feed(&copy->splice, bytes, length, &copy->write_error);
 }
 
@@ -73,7 +74,7 @@ static void on_done(void *argument, const Reply *reply) {
     // An API server that is away will be back. A node that does not answer may not be, and a 400 means that the node
     // has removed the container.
     bool removed = reply->status == 400;
-    if (copy->is_last_request && (reply->status || copy->write_error.code) &&
+    if (copy->is_last_request && (reply->status || copy->reply_began) &&
         ++copy->refusals >= (removed ? 2 : MOST_REFUSALS)) {
         complete(copy, removed && copy->followed_to_end ? NULL : failure);
         return;
@@ -100,6 +101,7 @@ static void request(void *argument) {
     copy->following = !copy->is_last_request && copy->copier->streams < copy->copier->most_streams;
     copy->copier->streams += copy->following;
     copy->write_error.code = ERROR_NONE;
+    copy->reply_began = false;
     copy->request_time = clock_steady();
     Micros since = log_splice_begin(&copy->splice, copy->path, copy->position_path);
     AUTO_FREE char *path = text_format("%s%s%s%s%s", copy->url, copy->following ? "&follow=true" : "",

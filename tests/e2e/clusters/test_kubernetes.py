@@ -15,7 +15,19 @@ import yaml
 from kubernetes_cluster import API_PORT, HOST, KubernetesCluster, run
 from kubernetes_images import SHELL_IMAGE, TRIMPOT_IMAGE
 
-from harness import API, ROOT, Service, algorithm, assignments, condition, manifest, observed, state, unavailable, wait_until
+from harness import (
+    API,
+    ROOT,
+    Service,
+    algorithm,
+    assignments,
+    condition,
+    manifest,
+    observed,
+    state,
+    unavailable,
+    wait_until,
+)
 from runner_conformance import (
     UNTIL_STOPPED,
     RunnerConformance,
@@ -30,7 +42,8 @@ from runner_conformance import (
 SECOND_TIME_LUCKY = 'cd "$TRIMPOT_TRIAL_DIR"; if [ -e tried ]; then echo loss=5; exit; fi; touch tried; echo loss=1; '
 PUSH = (
     'wget -qO- --header "Authorization: Bearer $TRIMPOT_TOKEN" --header "Content-Type: application/json" --post-data'
-    f' "{{\\"metrics\\": {{\\"loss\\": $loss}}}}" $TRIMPOT_URL{API}/namespaces/$TRIMPOT_NAMESPACE/trials/$TRIMPOT_TRIAL/metrics'
+    f' "{{\\"metrics\\": {{\\"loss\\": $loss}}}}"'
+    f" $TRIMPOT_URL{API}/namespaces/$TRIMPOT_NAMESPACE/trials/$TRIMPOT_TRIAL/metrics"
 )
 
 
