@@ -56,6 +56,13 @@ Verdict stopper_report(Stopper *stopper, TrialNumber trial, int64_t step, double
     return verdict;
 }
 
+double stopper_forecast(const Stopper *stopper, TrialNumber trial, double loss) {
+    if (!isfinite(loss) || !stopper->type->forecast || !map_get(&stopper->progress, ID_KEY(trial)))
+        return loss;
+    double forecast = stopper->type->forecast(stopper->state, trial);
+    return isfinite(forecast) ? fmin(loss, forecast) : loss;
+}
+
 void stopper_finish(Stopper *stopper, TrialNumber trial, Outcome outcome) {
     if (outcome == OUTCOME_CRASHED || outcome == OUTCOME_ABANDONED)
         stopper_forget(stopper, trial);

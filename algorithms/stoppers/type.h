@@ -15,6 +15,8 @@ typedef struct {
     // The trial has reported, and its reports no longer count.
     void (*forget)(void *state, TrialNumber trial);
     void (*destroy)(void *state);
+    // Optional. The best loss that the trial, which has reported, might have ended with; NaN if there is no telling.
+    double (*forecast)(const void *state, TrialNumber trial);
 } StopperType;
 
 // NULL if there is none of that name.

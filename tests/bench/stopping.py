@@ -7,10 +7,12 @@ import math
 import random
 import tempfile
 import uuid
+from itertools import islice
 from pathlib import Path
 from statistics import fmean, median
 
 import optuna
+import sklearn
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier
@@ -18,14 +20,12 @@ from sklearn.neural_network import MLPClassifier
 from harness import Sandbox, Service, algorithm, assignments, parameter
 from workers import ask, external, name_of, tell
 
-TRIALS, EPOCHS = 40, 30  # of the search without a stopper
-BUDGET = TRIALS * EPOCHS
 MAXIMISE = {"type": "maximize", "objectiveMetricName": "score"}
 LOG_RANGES = {"lr": (1e-5, 1.0), "alpha": (1e-6, 10.0), "width": (8, 128), "batch": (32, 256)}
 ACTIVATIONS = ["relu", "tanh", "logistic"]
 
 images, labels = load_digits(return_X_y=True)
-DIGITS = train_test_split(images / 16, labels, test_size=0.4, random_state=0, stratify=labels)
+DIGITS = train_test_split((images / 16).astype("float32"), labels, test_size=0.4, random_state=0, stratify=labels)
 
 
 def start(service, **spec):
@@ -35,7 +35,7 @@ def start(service, **spec):
     return lambda: ask(service, name=name)[0]
 
 
-def train(point, seed):
+def train(point, seed, epochs):
     """Yields the epoch and its validation accuracy."""
     train_images, test_images, train_labels, test_labels = DIGITS
     network = MLPClassifier(
@@ -46,13 +46,13 @@ def train(point, seed):
         learning_rate_init=float(point["lr"]),
         random_state=seed,
     )
-    for epoch in range(1, EPOCHS + 1):
+    for epoch in range(1, epochs + 1):
         network.partial_fit(train_images, train_labels, classes=range(10) if epoch == 1 else None)
-        yield epoch, float((network.predict(test_images) == test_labels).mean())
+        yield epoch, float((network.predict_proba(test_images).argmax(axis=1) == test_labels).mean())
 
 
-def trimpot_accuracies(service, seed, stopper):
-    """The accuracy of each epoch of the whole search, in order."""
+def trimpot_accuracies(service, seed, epochs, stopper):
+    """Yields the accuracy of each epoch of an endless search."""
     ranges = [
         parameter(name, "int" if isinstance(low, int) else "double", min=low, max=high, distribution="logUniform")
         for name, (low, high) in LOG_RANGES.items()
@@ -63,63 +63,58 @@ def trimpot_accuracies(service, seed, stopper):
         earlyStopping=stopper and {"algorithmName": stopper},
         parameters=[*ranges, parameter("activation", "categorical", list=ACTIVATIONS)],
     )
-    accuracies = []
-    while len(accuracies) < BUDGET:
+    while True:
         trial = next_trial()
-        for epoch, accuracy in train(assignments(trial), seed):
-            accuracies.append(accuracy)
+        for epoch, accuracy in train(assignments(trial), seed, epochs):
+            yield accuracy
             report = {"metrics": {"score": accuracy}, "step": epoch}
             if service.post(f"trials/{name_of(trial)}/metrics", report)["stop"]:
                 break
         tell(service, trial)
-    return accuracies
 
 
-def optuna_accuracies(seed, factor):
+def optuna_accuracies(seed, epochs):
     study = optuna.create_study(
         direction="maximize",
         sampler=optuna.samplers.TPESampler(seed=seed),
-        pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=factor),
+        pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=3),
     )
-    accuracies = []
-    while len(accuracies) < BUDGET:
-        trial = study.ask()
+    while True:
+        trial, best = study.ask(), 0
         for name, (low, high) in LOG_RANGES.items():
             (trial.suggest_int if isinstance(low, int) else trial.suggest_float)(name, low, high, log=True)
         trial.suggest_categorical("activation", ACTIVATIONS)
-        for epoch, accuracy in train(trial.params, seed):
-            accuracies.append(accuracy)
+        for epoch, accuracy in train(trial.params, seed, epochs):
+            yield accuracy
+            best = max(best, accuracy)
             trial.report(accuracy, epoch)
             if trial.should_prune():
                 study.tell(trial, state=optuna.trial.TrialState.PRUNED)
                 break
         else:
-            study.tell(trial, max(accuracies[-EPOCHS:]))
-    return accuracies
+            study.tell(trial, best)
 
 
-def stopping(service, seeds):
+def stopping(service, seeds, options):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
+    epochs, budget = options.epochs, options.trials * options.epochs
+    target = median(max(islice(trimpot_accuracies(service, seed, epochs, None), budget)) for seed in seeds)
+    print(f"auto: a median best accuracy of {target:.4f} in {budget} epochs", flush=True)
+
+    def epochs_needed(accuracies):
+        return next((n for n, accuracy in enumerate(islice(accuracies, budget), 1) if accuracy >= target), math.inf)
+
     searches = {
-        "auto": lambda seed: trimpot_accuracies(service, seed, None),
-        "auto, asha": lambda seed: trimpot_accuracies(service, seed, "asha"),
-        "auto, medianstop": lambda seed: trimpot_accuracies(service, seed, "medianstop"),
-        f"Optuna {optuna.__version__} TPE, halving by 3": lambda seed: optuna_accuracies(seed, 3),
+        "auto with asha": lambda seed: trimpot_accuracies(service, seed, epochs, "asha"),
+        f"Optuna {optuna.__version__}, TPE with successive halving": lambda seed: optuna_accuracies(seed, epochs),
     }
-    target = None
     for name, search in searches.items():
-        runs = [search(seed) for seed in seeds]
-        curve = [median(max(run[:spent]) for run in runs) for spent in range(1, BUDGET + 1)]
-        target = target or curve[-1]
-        needed = next((spent for spent, best in enumerate(curve, 1) if best >= target), f"over {BUDGET}")
-        print(
-            f"{name}: the median best reaches {target:.4f} after {needed} epochs;"
-            f" it is {curve[BUDGET // 3 - 1]:.4f} after {BUDGET // 3} and {curve[-1]:.4f} after {BUDGET}",
-            flush=True,
-        )
+        needed = sorted(epochs_needed(search(seed)) for seed in seeds)
+        print(f"{name}: reaches it in a median of {median(needed):.0f} epochs; by run, {needed}", flush=True)
 
 
-def population(service, seeds):
+def population(service, seeds, options):
     members, generations = 10, 15
 
     def progress(rate, generation):
@@ -151,7 +146,7 @@ def population(service, seeds):
     )
 
 
-def architectures(service, seeds):
+def architectures(service, seeds, options):
     layers, operations, trials = 5, 8, 100
     sizes = parameter("size", "int", min=1, max=operations, step=1)
     space = {
@@ -185,6 +180,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=benchmarks)
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--trials", type=int, default=40, help="of the search without a stopper")
+    parser.add_argument("--epochs", type=int, default=30, help="of a trial that is not stopped")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
         sandbox = stack.enter_context(
@@ -193,4 +190,4 @@ if __name__ == "__main__":
         running = Service(sandbox).start()
         stack.callback(running.stop)
         for chosen in [options.only] if options.only else benchmarks:
-            benchmarks[chosen](running, range(options.seeds))
+            benchmarks[chosen](running, range(options.seeds), options)

@@ -155,6 +155,25 @@ static void asha_judges_at_its_rungs_only(void **state) {
     stopper_free(stopper);
 }
 
+static void a_forecast_is_never_worse_than_what_was_reached(void **state) {
+    for (const char *const *name = stopper_algorithms(); *name; name++) {
+        Stopper *stopper = with_three_peers(*name);
+        assert_true(stopper_forecast(stopper, 3, 7) == 7);
+        assert_true(run(stopper, 3, 1000, 50));
+        double forecast = stopper_forecast(stopper, 3, 50);
+        assert_true(forecast > 2 && forecast <= 50);
+        assert_true(isnan(stopper_forecast(stopper, 3, NAN)));
+        stopper_free(stopper);
+    }
+}
+
+static void asha_expects_a_slow_starter_to_improve_as_the_others_did(void **state) {
+    Stopper *stopper = with_three_peers("asha");
+    assert_int_equal(run(stopper, 3, 1010, 0), 1);
+    assert_true(fabs(stopper_forecast(stopper, 3, 1010) - 5) < 1e-9);
+    stopper_free(stopper);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_shared_bad_start_does_not_hide_a_poor_trial),
@@ -166,6 +185,8 @@ int main(void) {
         cmocka_unit_test(medianstop_takes_a_true_median_at_every_step_from_the_start),
         cmocka_unit_test(medianstop_follows_a_very_long_curve),
         cmocka_unit_test(asha_judges_at_its_rungs_only),
+        cmocka_unit_test(a_forecast_is_never_worse_than_what_was_reached),
+        cmocka_unit_test(asha_expects_a_slow_starter_to_improve_as_the_others_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
