@@ -71,7 +71,8 @@ int64_t asks_demand(const Experiment *experiment) {
 
 static int64_t ready_trials(const Experiment *experiment) {
     const int64_t *counts = experiment->progress.counts;
-    int64_t room = experiment->spec->parallel_trials - counts[TRIAL_RUNNING];
+    int64_t room = MIN(experiment->spec->parallel_trials - counts[TRIAL_RUNNING],
+                       experiment_budget_left(experiment, counts[TRIAL_RUNNING]));
     return experiment_is_open(experiment) ? MAX(0, MIN(room, counts[TRIAL_PENDING])) : 0;
 }
 

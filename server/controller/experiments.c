@@ -116,6 +116,13 @@ bool experiment_is_open(const Experiment *experiment) {
     return in_scope && !experiment->row.deleted && !experiment->progress.completion_time && !experiment->spec->suspend;
 }
 
+int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way) {
+    if (experiment->spec->max_trials < 0)
+        return INT64_MAX;
+    int64_t finished = progress_trial_total(&experiment->progress) - (int64_t)experiment->trials.count;
+    return experiment->spec->max_trials - finished - under_way;
+}
+
 void experiment_queue_point(Experiment *experiment, const double *point, const TrialRow *like, int64_t lapses) {
     QueuedPointRow row = {.experiment = experiment->row.id,
                           .point = {(void *)point, experiment->spec->space.count * sizeof *point},

@@ -20,5 +20,7 @@ void experiments_save(State *state);
 json_t *experiment_show(Experiment *experiment);
 // Whether trials may be made and started.
 bool experiment_is_open(const Experiment *experiment);
+// How many more trials maxTrialCount allows, beside the finished ones and `under_way` others. Negative once lowered.
+int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way);
 // Takes nothing. `like` gives the parent and labels, and may be NULL.
 void experiment_queue_point(Experiment *experiment, const double *point, const TrialRow *like, int64_t lapses);

@@ -16,9 +16,8 @@ int64_t reconcile_shortfall(const Experiment *experiment) {
     const ExperimentSpec *spec = experiment->spec;
     if (!experiment_is_open(experiment))
         return 0;
-    int64_t room = spec->parallel_trials - (int64_t)experiment->trials.count;
-    if (spec->max_trials >= 0)
-        room = MIN(room, spec->max_trials - progress_trial_total(&experiment->progress));
+    int64_t active = experiment->trials.count;
+    int64_t room = MIN(spec->parallel_trials - active, experiment_budget_left(experiment, active));
     if (!spec->runner)
         room = MIN(room, asks_demand(experiment) - experiment->progress.counts[TRIAL_PENDING]);
     return MAX(room, 0);

@@ -112,7 +112,9 @@ static void place_here(Trial *trial, bool *gpus_spoken_for) {
 
 static void place(Trial *trial, bool *gpus_spoken_for) {
     Experiment *experiment = trial->experiment;
-    if ((int64_t)experiment->attempts >= experiment->spec->parallel_trials)
+    if (experiment_budget_left(experiment, experiment->attempts) <= 0)
+        wait_for(trial, text_copy("Waiting for a larger budget, since maxTrialCount was lowered"));
+    else if ((int64_t)experiment->attempts >= experiment->spec->parallel_trials)
         wait_for(trial, text_copy("Waiting for another trial to finish, since parallelTrialCount was lowered"));
     else if (experiment->spec->runner->on_this_host)
         place_here(trial, gpus_spoken_for);

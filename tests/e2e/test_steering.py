@@ -97,6 +97,22 @@ def test_lowering_the_counts_deletes_nothing(service):
     assert service.experiment()["status"]["trialsSucceeded"] == 4
 
 
+def test_pending_trials_beyond_a_lowered_budget_do_not_start(service, gate):
+    service.create(gate.manifest(parallelTrialCount=3))
+    service.create(external(name="outside"))
+    gate.wait(3)
+    ask(service, 3, "outside")
+    for name in ("demo", "outside"):
+        service.post(f"experiments/{name}/interrupt")
+        service.wait_for_trials(3, "Created", name)
+        edit(service, name, suspend=False, maxTrialCount=1)
+    assert len(ask(service, 3, "outside")) == 1
+    waiting_messages(service, 2, "maxTrialCount")
+    gate.open()
+    status = service.wait()["status"]
+    assert (status["trialsSucceeded"], status["trialsKilled"], len(gate.starts())) == (1, 2, 4)
+
+
 def test_raising_the_parallelism_starts_trials(service, gate):
     service.create(gate.manifest())
     gate.wait(1)
