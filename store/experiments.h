@@ -53,6 +53,10 @@ static inline int64_t progress_trial_total(const ProgressRow *progress) {
     return total;
 }
 
+static inline int64_t progress_finished_total(const ProgressRow *progress) {
+    return progress_trial_total(progress) - progress->counts[TRIAL_PENDING] - progress->counts[TRIAL_RUNNING];
+}
+
 void store_add_experiment(Store *store, ExperimentRow *row, ProgressRow *progress);
 void store_update_experiment(Store *store, const ExperimentRow *row);
 void store_update_progress(Store *store, const ProgressRow *progress);

@@ -119,8 +119,7 @@ bool experiment_is_open(const Experiment *experiment) {
 int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way) {
     if (experiment->spec->max_trials < 0)
         return INT64_MAX;
-    int64_t finished = progress_trial_total(&experiment->progress) - (int64_t)experiment->trials.count;
-    return experiment->spec->max_trials - finished - under_way;
+    return experiment->spec->max_trials - progress_finished_total(&experiment->progress) - under_way;
 }
 
 void experiment_queue_point(Experiment *experiment, const double *point, const TrialRow *like, int64_t lapses) {

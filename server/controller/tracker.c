@@ -12,7 +12,6 @@
 #include "server/controller/trials.h"
 
 enum { FIRST_TRIALS = 10 };
-static const char DEADLINE_REACHED[] = "ExperimentDeadlineReached";
 
 json_t *tracker_first_conditions(void) {
     return json_pack("[o]",
@@ -72,15 +71,16 @@ PRINTF_LIKE(3) static Ending ending(const char *type, const char *reason, const 
     return result;
 }
 
-Ending tracker_ending(const Experiment *experiment, const ExperimentSpec *spec) {
-    const ProgressRow *progress = &experiment->progress;
-    const int64_t *counts = progress->counts;
-    long long active = counts[TRIAL_PENDING] + counts[TRIAL_RUNNING];
-    long long finished = progress_trial_total(progress) - active;
-    long long failed = counts[TRIAL_FAILED] + counts[TRIAL_METRICS_UNAVAILABLE];
-    if (progress->best_loss <= objective_flip(spec, spec->goal))
+static Ending by_goal(const Experiment *experiment, const ExperimentSpec *spec) {
+    if (experiment->progress.best_loss <= objective_flip(spec, spec->goal))
         return ending("Succeeded", "ExperimentGoalReached", "Experiment has succeeded: %s reached the goal of %s",
                       spec->metric_names[0], number_text(spec->goal).text);
+    return (Ending){0};
+}
+
+static Ending by_failures(const Experiment *experiment, const ExperimentSpec *spec) {
+    const ProgressRow *progress = &experiment->progress;
+    long long failed = progress->counts[TRIAL_FAILED] + progress->counts[TRIAL_METRICS_UNAVAILABLE];
     if (spec->max_failed_trials >= 0 && failed && failed >= spec->max_failed_trials)
         return ending("Failed", "ExperimentFailed",
                       "Experiment has failed: %lld trial%s failed, and maxFailedTrialCount is %lld", failed,
@@ -89,17 +89,52 @@ Ending tracker_ending(const Experiment *experiment, const ExperimentSpec *spec) 
         return ending("Failed", "ExperimentFailed",
                       "Experiment has failed: its first %d trials all failed; set maxFailedTrialCount to allow more",
                       FIRST_TRIALS);
-    if (spec->max_trials >= 0 && finished >= spec->max_trials)
+    return (Ending){0};
+}
+
+static Ending by_budget(const Experiment *experiment, const ExperimentSpec *spec) {
+    if (spec->max_trials >= 0 && progress_finished_total(&experiment->progress) >= spec->max_trials)
         return ending("Succeeded", "ExperimentMaxTrialsReached",
                       "Experiment has succeeded: maxTrialCount (%lld) is reached", (long long)spec->max_trials);
-    if (progress->exhausted && !active && !progress->queued)
+    return (Ending){0};
+}
+
+static Ending by_exhaustion(const Experiment *experiment, const ExperimentSpec *spec) {
+    if (experiment->progress.exhausted && !experiment->trials.count && !experiment->progress.queued)
         return ending("Succeeded", "ExperimentSuggestionEndReached",
                       "Experiment has succeeded: the algorithm has no more points to try");
-    if (spec->deadline_seconds >= 0 && clock_now() >= experiment->row.created_time + spec->deadline_seconds * SECOND)
-        return ending("Succeeded", DEADLINE_REACHED,
+    return (Ending){0};
+}
+
+static Micros time_left(const Experiment *experiment, const ExperimentSpec *spec) {
+    return experiment->row.created_time + spec->deadline_seconds * SECOND - clock_now();
+}
+
+static Ending by_deadline(const Experiment *experiment, const ExperimentSpec *spec) {
+    if (spec->deadline_seconds >= 0 && time_left(experiment, spec) <= 0)
+        return ending("Succeeded", "ExperimentDeadlineReached",
                       "Experiment has succeeded: activeDeadlineSeconds (%lld) is reached",
                       (long long)spec->deadline_seconds);
     return (Ending){0};
+}
+
+static bool has_ended_as(const Experiment *experiment, const Ending *end) {
+    size_t at;
+    return end->type && text_equal(doc_text(find_condition(experiment, end->type, &at), "reason"), end->reason);
+}
+
+Ending tracker_ending(const Experiment *experiment, const ExperimentSpec *spec) {
+    static Ending (*const rules[])(const Experiment *, const ExperimentSpec *) = {by_goal, by_failures, by_budget,
+                                                                                  by_exhaustion, by_deadline};
+    Ending first = {0};
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        Ending end = rules[i](experiment, spec);
+        if (has_ended_as(experiment, &end))
+            return end;
+        if (!first.type)
+            first = end;
+    }
+    return first;
 }
 
 // Running trials finish and are recorded, unless time is up.
@@ -107,9 +142,11 @@ static void end_trials(Experiment *experiment, bool out_of_time) {
     map_each (entry, &experiment->trials) {
         Trial *trial = entry->value;
         bool under_way = trial->attempt && (experiment->spec->runner->on_this_host || trial->row.start_time);
+        if (trial->row.stop == STOP_KILL)
+            continue;
         if (out_of_time)
             trial_stop(trial, STOP_KILL, "Killed, because the experiment's activeDeadlineSeconds was reached");
-        else if (trial->row.state == TRIAL_PENDING && !under_way && trial->row.stop != STOP_KILL)
+        else if (trial->row.state == TRIAL_PENDING && !under_way)
             trial_stop(trial, STOP_KILL, "Killed while waiting, because the experiment has ended");
     }
 }
@@ -127,22 +164,23 @@ static void deadline_passed(void *experiment) {
 
 void tracker_check_end(Experiment *experiment) {
     const ExperimentSpec *spec = experiment->spec;
-    if (experiment->progress.completion_time) {
-        if (experiment->progress.counts[TRIAL_PENDING])
-            end_trials(experiment, false); // an interruption may have been under way when it ended
-        return;
-    }
-    Ending end = tracker_ending(experiment, spec);
+    ProgressRow *progress = &experiment->progress;
+    // Read first, so that no trial is killed for a deadline that the ending below has not seen.
+    bool out_of_time = by_deadline(experiment, spec).type;
+    Ending end = progress->completion_time ? (Ending){0} : tracker_ending(experiment, spec);
     if (end.type) {
-        experiment->progress.completion_time = clock_now();
+        progress->completion_time = clock_now();
         conclude(experiment, &end);
         log_write(LOG_INFO, experiment->row.name, "%s", end.message);
-        end_trials(experiment, end.reason == DEADLINE_REACHED);
-        retention_apply(experiment);
-    } else if (spec->deadline_seconds >= 0 && !experiment->deadline) {
-        Micros left = experiment->row.created_time + spec->deadline_seconds * SECOND - clock_now();
-        loop_set_timer(experiment->state->loop, &experiment->deadline, left, deadline_passed, experiment);
     }
+    // Also later: an interruption may have been under way at the end, and the deadline outlasts any other ending.
+    if (progress->completion_time && (out_of_time || progress->counts[TRIAL_PENDING]))
+        end_trials(experiment, out_of_time);
+    if (end.type)
+        retention_apply(experiment);
+    if (spec->deadline_seconds >= 0 && !out_of_time && !experiment->deadline)
+        loop_set_timer(experiment->state->loop, &experiment->deadline, time_left(experiment, spec), deadline_passed,
+                       experiment);
 }
 
 void tracker_reconsider(Experiment *experiment) {
@@ -152,8 +190,7 @@ void tracker_reconsider(Experiment *experiment) {
         return;
     Ending end = tracker_ending(experiment, experiment->spec);
     if (end.type) {
-        size_t at;
-        if (!text_equal(doc_text(find_condition(experiment, end.type, &at), "reason"), end.reason))
+        if (!has_ended_as(experiment, &end))
             conclude(experiment, &end); // one limit was raised, but another is reached
         return;
     }

@@ -13,7 +13,7 @@ typedef struct {
     char message[160];
 } Ending;
 
-// What ends the experiment as it stands, if its spec were `spec`.
+// What ends the experiment as it stands, if its spec were `spec`. The reason that has ended it comes first.
 Ending tracker_ending(const Experiment *experiment, const ExperimentSpec *spec);
 // Ends it if it is due to end.
 void tracker_check_end(Experiment *experiment);

@@ -85,6 +85,24 @@ def test_the_deadline_ends_the_experiment_and_raising_it_restarts(service, gate)
     assert condition(service.wait())["reason"] == "ExperimentMaxTrialsReached"
 
 
+def test_the_deadline_also_stops_trials_that_outlast_another_ending(service):
+    service.create(external(maxFailedTrialCount=1))
+    tell(service, ask(service, 2)[0], failed="broken")
+    edit(service, activeDeadlineSeconds=1)
+    experiment = service.wait()
+    assert (state(experiment), experiment["status"]["trialsKilled"]) == ("Failed", 1)
+
+
+def test_an_edit_keeps_the_ending_while_its_reason_holds(service):
+    objective = {"type": "minimize", "objectiveMetricName": "loss", "goal": 0}
+    service.create(external(maxFailedTrialCount=1, objective=objective))
+    first, second = ask(service, 2)
+    tell(service, first, failed="broken")
+    tell(service, second, loss=0)
+    assert state(service.patch("experiments/demo", {"metadata": {"labels": {"seen": "yes"}}})) == "Failed"
+    assert condition(edit(service, maxFailedTrialCount=2))["reason"] == "ExperimentGoalReached"
+
+
 def test_lowering_the_counts_deletes_nothing(service):
     service.create(external(parallelTrialCount=4))
     trials = ask(service, 4)
