@@ -53,19 +53,17 @@ void command_ask(Call *call, Experiment *experiment) {
     }
 }
 
-static bool repeats_earlier(const Calls *asks, size_t at) {
-    const char *key = asks->items[at]->command->idempotency_key;
-    for (size_t i = 0; key && i < at; i++)
-        if (text_equal(key, asks->items[i]->command->idempotency_key))
-            return true;
-    return false;
-}
-
 int64_t asks_demand(const Experiment *experiment) {
     int64_t demand = 0;
-    for (size_t i = 0; i < experiment->asks.count; i++)
-        if (!repeats_earlier(&experiment->asks, i))
-            demand += count_of(experiment->asks.items[i]);
+    Map keys = {0}; // a retry may be waiting beside its original
+    array_each (call, &experiment->asks) {
+        const char *key = (*call)->command->idempotency_key;
+        if (!key || !map_get(&keys, TEXT_KEY(key)))
+            demand += count_of(*call);
+        if (key)
+            map_put(&keys, TEXT_KEY(key), *call);
+    }
+    map_free(&keys);
     return demand;
 }
 

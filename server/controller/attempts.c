@@ -23,9 +23,6 @@ struct Attempt {
     AttemptEnd end;    // once draining
 };
 
-static void keep(void *event) {
-}
-
 static void save(Attempt *attempt) {
     store_save_attempt(attempt->trial->experiment->state->store, &attempt->row);
 }
@@ -259,7 +256,7 @@ static void prepare(void *argument) {
     Error error;
     if (!dispatch_prepare(&attempt->dispatch, &error))
         attempt->preparation = error;
-    state_post(attempt->trial->experiment->state, start, keep, attempt);
+    state_post(attempt->trial->experiment->state, start, NULL, attempt);
 }
 
 static void begin_preparing(State *state, int64_t id) {

@@ -65,9 +65,6 @@ void command_delete_experiment(Call *call, Experiment *experiment) {
     call_await(call, reply, experiment->row.id);
 }
 
-static void keep(void *experiment) {
-}
-
 static void remove_rows(State *state, void *event) {
     Experiment *experiment = event;
     ARRAY(int64_t) ids = {0};
@@ -83,7 +80,7 @@ static void remove_rows(State *state, void *event) {
     array_each (id, &ids)
         store_remove_trial(state->store, *id);
     if (ids.count) {
-        state_post(state, remove_rows, keep, experiment);
+        state_post(state, remove_rows, NULL, experiment);
     } else {
         store_remove_experiment(state->store, experiment->row.id);
         state_ended(state, COMMAND_DELETE, experiment->row.id, NULL);
@@ -100,7 +97,7 @@ static void remove_files(void *argument) {
     Error error;
     if (!file_remove_tree(experiment->folder, &error) || !file_remove_tree(checkouts, &error))
         log_write(LOG_WARNING, experiment->row.name, "%s", error.message);
-    state_post(experiment->state, remove_rows, keep, experiment);
+    state_post(experiment->state, remove_rows, NULL, experiment);
 }
 
 static void begin_removing(State *state, int64_t id) {

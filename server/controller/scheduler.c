@@ -44,16 +44,27 @@ static void refuse(Trial *trial, char *why) {
     free(why);
 }
 
+static bool host_is_full(const State *state) {
+    return state->running_here >= state->config->max_running_trials;
+}
+
+// Every finished trial brings a pass over all pending ones, so most of them have to cost next to nothing.
+static bool is_where_it_belongs(const Trial *trial, bool gpus_spoken_for) {
+    return trial->attempt || (trial->lack == LACK_SLOT && host_is_full(trial->experiment->state)) ||
+           (trial->lack == LACK_GPUS && gpus_spoken_for);
+}
+
 // Moves the queue to a trial that is lowered and could start, failing or passing over the others on the way.
-static Trial *peek(Queue *queue) {
+static Trial *peek(Queue *queue, bool gpus_spoken_for) {
     Experiment *experiment = queue->experiment;
     while (queue->next) {
         Trial *trial = queue->next->value;
         Error error;
-        if (!trial->attempt && launch_lower(trial, &error))
+        bool passed_over = is_where_it_belongs(trial, gpus_spoken_for);
+        if (!passed_over && launch_lower(trial, &error))
             return trial;
         queue->next = queue->next->newer;
-        if (trial->attempt)
+        if (passed_over)
             continue;
         if (error.code == ERROR_UNAVAILABLE)
             wait_for(trial, text_format("Waiting, because %s", error.message));
@@ -101,10 +112,12 @@ static void place_here(Trial *trial, bool *gpus_spoken_for) {
         *gpus_spoken_for = true;
         wait_for(trial, text_format("Waiting for a free GPU: it needs %s of the service's %zu",
                                     number_text(wanted).text, json_array_size(gpus->ids)));
-    } else if (state->running_here >= state->config->max_running_trials) {
+        trial->lack = LACK_GPUS;
+    } else if (host_is_full(state)) {
         wait_for(trial,
                  text_format("Waiting for a free slot: the service's limit is %zu running trials (maxRunningTrials)",
                              state->config->max_running_trials));
+        trial->lack = LACK_SLOT;
     } else {
         attempt_begin(trial, grant);
     }
@@ -135,7 +148,7 @@ void schedule(State *state) {
     for (bool gpus_spoken_for = false;;) {
         Queue *first = NULL;
         array_each (queue, &queues)
-            if (peek(queue) && (!first || goes_before(queue->next->value, first->next->value)))
+            if (peek(queue, gpus_spoken_for) && (!first || goes_before(queue->next->value, first->next->value)))
                 first = queue;
         if (!first)
             break;

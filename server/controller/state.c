@@ -17,7 +17,8 @@ static void open_envelope(void *argument) {
     AUTO_FREE Envelope *envelope = argument;
     if (!envelope->state->closed)
         envelope->apply(envelope->state, envelope->event);
-    envelope->release(envelope->event);
+    if (envelope->release)
+        envelope->release(envelope->event);
 }
 
 void state_post(State *state, Handler *apply, Task *release, void *event) {

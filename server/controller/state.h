@@ -53,6 +53,9 @@ typedef struct {
     bool removing;       // deleted, and its files are being removed
 } Experiment;
 
+// What of this host a pending trial has been told that it waits for.
+typedef enum { LACK_NOTHING, LACK_SLOT, LACK_GPUS } Lack;
+
 typedef struct {
     Experiment *experiment;
     TrialRow row;
@@ -60,6 +63,7 @@ typedef struct {
     json_t *job;        // NULL for an external trial
     TrialLaunch launch; // whole once `lowered`
     bool lowered;
+    Lack lack;
     Attempt *attempt; // NULL while there is none under way
     LoopTimer *timer; // an external trial's lease, or the time that a trial gets to obey "stop"
     bool changed;
@@ -109,7 +113,7 @@ struct State {
 
 void state_after_commit(State *state, Effect *effect, int64_t id);
 
-// From any thread: has `apply` called in a turn, unless the state has closed, and then `release` in any case.
+// From any thread: has `apply` called in a turn, unless the state has closed, and then `release`, if any.
 typedef void Handler(State *state, void *event);
 void state_post(State *state, Handler *apply, Task *release, void *event);
 

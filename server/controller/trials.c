@@ -151,6 +151,7 @@ void trial_set_state(Trial *trial, TrialState state, const char *message) {
     trial->experiment->progress.counts[row->state]--;
     trial->experiment->progress.counts[row->state = state]++;
     text_assign(&row->message, message);
+    trial->lack = LACK_NOTHING;
     if (state == TRIAL_RUNNING && !row->start_time)
         row->start_time = clock_now();
     trial_changed(trial);
