@@ -83,7 +83,10 @@ static void conclude(Attempt *attempt) {
         break;
     case NEXT_ATTEMPT:
         trial->row.failures += judgement.outcome == ATTEMPT_FAILED;
-        attempt_begin(trial, grant);
+        if (launch_lower(trial, &(Error){0}))
+            attempt_begin(trial, grant);
+        else
+            trial_set_state(trial, TRIAL_PENDING, NULL); // the scheduler says why
     }
 }
 

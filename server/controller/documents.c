@@ -21,6 +21,11 @@ static void store_change(State *state, CommandKind kind, DocumentRow *row) {
     state->schedule_needed = true;
     map_each (entry, &state->experiments)
         experiment_touch(entry->value);
+    // An attempt starts with the values of that moment.
+    map_each (entry, &state->trials) {
+        Trial *trial = entry->value;
+        trial->lowered &= !text_equal(trial->experiment->row.namespace, row->namespace);
+    }
 }
 
 void command_change_document(Call *call) {

@@ -61,8 +61,8 @@ typedef struct {
     TrialRow row;
     Summary *summaries; // by metric
     json_t *job;        // NULL for an external trial
-    TrialLaunch launch; // whole once `lowered`
-    bool lowered;
+    TrialLaunch launch;
+    bool lowered; // `launch` is whole, and fit for the next attempt
     Lack lack;
     Attempt *attempt; // NULL while there is none under way
     LoopTimer *timer; // an external trial's lease, or the time that a trial gets to obey "stop"

@@ -218,3 +218,27 @@ def test_a_trial_waits_for_its_secret_which_is_never_shown(service):
     ]
     assert {path.read_text() for path in service.data.glob("trials/**/seen")} == {"hunter2 é"}
     assert not any(form in json.dumps(shown) + service.log for form in ("hunter2", "aHVudGVy"))
+
+
+@pytest.mark.parametrize("next_attempt", ["resumed", "retried", "retried after a restart without it"])
+def test_an_attempt_gets_the_secret_as_it_is_when_it_starts(service, gate, next_attempt):
+    path = "/api/v1/namespaces/default/secrets/keys"
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}}
+    service.create(secret | {"stringData": {"KEY": "old"}})
+    command = ["sh", "-c", gate.script + '[ "$KEY" = new ] && echo loss=1']
+    env = [{"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "keys", "key": "KEY"}}}]
+    service.create(manifest(maxTrialCount=1, trialTemplate={"command": command, "env": env, "backoffLimit": 1}))
+    gate.wait(1)
+    service.delete(path)
+    if "restart" in next_attempt:
+        service.restart()
+        gate.open()
+        waiting_messages(service, 1, "keys")
+    service.create(secret | {"stringData": {"KEY": "new"}})
+    if next_attempt == "resumed":
+        service.post("experiments/demo/interrupt")
+        service.wait_for_trials(1, "Created")
+        edit(service, suspend=False)
+    gate.open()
+    assert service.wait()["status"].get("trialsSucceeded") == 1
+    assert len(gate.starts()) == 2
