@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/magic.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 #include <uuid/uuid.h>
@@ -66,6 +67,9 @@ static Store *connect_to(const char *data_folder, int flags, Error *error) {
         error_fill_errno(error, "cannot open the database %s", path);
         return NULL;
     }
+    // It holds Secrets, and the folder may be one that others can read. SQLite's other files take this one's mode.
+    if (flags & SQLITE_OPEN_CREATE)
+        mknod(path, S_IFREG | 0600, 0);
     Store *store = NEW(Store);
     if (sqlite3_open_v2(path, &store->database, flags | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) {
         error_fill(error, ERROR_SYSTEM, "", "cannot open the database %s: %s", path, sqlite3_errmsg(store->database));

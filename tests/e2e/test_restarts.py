@@ -134,3 +134,11 @@ def test_a_database_that_is_not_ours_to_read_is_refused_untouched(service, trimp
     before = path.read_bytes()
     assert cause in trimpot("serve", "--data", service.data, "--listen", f"127.0.0.1:{service.port}", status=1).stderr
     assert path.read_bytes() == before
+
+
+def test_a_data_folder_that_others_can_read_shows_them_no_file(start_service, tmp_path):
+    data = tmp_path / "open"
+    data.mkdir(0o755)
+    start_service(data=data).run(manifest())
+    assert (data / "trimpot.db-wal").exists()
+    assert [path.name for path in data.iterdir() if path.stat().st_mode & 0o077] == []
