@@ -14,10 +14,31 @@ static void copy_members(json_t *to, const json_t *from, const char *const *name
             json_object_set_new(to, *names, json_deep_copy(json_object_get(from, *names)));
 }
 
+// In a job, $$ is one $. The short form is written for a program, often a shell, so there only $$( is an escape.
+static void keep_dollars(json_t *word) {
+    AUTO_BUFFER Buffer kept = {0};
+    const char *text = json_string_value(word);
+    for (const char *pair; text && (pair = strstr(text, "$$")); text = pair + 2) {
+        buffer_append(&kept, text, pair + 2 - text);
+        if (pair[2] != '(' && !text_starts_with(pair + 1, "${trial"))
+            buffer_add(&kept, "$$");
+    }
+    if (!kept.length)
+        return;
+    buffer_add(&kept, text);
+    json_string_set_nocheck(word, kept.data);
+}
+
 static json_t *short_form_job(const json_t *template) {
     const char *name = doc_text(template, "primaryContainerName");
     json_t *container = json_pack("{s:s}", "name", name ? name : "training");
     copy_members(container, template, CHOICES("image", "command", "workingDir", "env", "resources"));
+    json_t *entry;
+    size_t i;
+    json_array_foreach (doc_get(container, "command"), i, entry)
+        keep_dollars(entry);
+    json_array_foreach (doc_get(container, "env"), i, entry)
+        keep_dollars(doc_get(entry, "value"));
     json_t *spec = json_pack("{s:i}", "backoffLimit", 0);
     copy_members(spec, template, CHOICES("backoffLimit", "activeDeadlineSeconds"));
     json_object_set_new(spec, "template",

@@ -118,7 +118,7 @@ def test_a_trial_starts_with_default_signals_and_only_three_descriptors(runner):
         (["plain.sh"], "the program plain.sh was not found (did you mean ./plain.sh?)"),
         (["./plain.sh"], "cannot run ./plain.sh in {folder}: Permission denied"),
         (["./windows.sh"], "has the file Windows line ends?"),
-        (["/bin/sh", "-c", "kill -SEGV $$$$"], "killed by signal 11 (Segmentation fault)"),
+        (["/bin/sh", "-c", "kill -SEGV $$"], "killed by signal 11 (Segmentation fault)"),
     ],
 )
 def test_a_failure_names_its_cause(runner, trimpot, command, message):

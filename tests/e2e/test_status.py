@@ -221,3 +221,10 @@ def test_deleting_stops_trials_and_leaves_no_rows_or_files(service, trimpot, gat
         for table in ("experiments", "progress", "trials", "jobs", "attempts", "points"):
             assert database.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)
     assert service.start().run(manifest())["status"]["trialsSucceeded"] == 3
+
+
+def test_the_short_form_passes_a_double_dollar_as_it_is(service):
+    words = ["$$", "a$$$b", "$$(V)", "$(V)", "$${trialParameters.x}"]
+    template = {"command": ["echo", *words], "env": [{"name": "V", "value": "pa$$word"}]}
+    service.run(manifest(maxTrialCount=1, parameters=[parameter("x", "int", min=5, max=5)], trialTemplate=template))
+    assert service.get(f"trials/{name_of(service.trials()[0])}/log") == "$$ a$$$b $(V) pa$$word $5\n"
