@@ -7,8 +7,9 @@
 
 // A key belongs to one route of one object, so workers may number their requests.
 static char *scoped_key(const Command *command) {
-    const char *route = command->kind == COMMAND_ASK ? "ask" : command->kind == COMMAND_IMPORT ? "import" : "metrics";
-    return text_format("%s/%s/%s", command->name, route, command->idempotency_key);
+    static const char *const routes[] = {
+        [COMMAND_ASK] = "ask", [COMMAND_IMPORT] = "import", [COMMAND_METRICS] = "metrics", [COMMAND_RETRY] = "retry"};
+    return text_format("%s/%s/%s", command->name, routes[command->kind], command->idempotency_key);
 }
 
 static int64_t fingerprint(const Command *command) {

@@ -4,6 +4,7 @@
 #include "server/controller/edits.h"
 #include "server/controller/experiments.h"
 #include "server/controller/objects.h"
+#include "server/controller/receipts.h"
 #include "server/controller/tracker.h"
 #include "server/controller/trials.h"
 
@@ -72,7 +73,7 @@ static const char *when_it_runs(const Experiment *experiment) {
 void command_retry(Call *call, const Target *target) {
     Experiment *experiment = target->experiment;
     const ExperimentSpec *spec = experiment->spec;
-    if (!check_no_body(call))
+    if (!check_no_body(call) || receipt_replay(call, experiment))
         return;
     if (target->active) {
         call_refuse(call, ERROR_CONFLICT, "trial \"%s\" has not finished; wait for it or kill it first",
@@ -89,6 +90,8 @@ void command_retry(Call *call, const Target *target) {
     tracker_reconsider(experiment);
     AUTO_FREE char *message = text_format("the point of trial %s is queued, and runs as a new trial %s",
                                           target->row->name, when_it_runs(experiment));
-    call_succeed(call, json_pack("{s:s, s:s, s:s, s:s}", "apiVersion", "v1", "kind", "Status", "status", "Success",
-                                 "message", message));
+    json_t *reply = json_pack("{s:s, s:s, s:s, s:s}", "apiVersion", "v1", "kind", "Status", "status", "Success",
+                              "message", message);
+    receipt_keep(call, experiment, reply);
+    call_succeed(call, reply);
 }

@@ -68,6 +68,14 @@ def test_a_killed_trial_counts_and_can_be_retried(service, gate):
     assert (state(killed), state(retried), assignments(retried)) == ("Killed", "Succeeded", assignments(killed))
 
 
+def test_a_retry_with_a_key_takes_effect_once(service):
+    service.create(external())
+    (trial,) = evaluate(service, 1)
+    for _ in range(2):
+        service.post(f"trials/{name_of(trial)}/retry", headers={"Idempotency-Key": "once"})
+    assert [assignments(new) == assignments(trial) for new in ask(service, 2)] == [True, False]
+
+
 def test_initial_trials_run_first_also_when_added_later(service):
     service.create(external(initialTrials=[{"x": 0.25}, {"x": "0.5"}]))
     first = [assignments(trial)["x"] for trial in evaluate(service, 3)]
