@@ -12,6 +12,7 @@
 #include "server/controller/imports.h"
 #include "server/controller/objects.h"
 #include "server/controller/tracker.h"
+#include "server/controller/trials.h"
 #include "server/spec/points.h"
 
 static char *canonical(const json_t *value) {
@@ -98,11 +99,21 @@ static bool changes_spec(const Experiment *experiment, const json_t *manifest) {
     return !json_equal(doc_get(experiment->row.manifest, "spec"), doc_get(manifest, "spec"));
 }
 
+static void hold_back_pending(Experiment *experiment) {
+    map_each (entry, &experiment->trials) {
+        Trial *trial = entry->value;
+        if (!trial->attempt && trial->row.state == TRIAL_PENDING)
+            trial_set_state(trial, TRIAL_PENDING, "Waiting for the experiment to be resumed");
+    }
+}
+
 void edit_replace_spec(Experiment *experiment, ExperimentSpec *spec) {
     ExperimentRow *row = &experiment->row;
     row->generation += changes_spec(experiment, spec->manifest);
     json_auto_t *before = row->manifest;
     row->manifest = json_incref(spec->manifest);
+    if (spec->suspend && !experiment->spec->suspend)
+        hold_back_pending(experiment);
     spec_release(experiment->spec);
     experiment->spec = spec;
     experiment_changed(experiment);

@@ -146,6 +146,14 @@ def test_raising_the_parallelism_starts_trials(service, gate):
     assert len(service.wait_for_trials(3)) == 3
 
 
+def test_a_pending_trial_says_when_it_waits_for_a_resume(start_service, gate):
+    service = start_service(config={"maxRunningTrials": 1})
+    service.create(gate.manifest(parallelTrialCount=3))
+    for suspend, about in [(False, "maxRunningTrials"), (True, "resumed"), (False, "maxRunningTrials")]:
+        edit(service, suspend=suspend)
+        waiting_messages(service, 2, about)
+
+
 def test_the_machine_is_shared_fairly(start_service, gate):
     service = start_service(config={"maxRunningTrials": 4})
     service.create(gate.manifest(name="early", maxTrialCount=50, parallelTrialCount=8))
