@@ -120,10 +120,11 @@ static void report_unknown(const Field *members, const char *name, const char *p
     array_free(&names);
 }
 
-// Generated clients write null for what is not set, and Go's write "" for a choice that is not made.
+// Generated clients write null for what is not set, and Go's write "" for a choice or a bound that is not.
 static bool is_unset(const Field *field, const json_t *value) {
     bool empty = text_equal(json_string_value(value), "") || (json_is_array(value) && !json_array_size(value));
-    return !value || json_is_null(value) || (empty && (field->required || choices_of(field)));
+    return !value || json_is_null(value) ||
+           (empty && (field->required || choices_of(field) || field->type == FIELD_NUMERAL));
 }
 
 static json_t *read_object(const Field *members, const json_t *value, const char *path, const SchemaReader *reader) {

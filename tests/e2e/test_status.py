@@ -228,3 +228,9 @@ def test_the_short_form_passes_a_double_dollar_as_it_is(service):
     template = {"command": ["echo", *words], "env": [{"name": "V", "value": "pa$$word"}]}
     service.run(manifest(maxTrialCount=1, parameters=[parameter("x", "int", min=5, max=5)], trialTemplate=template))
     assert service.get(f"trials/{name_of(service.trials()[0])}/log") == "$$ a$$$b $(V) pa$$word $5\n"
+
+
+def test_an_empty_bound_is_no_bound_as_in_katib(service):
+    space = [parameter("x", min="0", max="1", step=""), parameter("c", "categorical", list=["a"], min="", max="")]
+    stored = service.create(external(parameters=space))["spec"]["parameters"]
+    assert not any("" in entry["feasibleSpace"].values() for entry in stored)
