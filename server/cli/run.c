@@ -78,8 +78,12 @@ static void announce(Session *session, const Submitted *submitted) {
 
 static ExitStatus conclude(const Session *session, const json_t *experiment) {
     const char *format = arguments_value(session->arguments, "output", NULL);
-    if (text_equal(object_state(experiment), "Succeeded") && experiment_best_trial(experiment))
-        print_note("%s.", doc_text(object_condition(experiment), "message"));
+    // Without a best trial it is no success, but the user still has to learn which limit ended it.
+    if (text_equal(object_state(experiment), "Succeeded")) {
+        const char *message = doc_text(object_condition(experiment), "message") ?: "";
+        AUTO_FREE char *plain = text_replace(message, "has succeeded", "has ended");
+        print_note("%s.", experiment_best_trial(experiment) ? message : plain);
+    }
     if (format)
         print_document(experiment, format);
     else

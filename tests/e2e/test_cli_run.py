@@ -255,3 +255,8 @@ def test_run_says_what_it_waits_for(trimpot):
     assert waiting == f"demo: {condition(stored(trimpot, 'demo'))['message']}\n"
     run.send_signal(signal.SIGINT)
     assert run.wait() == 1
+
+
+def test_run_names_the_limit_that_left_it_without_a_result(trimpot):
+    path = trimpot.write("slow.yaml", manifest(script="sleep 777", activeDeadlineSeconds=1))
+    assert "has ended: activeDeadlineSeconds (1) is reached" in trimpot("run", path, status=1).stderr
