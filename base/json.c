@@ -186,9 +186,8 @@ const char *doc_type_name(const json_t *value) {
 
 #ifdef __SANITIZE_THREAD__
 // jansson counts references atomically, but first tests for an immortal value with a plain read, which is harmless.
-// Counts that drop inside the library go unseen, so the last owner's freeing would look like a race too.
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void) {
-    return "race:json_incref\nrace:json_decref\nrace:json_delete\n";
+    return "race:json_incref\nrace:json_decref\n";
 }
 #endif

@@ -96,9 +96,12 @@ bool request_submit(Request *request, CommandKind kind, const json_t *body,
 }
 
 void request_finish(Command *command, json_t *reply, const Error *error) {
+    Request *request = command->context;
     json_auto_t *outcome = reply;
+    // The controller may share it, and ThreadSanitizer cannot follow jansson's reference counts to another thread.
+    json_decref(TAKE(request->submitted));
     if (outcome)
-        reply_document(command->context, command->kind == COMMAND_CREATE ? 201 : 200, outcome);
+        reply_document(request, command->kind == COMMAND_CREATE ? 201 : 200, outcome);
     else
-        reply_error(command->context, error);
+        reply_error(request, error);
 }
