@@ -53,7 +53,8 @@ _reservations = []
 
 
 def free_port():
-    """A port that stays ours across restarts: below the kernel's ephemeral range, and reserved as shims reserve theirs."""
+    """A port that stays ours across restarts: below the kernel's ephemeral range, and reserved as
+    shims reserve theirs."""
     while True:
         port = random.SystemRandom().randrange(12000, 30000)
         reservation = socket.socket(socket.AF_UNIX)
