@@ -4,6 +4,9 @@
 #include "algorithms/gp/gp.h"
 #include "algorithms/history.h"
 
+// An axis with no more values than this is searched by trying them all, and not by its gradient.
+enum { FEW_LEVELS = 12 };
+
 // Turns positions in the cube into the inputs of a process.
 typedef struct {
     const Cube *cube;

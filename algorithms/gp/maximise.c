@@ -12,7 +12,6 @@ enum {
     ROUGH_SHARE = 8,   // a rough search draws this many times fewer places
     MOST_CHANGES = 96, // tried in one sweep
     MOST_SWEEPS = 6,
-    FEW_LEVELS = 12,   // a sweep tries all values of such an axis, and the gradient ignores it
     MOST_SLIDING = 32, // axes that follow the gradient at once
 };
 

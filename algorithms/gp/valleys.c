@@ -36,8 +36,8 @@ static double patience_spent(const Landscape *landscape, size_t rank, double rea
     return since / (PATIENCE + PATIENCE_PER_AXIS * (double)landscape->history->cube->count);
 }
 
-bool valleys_best_has_settled(const Landscape *landscape) {
-    return patience_spent(landscape, 0, INFINITY) >= 1;
+double valleys_staleness(const Landscape *landscape) {
+    return patience_spent(landscape, 0, INFINITY);
 }
 
 size_t valleys_find_rival(const Landscape *landscape) {

@@ -9,7 +9,7 @@ typedef struct {
     const double *lengths; // per axis; a long one counts for little
 } Landscape;
 
-// Whether many trials have gone by since the search first came to where the best one is.
-bool valleys_best_has_settled(const Landscape *landscape);
+// Grows with the trials since the search first came to where the best one is. From 1, that place has settled.
+double valleys_staleness(const Landscape *landscape);
 // The rank of the best trial that lies far from all better ones and has not settled, or 0 if there is none.
 size_t valleys_find_rival(const Landscape *landscape);

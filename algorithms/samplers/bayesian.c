@@ -16,10 +16,14 @@ static const double MOST_INITIAL = 10;
 static const double INITIAL_WIDTH = 0.85; // of auto's first points, as a share of each range
 static const double REFIT_GROWTH = 0.06;  // new results, as a share of the model's trials
 // A fitted model is too sure of itself, most of all when it has stopped finding better places.
-static const double DOUBT = 1.2;
-static const double LATE_DOUBT = 2;
-static const double LOCAL_SHARE = 0.4; // of the turns that do not go to another valley
-static const double RIVAL_SHARE = 0.4; // of the turns, once the best trial has settled
+static const double DOUBT = 1.25;
+static const double MOST_DOUBT = 2.5;
+static const double LOCAL_SHARE = 0.5; // of the turns that do not go to another valley
+// Of the turns, once the best trial has settled. The share grows with its staleness.
+static const double RIVAL_SHARE = 0.35;
+static const double MOST_RIVAL_SHARE = 0.7;
+static const double SHARE_WITHOUT_DETAIL = 0.4;
+static const double QUIET = 0.003; // noise with less variance, as a share of the losses', is negligible
 
 // Kept with each trial whose proposal refitted the global model, since each fit starts from the one before.
 typedef struct {
@@ -165,20 +169,35 @@ static bool choose_globally(Turn *turn, double doubt, Proposal *proposal) {
     return fitted;
 }
 
+static bool has_fine_axis(const Cube *cube) {
+    for (size_t j = 0; j < cube->count; j++)
+        if (!cube->axes[j].categorical && cube->axes[j].levels > FEW_LEVELS)
+            return true;
+    return false;
+}
+
 static bool choose_automatically(Turn *turn, Proposal *proposal) {
     const History *history = turn->history;
     if (!turn->note || own_trials(history) < LOCAL_START)
         return choose_globally(turn, DOUBT, proposal);
     AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
     Landscape landscape = {history, &turn->standings, lengths};
-    bool settled = history->objective_count == 1 && valleys_best_has_settled(&landscape);
+    double staleness = history->objective_count == 1 ? valleys_staleness(&landscape) : 0;
+    double rival_share = staleness < 1 ? 0 : fmin(RIVAL_SHARE * staleness, MOST_RIVAL_SHARE);
+    double local_share = LOCAL_SHARE * (1 - rival_share);
+    // While the global model sees every trial, local ones only add detail, which noise hides and a coarse space lacks.
+    bool fine = has_fine_axis(history->cube), quiet = exp(turn->shapes[GP_NOISE]) < QUIET;
+    if (turn->standings.count <= MODEL_TRIALS && !(fine && quiet)) {
+        rival_share *= SHARE_WITHOUT_DETAIL;
+        local_share *= fine ? SHARE_WITHOUT_DETAIL : 0;
+    }
     // Multiples of the golden ratio deal the turns out evenly, whatever the shares.
-    double phase = fmod((double)own_trials(history) * 0.6180339887, 1), rival_share = settled ? RIVAL_SHARE : 0;
+    double phase = fmod((double)own_trials(history) * 0.6180339887, 1);
     size_t rank = phase > 1 - rival_share ? valleys_find_rival(&landscape) : 0;
-    if ((rank > 0 || phase < LOCAL_SHARE * (1 - rival_share)) &&
-        local_choose(&landscape, rank, turn->rng, proposal->point))
+    if ((rank > 0 || phase < local_share) && local_choose(&landscape, rank, turn->rng, proposal->point))
         return true;
-    return choose_globally(turn, settled ? LATE_DOUBT : DOUBT, proposal);
+    double boldness = staleness < 1 ? 0 : rng_uniform(turn->rng);
+    return choose_globally(turn, DOUBT * pow(MOST_DOUBT / DOUBT, boldness), proposal);
 }
 
 static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng *rng, Proposal *proposal) {
