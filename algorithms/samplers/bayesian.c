@@ -15,10 +15,12 @@ static const double FEWEST_INITIAL = 5;
 static const double MOST_INITIAL = 10;
 static const double INITIAL_WIDTH = 0.85; // of auto's first points, as a share of each range
 static const double REFIT_GROWTH = 0.06;  // new results, as a share of the model's trials
-// A fitted model is too sure of itself, most of all when it has stopped finding better places.
-static const double DOUBT = 1.25;
-static const double MOST_DOUBT = 2.5;
-static const double LOCAL_SHARE = 0.5; // of the turns that do not go to another valley
+// A fitted model is too sure of itself: more so between the values of a fine axis, and when it has stopped finding
+// better places. These multiply its deviations.
+static const double DOUBT = 1.1;
+static const double FINE_DOUBT = 1.5;
+static const double MOST_LATE_DOUBT = 1.8; // on top of those
+static const double LOCAL_SHARE = 0.5;     // of the turns that do not go to another valley
 // Of the turns, once the best trial has settled. The share grows with its staleness.
 static const double RIVAL_SHARE = 0.35;
 static const double MOST_RIVAL_SHARE = 0.7;
@@ -146,8 +148,15 @@ static FitEffort effort_due(const Turn *turn, const Model *model) {
     return turn->note->fits % THOROUGH_EVERY == 0 ? FIT_THOROUGH : FIT_ONWARD;
 }
 
+static bool has_fine_axis(const Cube *cube) {
+    for (size_t j = 0; j < cube->count; j++)
+        if (!cube->axes[j].categorical && cube->axes[j].levels > FEW_LEVELS)
+            return true;
+    return false;
+}
+
 // False after a numerical failure.
-static bool choose_globally(Turn *turn, double doubt, Proposal *proposal) {
+static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
     size_t axes = turn->history->cube->count;
     TrialNumber trials[MODEL_TRIALS];
     size_t count = standings_sample(&turn->standings, MODEL_TRIALS, trials);
@@ -161,6 +170,9 @@ static bool choose_globally(Turn *turn, double doubt, Proposal *proposal) {
     AUTO_FREE double *corners = NEW_ARRAY(double, 2 * axes);
     for (size_t j = 0; j < axes; j++)
         corners[axes + j] = 1;
+    double doubt = has_fine_axis(turn->history->cube) ? FINE_DOUBT : DOUBT;
+    if (late)
+        doubt *= pow(MOST_LATE_DOUBT, rng_uniform(turn->rng));
     Aim aim = {turn->state->goal, doubt, turn->standings.target, corners, corners + axes};
     // If all that it looked at had been tried, the search finds an untried point near the best.
     if (fitted && !model_choose(&model, aim, turn->rng, proposal->point))
@@ -169,17 +181,10 @@ static bool choose_globally(Turn *turn, double doubt, Proposal *proposal) {
     return fitted;
 }
 
-static bool has_fine_axis(const Cube *cube) {
-    for (size_t j = 0; j < cube->count; j++)
-        if (!cube->axes[j].categorical && cube->axes[j].levels > FEW_LEVELS)
-            return true;
-    return false;
-}
-
 static bool choose_automatically(Turn *turn, Proposal *proposal) {
     const History *history = turn->history;
     if (!turn->note || own_trials(history) < LOCAL_START)
-        return choose_globally(turn, DOUBT, proposal);
+        return choose_globally(turn, false, proposal);
     AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
     Landscape landscape = {history, &turn->standings, lengths};
     double staleness = history->objective_count == 1 ? valleys_staleness(&landscape) : 0;
@@ -196,8 +201,7 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
     size_t rank = phase > 1 - rival_share ? valleys_find_rival(&landscape) : 0;
     if ((rank > 0 || phase < local_share) && local_choose(&landscape, rank, turn->rng, proposal->point))
         return true;
-    double boldness = staleness < 1 ? 0 : rng_uniform(turn->rng);
-    return choose_globally(turn, DOUBT * pow(MOST_DOUBT / DOUBT, boldness), proposal);
+    return choose_globally(turn, staleness >= 1, proposal);
 }
 
 static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng *rng, Proposal *proposal) {
@@ -211,7 +215,7 @@ static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng
     if (is_opening(&turn))
         choose_opening(&turn, context->problem->seed, proposal->point);
     else
-        chosen = state->automatic ? choose_automatically(&turn, proposal) : choose_globally(&turn, DOUBT, proposal);
+        chosen = state->automatic ? choose_automatically(&turn, proposal) : choose_globally(&turn, false, proposal);
     if (chosen)
         cube_decode(context->cube, proposal->point, proposal->point);
     else
