@@ -111,11 +111,15 @@ static void move_to_untried(const Search *search, Rng *rng, double *point) {
     memcpy(point, history_first_untried(&search->history), cube->count * sizeof(double));
 }
 
+bool search_has_tried_all(Search *search) {
+    return !(search->type->capabilities & SAMPLER_REPEATS) && !history_first_untried(&search->history);
+}
+
 ProposalStatus search_propose(Search *search, Proposal *proposal) {
     const Cube *cube = &search->cube;
     bool repeats = search->type->capabilities & SAMPLER_REPEATS;
     *proposal = (Proposal){.parent = NO_TRIAL};
-    if (!repeats && !history_first_untried(&search->history))
+    if (search_has_tried_all(search))
         return PROPOSAL_EXHAUSTED;
 
     proposal->point = NEW_ARRAY(double, cube->count);

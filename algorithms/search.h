@@ -74,6 +74,8 @@ TrialNumber search_add_prior(Search *search, const double *point);
 // `losses` has one value per objective, lower being better; `violations` one per constraint, met when at most 0 (NaN
 // if unreported). Both are ignored for a crashed or abandoned trial.
 void search_finish(Search *search, TrialNumber trial, Outcome outcome, const double *losses, const double *violations);
+// Whether a finite space has no untried point left, for a sampler that repeats none.
+bool search_has_tried_all(Search *search);
 // Chooses the next point. When it is ready, the caller adds it before proposing again, and frees the proposal.
 ProposalStatus search_propose(Search *search, Proposal *proposal);
 void proposal_free(Proposal *proposal);

@@ -145,6 +145,9 @@ static void propose(void *argument) {
         sampling->numbered++;
         array_push(&sampling->proposals, proposal);
     }
+    // Outside workers that have had every point may never ask again.
+    if (search_has_tried_all(sampling->search))
+        sampling->status = PROPOSAL_EXHAUSTED;
     sampling->spent = clock_steady() - began;
     state_post(sampling->state, take_proposals, free_proposals, sampling);
 }

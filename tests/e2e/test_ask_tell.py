@@ -174,3 +174,9 @@ def test_a_bad_request_names_its_cause_and_changes_nothing(service):
         reply = service.request("POST", path, body)
         assert (reply.status, cause in reply.text) == (status, True), (path, body, reply.text)
     assert (service.get("trials"), service.get("experiments")) == before
+
+
+def test_the_last_tell_of_a_finite_space_ends_the_experiment_without_another_ask(service):
+    service.create(external(parameters=[parameter("x", "int", min=1, max=2)]))
+    evaluate(service, 2)
+    assert condition(service.experiment())["reason"] == "ExperimentSuggestionEndReached"
