@@ -1,7 +1,6 @@
 #include "algorithms/gp/acquisition.h"
 
 static const double BOUND_DEVIATIONS = 1.96;
-static const double SPACING = 0.04;    // from running trials, on one axis; divided by the square of the axes' number
 static const double GUIDE_SCALE = 0.3; // brings standardised predictions within the kernel's cap on distances
 
 static const double GUIDE_PULL = 30; // towards what the guide likes; divided by the number of trials, so it fades
@@ -59,10 +58,10 @@ static double goal_score(const Goal *goal, double mean, double deviation) {
     return goal->kind == GOAL_CHANCE ? log_chance(z) : log_improvement(z, deviation);
 }
 
-static double crowding(const Acquisition *acquisition, const double *unit) {
+double acquisition_crowding(const Acquisition *acquisition, const double *unit, double spacing) {
     size_t axes = acquisition->history->cube->count;
-    double spacing = SPACING / (double)(axes * axes), penalty = 0;
-    for (size_t i = 0; i < acquisition->avoided_count; i++) {
+    double penalty = 0;
+    for (size_t i = 0; spacing > 0 && i < acquisition->avoided_count; i++) {
         const double *other = history_unit(acquisition->history, acquisition->avoided[i]);
         double square = 0;
         for (size_t j = 0; j < axes && square < 1; j++) {
@@ -82,7 +81,8 @@ void acquisition_score(const Acquisition *acquisition, const double *units, size
     double pull = GUIDE_PULL / (double)(acquisition->history->trials.count - acquisition->history->prior_count + 1);
     encoder_apply(&acquisition->encoder, units, count, inputs);
     for (size_t i = 0; i < count; i++)
-        scores[i] = -crowding(acquisition, units + i * axes) - (width > axes ? pull * inputs[i * width + axes] : 0);
+        scores[i] = -acquisition_crowding(acquisition, units + i * axes, acquisition->spacing) -
+                    (width > axes ? pull * inputs[i * width + axes] : 0);
     for (const Goal *goal = acquisition->goals; goal < acquisition->goals + acquisition->goal_count; goal++) {
         gp_predict(goal->gp, inputs, count, means, deviations);
         for (size_t i = 0; i < count; i++)

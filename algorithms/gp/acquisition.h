@@ -42,11 +42,13 @@ typedef struct {
     size_t leader_count;
     const TrialNumber *avoided; // running trials to keep away from
     size_t avoided_count;
-    bool rough; // take the best of a few random places
+    double spacing; // by how much
+    bool rough;     // take the best of a few random places
 } Acquisition;
 
 // False if it found no untried place.
 bool acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *unit);
 
-// For maximise.c.
+// A penalty that is above 0 if `unit` is within `spacing` of an avoided trial.
+double acquisition_crowding(const Acquisition *acquisition, const double *unit, double spacing);
 void acquisition_score(const Acquisition *acquisition, const double *units, size_t count, double *scores);

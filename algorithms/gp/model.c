@@ -4,6 +4,7 @@ static const double LENGTH = 0.3;        // expected, times the root of the numb
 static const double CATEGORY_LENGTH = 2; // as a multiple of that
 static const double SLANT = 0.2;         // to start from: at 0 its gradient vanishes
 static const double GUIDE_TRUST = 0.8;   // how far the guide's length scales replace the usual ones
+static const double SPACING = 0.03;      // from running trials, on one axis; divided by the square of the axes' number
 static const double GUIDE_LENGTH = 0.5;
 enum {
     ONWARD_STEPS = 10,
@@ -223,5 +224,12 @@ bool model_choose(Model *model, Aim aim, Rng *rng, double *unit) {
                                .avoided = running,
                                .avoided_count = running_count,
                                .rough = history->running.count > MOST_RUNNING};
+    if (!acquisition_maximise(&acquisition, rng, unit))
+        return false;
+    double spacing = SPACING / pow((double)history->cube->count, 2);
+    if (acquisition_crowding(&acquisition, unit, spacing) == 0)
+        return true;
+    // Twice as far, or this trial would in its turn keep the next one from the best place, and so on for ever.
+    acquisition.spacing = 2 * spacing;
     return acquisition_maximise(&acquisition, rng, unit);
 }

@@ -88,7 +88,7 @@ static void parallel_points_lie_well_apart(void **state) {
         study_range(study, PARAMETER_DOUBLE, -3, 3, 0);
         study_start(study, NULL);
         study_run(study, parabola, 24, 4);
-        assert_true(study_best(study) < 1e-3);
+        assert_true(study_best(study) < 1e-5);
         for (TrialNumber trial = 24; trial < 28; trial++) {
             study_ask(study, NULL);
             for (TrialNumber other = 24; other < trial; other++)
