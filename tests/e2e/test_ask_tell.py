@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import algorithm, assignments, condition, manifest, observed, parameter, state, wait_until
 from workers import ask, edit, evaluate, external, name_of, points, tell
 

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+
 from formats.make import FOLDER, read_everything
 from harness import state
 from workers import ask, edit, evaluate, tell

@@ -6,6 +6,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import algorithm, assignments, manifest, parameter, state, wait_until
 from workers import ask, evaluate, external, name_of, points, tell
 

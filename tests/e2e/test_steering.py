@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from harness import assignments, condition, manifest, observed, state, wait_until
 from workers import ask, edit, evaluate, external, name_of, tell
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from clients import asking_and_telling, drive, reporting
+
 from faults.oversized import BODIES, backtracking_filter, cap_memory, endless_line
 from harness import Sandbox, Service, manifest, parameter, state, wait_until
 from workers import ask, edit, external, name_of

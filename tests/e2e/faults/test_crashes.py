@@ -5,8 +5,9 @@ import random
 import shutil
 import time
 
-from harness import BINARY, state, wait_until
 from ledger import Ledger, check_integrity
+
+from harness import BINARY, state, wait_until
 from workers import name_of, points
 
 CRASHES = int(os.environ.get("TRIMPOT_CRASHES", 20))

@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BINARY, manifest, unavailable, wait_until
 from ledger import Ledger, check_integrity
+
+from harness import BINARY, manifest, unavailable, wait_until
 from workers import external, points
 
 

@@ -1,8 +1,9 @@
 """Input past a stated limit is refused by a service that has little memory to spare."""
 
 import pytest
-from harness import condition, observed
 from oversized import BODIES, SPARE_MEMORY, backtracking_filter, cap_memory, endless_line
+
+from harness import condition, observed
 
 
 @pytest.mark.parametrize("name", BODIES)
