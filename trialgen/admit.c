@@ -59,15 +59,18 @@ static void check_conditions(const json_t *template, Faults *faults) {
 }
 
 void render_report_faults(const json_t *template, const Faults *of_job, Faults *faults) {
+    const json_t *written = doc_get(template, "trialSpec");
+    const JobKind *kind = kind_find(written);
     array_each (fault, &of_job->list) {
-        const char *field = fault->field, *place = "trialSpec";
+        AUTO_FREE char *moved = kind && kind->written_field ? kind->written_field(written, fault->field) : NULL;
+        const char *field = moved ? moved : fault->field, *place = "trialSpec";
         if (doc_get(template, "command")) {
             place = "";
             for (const char *const *part = CHOICES("spec.template.spec.containers[0].", "spec."); *part; part++)
                 field += text_starts_with(field, *part) ? strlen(*part) : 0;
         }
         void (*add)(Faults *, const char *, const char *, ...) = fault->warning ? faults_warning : faults_error;
-        if (doc_get(template, "command") || doc_get(template, "trialSpec"))
+        if (doc_get(template, "command") || written)
             add(faults, *field ? place_of(place, field).text : place, "%s", fault->message);
         else
             add(faults, "configMap", "%s%s%s", field, *field ? ": " : "", fault->message);

@@ -17,6 +17,8 @@ typedef struct {
     // Optional. Finishes a substituted template, given {name: text} of the trial's parameters; NULL if it adds an
     // error.
     json_t *(*resolve)(const json_t *job, const json_t *values, Faults *faults);
+    // Optional. Where a field of the resolved job stands in the job as it was `written`.
+    char *(*written_field)(const json_t *written, const char *field);
     // Checks the job, and fills the empty plan. NULL for a kind that only a cluster can run.
     void (*lower)(Plan *plan, const json_t *job, const json_t *config, Faults *faults);
     // Set if, and only if, the kind is not a Kubernetes object: gives one that does the same, or adds an error.

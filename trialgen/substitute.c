@@ -10,6 +10,7 @@ typedef enum {
     AS_TEXT,
     AS_EXPANDED, // Kubernetes will expand $(NAME) here, which it must not find in a value
     AS_SCRIPT,   // likewise, and then a shell reads it
+    AS_ROS_TEXT, // ROS's Fn::Sub will expand ${NAME} here, which it must not find in a value
 } Insertion;
 
 static json_t *substitute_value(Substitution *substitution, const json_t *value, const char *place);
@@ -39,9 +40,10 @@ static void add_value(Script *out, const char *value, Insertion insertion) {
     else
         buffer_add(&out->text, value);
     const char *added = buffer_text(&out->text) + start;
-    if (insertion == AS_TEXT || (!strstr(added, "$(") && !strstr(added, "$$")))
+    bool for_ros = insertion == AS_ROS_TEXT;
+    if (insertion == AS_TEXT || (!for_ros && !strstr(added, "$(") && !strstr(added, "$$")))
         return;
-    AUTO_FREE char *escaped = text_replace(added, "$", "$$");
+    AUTO_FREE char *escaped = for_ros ? text_replace(added, "${", "${!") : text_replace(added, "$", "$$");
     buffer_truncate(&out->text, start);
     buffer_add(&out->text, escaped);
 }
@@ -111,8 +113,7 @@ static json_t *substitute_words(Substitution *substitution, const json_t *words,
     return copy;
 }
 
-static json_t *substitute_variable(Substitution *substitution, const json_t *value, Insertion insertion,
-                                   const char *place) {
+static json_t *substitute_as(Substitution *substitution, const json_t *value, Insertion insertion, const char *place) {
     return json_is_string(value) ? substitute_text(substitution, json_string_value(value), insertion, place)
                                  : substitute_value(substitution, value, place);
 }
@@ -134,11 +135,21 @@ static json_t *substitute_variables(Substitution *substitution, const json_t *va
         json_t *variable = json_is_object(entry) ? json_object() : json_deep_copy(entry), *member;
         json_object_foreach (entry, name, member)
             json_object_set_new(variable, name,
-                                substitute_variable(substitution, member,
-                                                    text_equal(name, "value") ? AS_EXPANDED : AS_TEXT,
-                                                    place_of(place_at(place, i).text, name).text));
+                                substitute_as(substitution, member, text_equal(name, "value") ? AS_EXPANDED : AS_TEXT,
+                                              place_of(place_at(place, i).text, name).text));
         json_array_append_new(copy, variable);
     }
+    return copy;
+}
+
+// The argument of Fn::Sub: text, or a list of text and a mapping.
+static json_t *substitute_ros_text(Substitution *substitution, const json_t *argument, const char *place) {
+    if (!json_is_array(argument))
+        return substitute_as(substitution, argument, AS_ROS_TEXT, place);
+    json_t *copy = json_array();
+    for (size_t i = 0; i < json_array_size(argument); i++)
+        json_array_append_new(
+            copy, substitute_as(substitution, json_array_get(argument, i), AS_ROS_TEXT, place_at(place, i).text));
     return copy;
 }
 
@@ -181,6 +192,8 @@ static json_t *substitute_object(Substitution *substitution, const json_t *objec
                               substitute_text(substitution, buffer_text(&script), AS_SCRIPT, here.text));
         else if (words)
             value = substitute_words(substitution, member, shell == SHELL_QUOTES_ONLY, here.text);
+        else if (text_equal(key, "Fn::Sub"))
+            value = substitute_ros_text(substitution, member, here.text);
         else if (scalars_are_variables(key) && (json_is_array(member) || json_is_object(member)))
             value = substitute_variables(substitution, member, here.text);
         else

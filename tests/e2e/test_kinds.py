@@ -220,6 +220,15 @@ def test_pai_dlc_priority_orders_the_queue(start_service, tmp_path):
     assert (tmp_path / "order").read_text().split() == ["9", "5", "2"]
 
 
+def test_faults_in_a_ros_template_are_named_where_they_stand(trimpot):
+    template = {"Resources": {"Train": pai_dlc("true", Priority=11)}, "Outputs": {"Other": {"Value": 1}}}
+    path = trimpot.write("experiment.yaml", experiment(template))
+    line = next(number for number, text in enumerate(path.read_text().splitlines(), 1) if "Priority" in text)
+    errors = trimpot("validate", path, status=2).stderr
+    assert f":{line}: spec.trialTemplate.trialSpec.Resources.Train.Properties.Priority: must be from 1 to 9" in errors
+    assert "warning: spec.trialTemplate.trialSpec.Outputs.Other: is left out" in errors
+
+
 ENTRY_POINT = """import os
 
 class Model:

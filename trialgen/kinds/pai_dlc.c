@@ -137,6 +137,7 @@ const JobKind PAI_DLC_JOB = {
     .success_type = "Succeeded",
     .primary_labels = labels_of_master,
     .resolve = ros_resolve,
+    .written_field = ros_written_field,
     .lower = lower,
     .to_kubernetes = pai_dlc_to_kubernetes,
     .native = native,

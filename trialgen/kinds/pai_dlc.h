@@ -29,4 +29,5 @@ json_t *pai_dlc_to_kubernetes(const json_t *job, const json_t *config, Faults *f
 bool ros_is_template(const json_t *job);
 // The job's resource, with Refs and functions evaluated. NULL if it adds an error.
 json_t *ros_resolve(const json_t *job, const json_t *values, Faults *faults);
+char *ros_written_field(const json_t *written, const char *field);
 json_t *ros_template(const json_t *resource);

@@ -1,10 +1,28 @@
 // As much of Alibaba's Resource Orchestration Service as it takes to get one job out of a template, and back into one.
 #include <string.h>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "trialgen/kinds/pai_dlc.h"
 
 enum { MOST_RESOLVED_BYTES = 4 << 20 }; // of all that Refs give, since one value can be referred to many times
+
+#define ROS_VERSION "2015-09-01"
+#define JOB_ALONE "is left out: a trial is the " PAI_DLC_TYPE " alone"
+
+static const JobField SECTIONS[] = {{"ROSTemplateFormatVersion", HOLDS_TEXT, .choices = CHOICES(ROS_VERSION)},
+                                    {"Parameters", HOLDS_MAP},
+                                    {"Resources", HOLDS_MAP},
+                                    {"Outputs", HOLDS_MAP},
+                                    {"Description"},
+                                    {"Metadata"},
+                                    {"Conditions", .unused = JOB_ALONE},
+                                    {"Locals", .unused = JOB_ALONE},
+                                    {"Mappings", .unused = JOB_ALONE},
+                                    {"Rules", .unused = JOB_ALONE},
+                                    {"Transform", .unused = JOB_ALONE},
+                                    {"Workspace", .unused = JOB_ALONE},
+                                    {0}};
 
 typedef struct {
     const json_t *declared, *values;
@@ -31,6 +49,40 @@ static void check_allowed(const Resolver *resolver, const char *name, const json
                      text);
 }
 
+static void check_bounds(const Resolver *resolver, const char *name, const json_t *value) {
+    static const struct {
+        const char *name;
+        bool of_length, upper;
+    } bounds[] = {{"MinValue"}, {"MaxValue", .upper = true}, {"MinLength", true}, {"MaxLength", true, true}};
+    AUTO_FREE char *text = doc_scalar_text(value);
+    double characters = 0, number, limit;
+    for (const char *byte = text; byte && *byte; byte++)
+        characters += (*byte & 0xC0) != 0x80;
+    for (size_t i = 0; text && i < COUNT_OF(bounds); i++) {
+        AUTO_FREE char *bound = doc_scalar_text(doc_get(json_object_get(resolver->declared, name), bounds[i].name));
+        number = characters;
+        if (bound && number_parse(bound, &limit) && (bounds[i].of_length || number_parse(text, &number)) &&
+            (bounds[i].upper ? number > limit : number < limit))
+            faults_error(resolver->faults, place_of("Parameters", name).text, "\"%.80s\" is beyond its %s of %s", text,
+                         bounds[i].name, bound);
+    }
+}
+
+// Text becomes the list or mapping that the parameter's Type says it holds.
+static json_t *as_declared(const json_t *value, const char *type) {
+    const char *text = json_string_value(value);
+    json_t *parsed = NULL;
+    if (text && text_equal(type, "Json")) {
+        parsed = doc_parse_json(text, strlen(text), DOC_DEFAULT_LIMITS, &(Error){0});
+    } else if (text && text_equal(type, "CommaDelimitedList")) {
+        AUTO_FREE char *copy = text_copy(text);
+        parsed = json_array();
+        for (char *rest = *copy ? copy : NULL, *entry; (entry = strsep(&rest, ","));)
+            json_array_append_new(parsed, json_string(entry + strspn(entry, " ")));
+    }
+    return parsed ? parsed : json_deep_copy(value);
+}
+
 // NULL for a parameter that has no value, which leaves its property out.
 static json_t *refer(Resolver *resolver, const char *name, const char *place) {
     const json_t *declaration = json_object_get(resolver->declared, name),
@@ -49,12 +101,11 @@ static json_t *refer(Resolver *resolver, const char *name, const char *place) {
         return NULL;
     }
     check_allowed(resolver, name, value);
-    bool is_json_text = json_is_string(value) && text_equal(doc_text(declaration, "Type"), "Json");
-    Error error;
-    json_t *parsed =
-        is_json_text ? doc_parse_json(json_string_value(value), json_string_length(value), DOC_DEFAULT_LIMITS, &error)
-                     : NULL;
-    return parsed ? parsed : json_deep_copy(value);
+    check_bounds(resolver, name, value);
+    if (doc_get(declaration, "AllowedPattern"))
+        faults_warning(resolver->faults, place_of(place_of("Parameters", name).text, "AllowedPattern").text,
+                       "is not checked");
+    return as_declared(value, doc_text(declaration, "Type"));
 }
 
 static void add_text(const Resolver *resolver, Buffer *out, const json_t *value, const char *place) {
@@ -94,14 +145,15 @@ static json_t *fill_in(Resolver *resolver, const json_t *argument, const char *p
         return NULL;
     }
     AUTO_BUFFER Buffer out = {.limit = MOST_RESOLVED_BYTES};
-    for (const char *start, *end; !out.overflowed && (start = strstr(text, "${")) && (end = strchr(start, '}'));
+    for (const char *start, *end;
+         !out.overflowed && (start = strstr(text, "${")) && (end = strchr(start, start[2] == '!' ? '!' : '}'));
          text = end + 1) {
         buffer_append(&out, text, start - text);
-        AUTO_FREE char *name = text_slice(start + 2, end - start - 2);
-        if (*name == '!') {
-            buffer_format(&out, "${%s}", name + 1);
+        if (*end == '!') {
+            buffer_add(&out, "${");
             continue;
         }
+        AUTO_FREE char *name = text_slice(start + 2, end - start - 2);
         json_auto_t *value =
             json_object_get(own, name) ? json_incref(json_object_get(own, name)) : refer(resolver, name, place);
         add_text(resolver, &out, value, place);
@@ -132,27 +184,48 @@ static json_t *resolve(Resolver *resolver, const json_t *value, const char *plac
     return copy;
 }
 
-// The name of the template's one job, or NULL.
-static const char *find_job(const json_t *template, Faults *faults) {
+// The name of the template's one job; NULL if it has none, or several.
+static const char *find_job(const json_t *template) {
     const char *name, *found = NULL;
-    size_t count = 0;
     json_t *resource;
     json_object_foreach (doc_get(template, "Resources"), name, resource) {
-        bool is_job = text_equal(doc_text(resource, "Type"), PAI_DLC_TYPE);
-        count += is_job;
-        found = is_job ? name : found;
-        if (!is_job)
-            faults_warning(faults, place_of("Resources", name).text,
-                           "is left out: a trial is the " PAI_DLC_TYPE " alone");
+        if (!text_equal(doc_text(resource, "Type"), PAI_DLC_TYPE))
+            continue;
+        if (found)
+            return NULL;
+        found = name;
     }
-    if (count != 1)
-        faults_error(faults, "Resources", "must hold one resource of Type " PAI_DLC_TYPE ", not %zu", count);
-    return count == 1 ? found : NULL;
+    return found;
+}
+
+static void check_template(const json_t *template, Faults *faults) {
+    Plan notes = {0};
+    fields_check(&(Lowering){&notes, faults}, template, "", SECTIONS, NULL);
+    faults_merge(faults, "", &notes.gaps);
+    faults_free(&notes.gaps);
+    const char *name;
+    json_t *member;
+    json_object_foreach (doc_get(template, "Resources"), name, member)
+        if (!text_equal(doc_text(member, "Type"), PAI_DLC_TYPE))
+            faults_warning(faults, place_of("Resources", name).text, JOB_ALONE);
+    json_object_foreach (doc_get(template, "Outputs"), name, member)
+        if (!text_equal(name, "JobId"))
+            faults_warning(faults, place_of("Outputs", name).text, JOB_ALONE);
+    if (!find_job(template))
+        faults_error(faults, "Resources", "must hold exactly one resource of Type " PAI_DLC_TYPE);
+}
+
+char *ros_written_field(const json_t *written, const char *field) {
+    const char *name = find_job(written);
+    bool is_section = !*field || json_object_getn(written, field, strcspn(field, ".["));
+    return name && !is_section ? text_format("Resources.%s.%s", name, field) : text_copy(field);
 }
 
 json_t *ros_resolve(const json_t *job, const json_t *values, Faults *faults) {
     size_t errors = faults->errors;
-    const char *name = ros_is_template(job) ? find_job(job, faults) : "";
+    if (ros_is_template(job))
+        check_template(job, faults);
+    const char *name = ros_is_template(job) ? find_job(job) : "";
     if (!name)
         return NULL;
     Resolver resolver = {doc_get(job, "Parameters"), values, .faults = faults};
@@ -163,7 +236,7 @@ json_t *ros_resolve(const json_t *job, const json_t *values, Faults *faults) {
 }
 
 json_t *ros_template(const json_t *resource) {
-    return json_pack("{s:s, s:{s:o}, s:{s:{s:s, s:{s:[s, s]}}}}", "ROSTemplateFormatVersion", "2015-09-01", "Resources",
+    return json_pack("{s:s, s:{s:o}, s:{s:{s:s, s:{s:[s, s]}}}}", "ROSTemplateFormatVersion", ROS_VERSION, "Resources",
                      "Job", json_deep_copy(resource), "Outputs", "JobId", "Description", "The job's id.", "Value",
                      "Fn::GetAtt", "Job", "JobId");
 }

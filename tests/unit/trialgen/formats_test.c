@@ -1,4 +1,6 @@
 // The kinds that are not Kubernetes objects: PAI-DLC and Racetrack.
+#include <string.h>
+
 #include "tests/unit/trialgen/support.h"
 
 #define NODES(type, count)                                                                                             \
@@ -68,6 +70,38 @@ static void ros_references_resolve_from_parameters_and_defaults(void **state) {
         render("{'Resources': {'J': {'Type': 'ALIYUN::PAIDLC::Job', 'Properties': {'Priority': {'Ref': 'y'}}}}}", "3",
                &error));
     assert_string_equal(error.field, "Resources.J.Properties.Priority");
+}
+
+#define ROS_JOB(properties) "'Resources': {'J': {'Type': 'ALIYUN::PAIDLC::Job', 'Properties': {" properties "}}}"
+
+static void a_value_in_fn_sub_is_not_searched_for_references(void **state) {
+    static const char *const jobs[] = {"{" ROS_JOB("'UserCommand': {'Fn::Sub': '${trialParameters.x}'}") "}",
+                                       "{" ROS_JOB("'UserCommand': {'Fn::Sub': ['${trialParameters.x}', {}]}") "}"};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        json_auto_t *job = render(jobs[i], "${HOME} ${!a} ${", &(Error){0});
+        assert_string_equal(doc_text(job, "Properties.UserCommand"), "${HOME} ${!a} ${");
+    }
+}
+
+static void a_ros_template_is_checked(void **state) {
+    static const char *const cases[][3] = {
+        {"'ROSTemplateFormatVersion': '1999'", "ROSTemplateFormatVersion", "2015-09-01"},
+        {"'Paramters': {}", "Paramters", "did you mean"},
+        {"'Parameters': {'x': {'MaxValue': 9}}", "Parameters.x", "MaxValue"},
+        {"'Parameters': {'x': {'MinValue': '11'}}", "Parameters.x", "MinValue"},
+        {"'Parameters': {'x': {'MaxLength': 1}}", "Parameters.x", "MaxLength"},
+    };
+    Error error;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *template = text_format("{%s, " ROS_JOB("'Options': {'Ref': 'x'}") "}", cases[i][0]);
+        assert_null(render(template, "10", &error));
+        assert_string_equal(error.field, cases[i][1]);
+        assert_non_null(strstr(error.message, cases[i][2]));
+    }
+    json_auto_t *job = render("{'Parameters': {'x': {'Type': 'CommaDelimitedList', 'MaxLength': 4}}, " ROS_JOB(
+                                  "'ThirdpartyLibs': {'Ref': 'x'}") "}",
+                              "a, é", &error);
+    assert_json(doc_get(job, "Properties.ThirdpartyLibs"), "['a', 'é']");
 }
 
 static void a_value_cannot_change_the_structure_of_envs(void **state) {
@@ -162,6 +196,8 @@ int main(void) {
         cmocka_unit_test(pai_dlc_sources_take_the_place_of_their_mounts),
         cmocka_unit_test(pai_dlc_success_policy_takes_effect),
         cmocka_unit_test(ros_references_resolve_from_parameters_and_defaults),
+        cmocka_unit_test(a_value_in_fn_sub_is_not_searched_for_references),
+        cmocka_unit_test(a_ros_template_is_checked),
         cmocka_unit_test(a_value_cannot_change_the_structure_of_envs),
         cmocka_unit_test(pai_dlc_becomes_the_matching_kubernetes_kind),
         cmocka_unit_test(racetrack_runs_the_entry_point_or_the_configured_command),
