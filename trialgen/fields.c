@@ -79,7 +79,9 @@ static bool expect(const Lowering *lowering, const json_t *value, JobFieldType t
     if (has_type(value, type))
         return true;
     AUTO_FREE char *text = doc_scalar_text(value);
-    if (text)
+    if (text && type == HOLDS_TEXT)
+        faults_error(lowering->faults, place, "must be text; put %.80s in quotes", text);
+    else if (text)
         faults_error(lowering->faults, place, "must be %s, not \"%.80s\"", names[type], text);
     else
         faults_error(lowering->faults, place, "must be %s, not %s", names[type], doc_type_name(value));

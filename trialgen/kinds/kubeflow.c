@@ -89,6 +89,10 @@ static void add_group(const Framework *framework, const Lowering *lowering, cons
     if (text_equal(doc_text(spec, "restartPolicy"), "Always"))
         faults_warning(&lowering->plan->gaps, place_of(place, "restartPolicy").text,
                        "Always is taken as OnFailure outside Kubernetes");
+    const char *of_pod = doc_text(template, "spec.restartPolicy");
+    if (of_pod && text_equal(of_pod, "Never") != (restart_of(framework, spec) == RESTART_NEVER))
+        faults_warning(&lowering->plan->gaps, place_of(place, "template.spec.restartPolicy").text,
+                       "has no effect; the restartPolicy that counts stands beside template");
     const char *name = doc_text(job, "metadata.name");
     AUTO_FREE char *group = group_of_role(role);
     for (int index = 0; index < count; index++) {

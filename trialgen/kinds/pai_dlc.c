@@ -8,7 +8,7 @@
 #include "trialgen/steps.h"
 
 static bool recognise(const json_t *job) {
-    return !doc_get(job, "apiVersion") && (text_equal(doc_text(job, "Type"), PAI_DLC_TYPE) || ros_is_template(job));
+    return !doc_get(job, "apiVersion") && (doc_get(job, "Type") || doc_get(job, "Properties") || ros_is_template(job));
 }
 
 static const char *first_text(const char *preferred, const char *otherwise) {

@@ -9,7 +9,7 @@
 
 enum { LONGEST_DISPLAY_NAME = 256 };
 
-static const JobField RESOURCE[] = {{"Type", HOLDS_TEXT, true},
+static const JobField RESOURCE[] = {{"Type", HOLDS_TEXT, true, .choices = CHOICES(PAI_DLC_TYPE)},
                                     {"Properties", HOLDS_MAP, true},
                                     {"DependsOn", .unused = CLOUD_ONLY},
                                     {"Condition", .unused = CLOUD_ONLY},
@@ -160,7 +160,10 @@ bool pai_dlc_check(const Lowering *lowering, const json_t *job, const json_t *co
     if (name && (strlen(name) > LONGEST_DISPLAY_NAME || !text_matches(name, "[-A-Za-z0-9_.]*")))
         faults_error(faults, "Properties.DisplayName",
                      "may have up to %d letters, digits, underscores, periods and hyphens", LONGEST_DISPLAY_NAME);
-    if (doc_text(properties, "SuccessPolicy") && type && !text_equal(type, "TFJob"))
+    const char *policy = type && !text_equal(type, "TFJob") ? doc_text(properties, "SuccessPolicy") : NULL;
+    if (text_equal(policy, "ChiefWorker"))
+        faults_error(faults, "Properties.SuccessPolicy", "ChiefWorker needs the JobType TFJob");
+    else if (text_equal(policy, "AllWorkers"))
         faults_warning(faults, "Properties.SuccessPolicy", "has no effect unless JobType is TFJob");
     check_nodes(lowering, job);
 

@@ -78,6 +78,8 @@ static void lower(Plan *plan, const json_t *job, const json_t *config, Faults *f
     if (processes && text_index(processes, CHOICES("auto", "cpu", "gpu")) < 0 &&
         (!number_parse_integer(processes, &count) || count < 1 || count > MOST_PROCESSES))
         faults_error(faults, "spec.nprocPerNode", "must be auto, cpu, gpu or a number from 1 to %d", MOST_PROCESSES);
+    if (doc_integer(elastic, "minReplicas", 0) > doc_integer(elastic, "maxReplicas", INT64_MAX))
+        faults_error(faults, "spec.elasticPolicy.minReplicas", "is above maxReplicas");
     if (!operator_lower(&PYTORCH, plan, job, faults))
         return;
     if (doc_get(elastic, "rdzvPort") && !doc_get(elastic, "rdzvHost"))

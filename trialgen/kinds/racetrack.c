@@ -56,7 +56,8 @@ static const JobField PYTHON_EXTRA[] = {
     {"entrypoint_path", HOLDS_TEXT, true}, {"entrypoint_class", HOLDS_TEXT}, {"requirements_path", HOLDS_TEXT}, {0}};
 
 static bool recognise(const json_t *job) {
-    return !doc_get(job, "apiVersion") && (doc_get(job, "jobtype") || doc_get(job, "extends"));
+    return !doc_get(job, "apiVersion") &&
+           (doc_get(job, "jobtype") || doc_get(job, "extends") || doc_get(job, "owner_email"));
 }
 
 static void check_pattern(const json_t *job, const char *field, const char *pattern, const char *rule, Faults *faults) {
@@ -68,7 +69,7 @@ static void check_pattern(const json_t *job, const char *field, const char *patt
 static void check_words(const json_t *job, Faults *faults) {
     check_pattern(job, "name", "[^_]*", "cannot hold underscores; use hyphens", faults);
     check_pattern(job, "jobtype", ".+:.+", "must be a name and a version, such as python3:latest", faults);
-    check_pattern(job, "owner_email", ".+@.+", "must be an email address", faults);
+    check_pattern(job, "owner_email", "[^@[:space:]]+@[^@[:space:]]+", "must be an email address", faults);
     check_pattern(job, "version", SEMANTIC_VERSION, "must be a semantic version, such as 1.2.3 or 1.2.3-alpha", faults);
     const char *remote = doc_text(job, "git.remote");
     if (remote && (strchr("/.", *remote) || text_starts_with(remote, "file://") || text_starts_with(remote, "http://")))

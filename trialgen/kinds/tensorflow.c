@@ -44,7 +44,10 @@ static void lower(Plan *plan, const json_t *job, const json_t *config, Faults *f
         faults_error(faults, "spec.tfReplicaSpecs", "needs a Chief, a Master or a Worker");
     if (plan->replicas.count > 1)
         environment_of_tensorflow(plan);
-    success_of_tensorflow(plan, !chiefs && text_equal(doc_text(job, "spec.successPolicy"), "AllWorkers"));
+    bool all_workers = text_equal(doc_text(job, "spec.successPolicy"), "AllWorkers");
+    if (all_workers && chiefs)
+        faults_warning(faults, "spec.successPolicy", "has no effect, since the Chief or Master decides success");
+    success_of_tensorflow(plan, all_workers && !chiefs);
     array_each (replica, &plan->replicas)
         replica->may_fail = json_is_true(doc_get(job, "spec.enableDynamicWorker")) && !replica->decides &&
                             text_equal(replica->group, "worker");

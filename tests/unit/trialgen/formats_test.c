@@ -163,6 +163,8 @@ static void every_constraint_is_checked(void **state) {
         {"'JobType': 'tfjob'", "JobType", "must be one of"},
         {"'WorkspaceId': null", "WorkspaceId", "required"},
         {"'SuccessPolicy': 'Any'", "SuccessPolicy", "ChiefWorker"},
+        {"'SuccessPolicy': 'ChiefWorker'", "SuccessPolicy", "TFJob"},
+        {"'UserVpc': {'VpcId': 1}", "UserVpc.VpcId", "put 1 in quotes"},
         {"'Envs': 'A=1'", "Envs", "JSON object"},
         {"'JobSpecs': [" NODES("PS", 1) "]", "JobSpecs[0].Type", "Master, Worker"},
         {"'JobSpecs': [{'Type': 'Worker'}]", "JobSpecs[0].EcsSpec", "required"},
@@ -175,7 +177,10 @@ static void every_constraint_is_checked(void **state) {
                        *field = text_format("Properties.%s", pai_dlc[i][1]);
         assert_refused("PAIDLCJob", changes, field, pai_dlc[i][2]);
     }
+    assert_refused("PAIDLCJob", "{'Type': 'ALIYUN::ECS::Instance'}", "Type", "ALIYUN::PAIDLC::Job");
     static const char *const racetrack[][3] = {
+        {"{'jobtype': null}", "jobtype", "required"},
+        {"{'owner_email': 'a b@example.com'}", "owner_email", "email"},
         {"{'name': 'a_b'}", "name", "underscores"},
         {"{'jobtype': 'python3'}", "jobtype", "a version"},
         {"{'owner_email': 'nobody'}", "owner_email", "email"},

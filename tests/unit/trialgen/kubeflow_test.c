@@ -91,6 +91,8 @@ static void the_mpi_hostfile_suits_the_implementation(void **state) {
 }
 
 static void faults_are_named(void **state) {
+    assert_refused("PyTorchJob", "{'spec': {'elasticPolicy': {'minReplicas': 3, 'maxReplicas': 2}}}",
+                   "spec.elasticPolicy.minReplicas", "above");
     static const char *const cases[][4] = {
         {"PyTorchJob", "{'spec': {'pytorchReplicaSpecs': {'Master': {'replicas': 2}}}}",
          "spec.pytorchReplicaSpecs.Master.replicas", "only one"},
@@ -117,6 +119,13 @@ static void what_a_plan_leaves_out_is_named(void **state) {
     assert_fault(&plan->gaps, true, "spec.runPolicy.cleanPodPolicy", "no process outlives");
     assert_fault(&plan->gaps, true, "spec.runPolicy.backoffLimit", "restartPolicy is Never");
     assert_fault(&plan->gaps, true, "spec.runPolicy.schedulingPolicy", "no effect");
+    AUTO_FAULTS Faults faults = {0};
+    json_auto_t *job =
+        example_with("TFJob", "{'spec': {'successPolicy': 'AllWorkers', 'tfReplicaSpecs': {'Chief': {" TEMPLATE
+                              "}, 'Worker': {'template': {'spec': {'restartPolicy': 'OnFailure'}}}}}}");
+    AUTO_PLAN Plan *overruled = kind_lower(job, NULL, NULL, &faults);
+    assert_fault(&faults, true, "spec.successPolicy", "Chief");
+    assert_fault(&overruled->gaps, true, "spec.tfReplicaSpecs.Worker.template.spec.restartPolicy", "beside template");
 }
 
 int main(void) {
