@@ -32,6 +32,9 @@ typedef struct {
 // primaryPodLabels and primaryContainerName; and makes text of bare numbers where the job needs text. Returns the
 // sample's job, or NULL if it added an error or the ConfigMap's text is missing. Fields are relative to the template.
 json_t *render_admit(json_t *template, const RenderCheck *check, Faults *faults);
+// For a part of a job that comes from another file: makes text of bare numbers where it needs text, as `source` spells
+// them.
+void render_keep_spellings(json_t *job, const SourceMap *source);
 // Lists a job's faults under the template's fields, as the user wrote them.
 void render_report_faults(const json_t *template, const Faults *of_job, Faults *faults);
 

@@ -4,13 +4,15 @@
 #include "trialgen/fields.h"
 #include "trialgen/template.h"
 
-typedef enum { WANTS_ANY, WANTS_TEXT, WANTS_INTEGER, WANTS_BOOLEAN } Wanted;
+typedef enum { WANTS_AS_WRITTEN, WANTS_ANY, WANTS_TEXT, WANTS_INTEGER, WANTS_BOOLEAN } Wanted;
 
 static const char *const VARIABLE_FIELDS[] = {"env", "Envs", "runtime_env", "build_env", NULL};
 // These apply to all scalars in the field.
 static const char *const TEXT_FIELDS[] = {"command",      "args",       "labels",      "annotations",    "nodeSelector",
                                           "nprocPerNode", "version",    "branch",      "WorkspaceId",    "ResourceId",
                                           "DisplayName",  "CodeSource", "DataSources", "ResourceConfig", NULL};
+// The names in these are the user's, or another product's.
+static const char *const FREE_FIELDS[] = {"Settings", "ImageConfig", "ExtraPodSpec", "jobtype_extra", NULL};
 static const char *const INTEGER_FIELDS[] = {"replicas",
                                              "backoffLimit",
                                              "activeDeadlineSeconds",
@@ -40,6 +42,8 @@ bool scalars_are_variables(const char *field) {
 static Wanted wanted_in(const char *field, const json_t *value, Wanted around) {
     if (around == WANTS_TEXT)
         return json_is_object(value) ? WANTS_ANY : WANTS_TEXT; // such as valueFrom
+    if (around == WANTS_AS_WRITTEN || text_index(field, FREE_FIELDS) >= 0)
+        return WANTS_AS_WRITTEN;
     if (scalars_are_variables(field) || text_index(field, TEXT_FIELDS) >= 0)
         return WANTS_TEXT;
     if (text_equal(field, "UseSpotInstance"))
@@ -82,4 +86,8 @@ static json_t *settle(const Settling *settling, json_t *value, Wanted wanted) {
 
 void scalars_settle(json_t *job, const SourceMap *source, bool known_kind) {
     json_decref(settle(&(Settling){source, known_kind}, job, WANTS_ANY));
+}
+
+void render_keep_spellings(json_t *job, const SourceMap *source) {
+    scalars_settle(job, source, true);
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "trialgen/kinds/kinds.h"
 #include "trialgen/kinds/racetrack.h"
+#include "trialgen/render.h"
 
 #define MANIFEST "spec.trialTemplate.trialSpec"
 #define SPACES " \t\r"
@@ -20,7 +21,10 @@ static json_t *load_base(const ManifestFile *file, const char *name, DocLimits l
     if (*name == '/')
         error_fill(error, ERROR_INVALID, "", "must be a relative path");
     else if (read_beside(file, name, &text, error)) {
-        json_auto_t *documents = doc_parse_all(buffer_text(&text), text.length, limits, NULL, error);
+        SourceMap *source;
+        json_auto_t *documents = doc_parse_all(buffer_text(&text), text.length, limits, &source, error);
+        render_keep_spellings(documents, source);
+        source_free(source);
         json_t *base = json_array_get(documents, 0);
         if (documents && (json_array_size(documents) != 1 || !json_is_object(base)))
             error_fill(error, ERROR_INVALID, "", "%s must hold one mapping", name);

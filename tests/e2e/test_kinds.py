@@ -270,6 +270,15 @@ def test_racetrack_files_are_read_on_the_client_and_secrets_stay_hidden(service,
     assert "hunter2" not in str([outputs, replies, service.log, kept]) and "aHVudGVy" not in str(replies)
 
 
+def test_values_of_a_base_manifest_and_of_free_mappings_stay_as_written(trimpot):
+    trimpot.write("base.yaml", "runtime_env: {RATE: 0.10}\ngit: {branch: 1.0}")
+    extra = {"entrypoint_path": "main.py", "version": 2, "replicas": "3"}
+    job = racetrack("https://example.com/model.git", extends="base.yaml", jobtype_extra=extra)
+    rendered = yaml.safe_load(trimpot("render", trimpot.write("experiment.yaml", experiment(job))).stdout)
+    assert (rendered["runtime_env"]["RATE"], rendered["git"]["branch"]) == ("0.10", "1.0")
+    assert rendered["jobtype_extra"] == extra
+
+
 @pytest.mark.parametrize(
     "files, cause",
     [
