@@ -6,6 +6,7 @@
 
 enum {
     PRIMARY_LINGER_SECONDS = 30, // another replica may decide success while the primary one is still printing
+    LEAST_LINGER_SECONDS = 2,    // or before a server has even started
 };
 
 static const JobKind *known_kind(const json_t *job, Faults *faults) {
@@ -60,6 +61,13 @@ static void choose_primary(Plan *plan, const JobKind *kind, const json_t *job, c
     faults_error(faults, "", "no replica has the primaryPodLabels %s", wanted);
 }
 
+static void let_all_linger(Plan *plan) {
+    array_each (replica, &plan->replicas)
+        array_each (container, &replica->containers)
+            if (!container->sidecar && !container->linger_seconds)
+                container->linger_seconds = LEAST_LINGER_SECONDS;
+}
+
 // For the formats that have no field for a retry or a deadline.
 static void apply_template_limits(Plan *plan, const json_t *template) {
     plan->deadline_seconds = doc_integer(template, "activeDeadlineSeconds", plan->deadline_seconds);
@@ -77,6 +85,7 @@ Plan *kind_lower(const json_t *job, const json_t *template, const json_t *config
     kind->lower(plan, job, config, &own);
     if (!own.errors)
         choose_primary(plan, kind, job, template, &own);
+    let_all_linger(plan);
     if (kind->to_kubernetes)
         apply_template_limits(plan, template);
     faults_merge(faults, "", &own);

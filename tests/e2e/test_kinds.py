@@ -176,6 +176,13 @@ def test_mxnet_replicas_get_the_operators_variables(service, of_kind):
         }
 
 
+def test_a_server_that_is_slower_than_the_job_gets_a_moment_to_finish(service):
+    late = 'until [ -e "$TRIMPOT_TRIAL_DIR/done" ]; do sleep 0.02; done; sleep 0.2; echo served'
+    job = kubeflow("TFJob", 'echo loss=1; touch "$TRIMPOT_TRIAL_DIR/done"', scripts={"PS": late})
+    service.run(experiment(job))
+    assert "served" in service.get(f"trials/{service.trials()[0]['metadata']['name']}/log?replica=ps-0")
+
+
 def test_the_mpi_agent_runs_commands_as_the_workers(service):
     launcher = """while read -r host slots; do
             "$OMPI_MCA_plm_rsh_agent" "$host" "SLOTS=$slots env -0 >" '"$TRIMPOT_TRIAL_DIR/env.$REPLICA"' </dev/null
