@@ -16,7 +16,7 @@ Marker plan_marker(MarkerType type, size_t position) {
 
 Plan *plan_new(void) {
     Plan *plan = NEW(Plan);
-    *plan = (Plan){.deadline_seconds = -1, .grace_seconds = -1, .priority = 1};
+    *plan = (Plan){.deadline_seconds = -1, .grace_seconds = -1, .priority = 1, .resources_field = "resources"};
     return plan;
 }
 

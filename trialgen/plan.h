@@ -88,10 +88,11 @@ typedef struct Plan {
     ARRAY(PlanFile) files;
     size_t primary_replica, primary_container; // where metrics come from
     bool any_decides;
-    int backoff_limit;        // failed attempts after which another may follow
-    int64_t deadline_seconds; // over all attempts; -1 if there is none
-    int grace_seconds;        // between TERM and KILL; -1 for the service's
-    int priority;             // higher goes first; 1 unless the job says
+    int backoff_limit;           // failed attempts after which another may follow
+    int64_t deadline_seconds;    // over all attempts; -1 if there is none
+    int grace_seconds;           // between TERM and KILL; -1 for the service's
+    int priority;                // higher goes first; 1 unless the job says
+    const char *resources_field; // static; what the job calls them, for messages
     bool needs_agent;
     bool needs_metrics_port; // a free TCP port at the primary replica's address
     // Errors say why the job needs a cluster, and warnings name fields that the plan leaves out. Fields are relative

@@ -142,6 +142,6 @@ bool render_private_port(Plan *plan, int port) {
     return plan->needs_metrics_port;
 }
 
-void render_name_objective(Plan *plan, const char *metric) {
-    rewrite_plan(plan, (Rewrite){plan_marker(MARK_OBJECTIVE, 0).text, metric, NULL, is_anywhere});
+bool render_name_objective(Plan *plan, const char *metric) {
+    return rewrite_plan(plan, (Rewrite){plan_marker(MARK_OBJECTIVE, 0).text, metric, NULL, is_anywhere});
 }

@@ -50,4 +50,5 @@ char *render_private_path(Plan *plan, const char *path, bool or_its_folder, cons
 // needs_metrics_port. False if it mentions neither that variable nor `port`; the variable is then `port` itself.
 bool render_private_port(Plan *plan, int port);
 // Names the metric for a job that returns a bare number, as a Racetrack entry point may. Call it for every plan.
-void render_name_objective(Plan *plan, const char *metric);
+// True if the job returns its metrics, which are then printed as name=value.
+bool render_name_objective(Plan *plan, const char *metric);

@@ -240,7 +240,8 @@ static void local_check(const Config *config, const json_t *job, const Plan *pla
         return;
     array_each (replica, &plan->replicas)
         if (replica->resources.cpu > 0 || replica->resources.memory > 0)
-            faults_warning(faults, "", "resources: the local runner neither reserves nor limits cpu and memory");
+            faults_warning(faults, "", "%s: the local runner neither reserves nor limits cpu and memory",
+                           plan->resources_field);
 }
 
 const RunnerType LOCAL_RUNNER = {.name = "local",

@@ -80,6 +80,8 @@ typedef struct {
     // Optional; pure. At submission: errors for what it cannot run and warnings for fields that it cannot honour.
     // Fields are relative to the job. `plan` may be NULL.
     void (*check)(const Config *config, const json_t *job, const Plan *plan, Faults *faults);
+    // Optional; pure. Likewise for the experiment's annotations, which may be NULL. Fields are their keys.
+    void (*check_annotations)(const json_t *annotations, Faults *faults);
     // Called when the runner is first needed. Returns the state that the other functions get.
     void *(*open)(const Config *config, RunnerHost host, Error *error);
     void (*start)(void *runner, const Run *run);

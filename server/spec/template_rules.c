@@ -7,6 +7,7 @@
 #include "trialgen/render.h"
 
 #define TEMPLATE "spec.trialTemplate"
+#define COLLECTOR_KIND "spec.metricsCollectorSpec.collector.kind"
 
 static const char sample_folder[] = "/trial";
 
@@ -76,6 +77,23 @@ static void check_launch(Check *check, const ExperimentSpec *spec, const json_t 
     trial_launch_free(&launch);
 }
 
+// What the runner needs beyond the job.
+static void check_surroundings(Check *check, const ExperimentSpec *spec) {
+    const RunnerType *runner = spec->runner;
+    AUTO_FAULTS Faults of_annotations = {0};
+    if (runner->check_annotations)
+        runner->check_annotations(doc_get(check->manifest, "metadata.annotations"), &of_annotations);
+    faults_merge(&check->rules, "metadata.annotations", &of_annotations);
+    const char *kind = doc_text(check->manifest, COLLECTOR_KIND);
+    bool reads_files = text_equal(kind, "File") || text_equal(kind, "TensorFlowEvent");
+    bool pushes =
+        (kind && text_index(kind, CHOICES("Push", "None", "Custom")) >= 0) || (reads_files && !runner->shares_files);
+    if (pushes && !runner->on_this_host && !check->admission->config->public_url)
+        faults_warning(
+            &check->rules, COLLECTOR_KIND,
+            "%s reports from the cluster, which finds the service only through publicUrl in its configuration", kind);
+}
+
 // What a value can break, such as a count of replicas.
 static void check_other_end(Check *check, const ExperimentSpec *spec, const json_t *template, RenderInput sample) {
     AUTO_FREE double *point = point_at_end(spec, true);
@@ -132,6 +150,8 @@ void check_template(Check *check, const ExperimentSpec *spec) {
         return;
     }
     check_source(check, template);
+    if (spec && spec->runner)
+        check_surroundings(check, spec);
     if (!can_be_rendered(check, template))
         return;
     AUTO_FREE char *config_map_text = read_config_map(check, doc_get(template, "configMap"));

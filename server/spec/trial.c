@@ -74,9 +74,13 @@ void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const c
         place_checkpoints(launch, spec, trial_folder, faults);
         return;
     }
-    render_name_objective(launch->plan, spec->metric_names[0]);
     const json_t *collector = doc_get(spec->manifest, COLLECTOR);
     const char *kind = doc_text(collector, "collector.kind"), *path = doc_text(collector, "source.fileSystemPath.path");
+    if (render_name_objective(launch->plan, spec->metric_names[0]) &&
+        (!text_equal(kind, "StdOut") || json_array_size(doc_get(collector, "source.filter.metricsFormat"))))
+        faults_warning(faults, COLLECTOR,
+                       "what perform returns is printed as name=value, so it takes the StdOut collector, with no "
+                       "filter, to read it");
     bool custom = text_equal(kind, "Custom");
     if (custom) {
         AUTO_FAULTS Faults found = {0};

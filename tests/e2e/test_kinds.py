@@ -302,6 +302,44 @@ def test_a_faulty_racetrack_file_is_named(trimpot, files, cause):
     assert cause in errors and "hunter2" not in errors
 
 
+PUSH = {"metricsCollectorSpec": {"collector": {"kind": "Push"}}}
+
+
+def with_cpus(job):
+    job["Properties"]["JobSpecs"][0]["ResourceConfig"] = {"CPU": 2}
+    return job
+
+
+@pytest.mark.parametrize(
+    "document, warning",
+    [
+        (experiment(pai_dlc("true", Priority=5), runner="slurm"), "Priority: has no effect"),
+        (experiment(with_cpus(pai_dlc("true"))), "ResourceConfig: the local runner"),
+        (experiment(pai_dlc("true"), runner="slurm", **PUSH), "publicUrl"),
+        (experiment(pai_dlc("true"), runner="kubernetes", **PUSH), "publicUrl"),
+        (experiment(racetrack("https://example.com/a", jobtype_extra={"entrypoint_path": "a"}), **PUSH), "StdOut"),
+    ],
+)
+def test_what_a_runner_cannot_honour_is_named(trimpot, document, warning):
+    assert warning in trimpot("validate", trimpot.write("experiment.yaml", document)).stderr
+
+
+@pytest.mark.parametrize(
+    "key, value, status, message",
+    [
+        ("options", "--nice=1 -p normal", 2, '"-p" is not an option of the form --name'),
+        ("options", "--arr=1-3", 2, "--array cannot be used"),
+        ("options", "--wait-all-nodes=1", 0, "is valid"),
+        ("partiton", "gpu", 0, 'did you mean "trimpot/slurm-partition"'),
+    ],
+)
+def test_slurm_annotations_are_checked_at_submission(trimpot, key, value, status, message):
+    document = experiment(pai_dlc("true"), runner="slurm")
+    document["metadata"]["annotations"] = {f"trimpot/slurm-{key}": value}
+    result = trimpot("validate", trimpot.write("experiment.yaml", document), status=status)
+    assert message in result.stdout + result.stderr
+
+
 def test_what_only_a_cluster_can_supply_is_a_warning_and_then_a_refusal(service, trimpot):
     document = experiment(kubeflow("TFJob", None))
     assert "warning" in trimpot("validate", trimpot.write("experiment.yaml", document)).stderr

@@ -117,6 +117,7 @@ static void lower(Plan *plan, const json_t *job, const json_t *config, Faults *f
     int64_t minutes = doc_integer(properties, "JobMaxRunningTimeMinutes", 0);
     plan->deadline_seconds = minutes ? minutes * 60 : -1;
     plan->priority = (int)doc_integer(properties, "Priority", 1);
+    plan->resources_field = "ResourceConfig";
 }
 
 static json_t *native(const json_t *job, const json_t *parameters) {

@@ -5,9 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/schema.h"
 #include "base/text.h"
 
 #define ANNOTATION_PREFIX "trimpot/slurm-"
+#define OPTIONS_ANNOTATION ANNOTATION_PREFIX "options"
 
 enum { MEBIBYTE = 1 << 20 };
 
@@ -68,29 +70,34 @@ static void add_settings(Texts *argv, const Run *run, const Config *config) {
     }
 }
 
-static bool add_option(Texts *argv, const char *option, const char *origin, Error *error) {
+static bool add_option(Texts *argv, const char *option, Error *error) {
     AUTO_FREE char *name = text_slice(option, strcspn(option, "="));
     if (!text_starts_with(name, "--") || !name[2])
-        return error_set(error, ERROR_INVALID, "%s: \"%s\" is not an option of the form --name or --name=value", origin,
-                         option);
-    if (text_index(name, FORBIDDEN_OPTIONS) >= 0)
-        return error_set(error, ERROR_INVALID, "%s: %s cannot be used, as each attempt is one job that Trimpot follows",
-                         origin, name);
+        return error_set(error, ERROR_INVALID, "\"%s\" is not an option of the form --name or --name=value", option);
+    for (const char *const *forbidden = FORBIDDEN_OPTIONS; *forbidden; forbidden++)
+        if (text_starts_with(*forbidden, name)) // sbatch takes abbreviations
+            return error_set(error, ERROR_INVALID, "%s cannot be used, as each attempt is one job that Trimpot follows",
+                             *forbidden);
     array_push(argv, text_copy(option));
+    return true;
+}
+
+static bool add_annotated_options(Texts *argv, const json_t *annotations, Error *error) {
+    AUTO_FREE char *words = text_copy(json_string_value(json_object_get(annotations, OPTIONS_ANNOTATION)));
+    for (char *rest = words, *word; (word = strsep(&rest, " \t\r\n"));)
+        if (*word && !add_option(argv, word, error))
+            return false;
     return true;
 }
 
 static bool add_options(Texts *argv, const Run *run, const Config *config, Error *error) {
     size_t index;
     json_t *option;
+    Error cause;
     json_array_foreach (doc_get(config->document, "slurm.options"), index, option)
-        if (!add_option(argv, json_string_value(option), "slurm.options in the configuration", error))
-            return false;
-    AUTO_FREE char *own = text_copy(json_string_value(json_object_get(run->annotations, ANNOTATION_PREFIX "options")));
-    for (char *rest = own, *word; (word = strsep(&rest, " \t\r\n"));)
-        if (*word && !add_option(argv, word, "the annotation " ANNOTATION_PREFIX "options", error))
-            return false;
-    return true;
+        if (!add_option(argv, json_string_value(option), &cause))
+            return error_set(error, cause.code, "slurm.options in the configuration: %s", cause.message);
+    return add_annotated_options(argv, run->annotations, error);
 }
 
 bool submission_command(Texts *argv, const Run *run, const Config *config, Error *error) {
@@ -131,9 +138,29 @@ void submission_check(const Config *config, const json_t *job, const Plan *plan,
         return;
     PlanResources most = largest_resources(plan);
     if (most.gpus != ceil(most.gpus))
-        faults_warning(faults, "", "resources: Slurm hands out whole GPUs, so each replica gets %.0f", ceil(most.gpus));
+        faults_warning(faults, "", "%s: Slurm hands out whole GPUs, so each replica gets %.0f", plan->resources_field,
+                       ceil(most.gpus));
     array_each (replica, &plan->replicas)
         if (replica->resources.cpu < most.cpu || replica->resources.gpus < most.gpus ||
             replica->resources.memory < most.memory)
-            faults_warning(faults, "", "resources: on Slurm, every replica gets the most that any of them asks for");
+            faults_warning(faults, "", "%s: on Slurm, every replica gets the most that any of them asks for",
+                           plan->resources_field);
+    if (plan->priority > 1)
+        faults_warning(faults, "", "Priority: has no effect on the order in which Slurm starts jobs");
+}
+
+void submission_check_annotations(const json_t *annotations, Faults *faults) {
+    const char *const *known = CHOICES(ANNOTATION_PREFIX "partition", ANNOTATION_PREFIX "account",
+                                       ANNOTATION_PREFIX "time", OPTIONS_ANNOTATION);
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)annotations, key, value)
+        if (text_starts_with(key, ANNOTATION_PREFIX) && text_index(key, known) < 0) {
+            AUTO_FREE char *hint = schema_suggest(key, known);
+            faults_warning(faults, key, "has no effect%s", hint);
+        }
+    AUTO_TEXTS Texts options = {0};
+    Error error;
+    if (!add_annotated_options(&options, annotations, &error))
+        faults_error(faults, OPTIONS_ANNOTATION, "%s", error.message);
 }

@@ -12,5 +12,6 @@ char *submission_output_path(const Run *run);
 bool submission_command(Texts *argv, const Run *run, const Config *config, Error *error);
 void submission_script(Buffer *out, const Run *run, const Config *config, const char *shim_path);
 
-// RunnerType.check
+// RunnerType.check and check_annotations
 void submission_check(const Config *config, const json_t *job, const Plan *plan, Faults *faults);
+void submission_check_annotations(const json_t *annotations, Faults *faults);

@@ -119,18 +119,10 @@ def test_resources_and_settings_become_options(start_runner, slurm):
     assert "gpus 0,1\n" in runner.log(trial)
 
 
-@pytest.mark.parametrize(
-    ("annotations", "message"),
-    [
-        ({"trimpot/slurm-partition": "none; true"}, "invalid partition specified: none; true"),
-        ({"trimpot/slurm-options": "-p normal"}, '"-p" is not an option of the form --name'),
-        ({"trimpot/slurm-options": "--array=1-3"}, "--array cannot be used"),
-    ],
-)
-def test_a_refused_submission_says_why(runner, annotations, message):
-    trial = runner.run("echo loss=1", annotations=annotations)
+def test_a_refused_submission_says_why(runner):
+    trial = runner.run("echo loss=1", annotations={"trimpot/slurm-partition": "none; true"})
     assert state(trial) == "Failed"
-    assert message in condition(trial)["message"]
+    assert "invalid partition specified: none; true" in condition(trial)["message"]
 
 
 def test_a_pending_job_says_why_and_can_be_killed(runner):
