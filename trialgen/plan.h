@@ -116,6 +116,8 @@ typedef struct {
 // Fills in secretKeyRef, configMapKeyRef and envFrom. `lookup` returns a new {key: plain text}, or NULL.
 bool plan_resolve_references(Plan *plan, json_t *(*lookup)(void *context, bool secret, const char *name), void *context,
                              Error *error);
+// Overwrites the resolved values of Secrets with asterisks, in a message that quotes a log. Either may be NULL.
+void plan_hide_secrets(const Plan *plan, char *text);
 // A copy with markers replaced and $(NAME) expanded.
 Plan *plan_bind(const Plan *plan, const PlanBindings *bindings);
 

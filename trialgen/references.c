@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "trialgen/building.h"
 
+enum { SHORTEST_HIDDEN = 6 }; // a shorter value, such as 1 or true, would be found in text that does not give it away
+
 typedef struct {
     json_t *(*lookup)(void *context, bool secret, const char *name);
     void *context;
@@ -64,4 +66,23 @@ bool plan_resolve_references(Plan *plan, json_t *(*lookup)(void *context, bool s
     json_decref(resolver.found[0]);
     json_decref(resolver.found[1]);
     return resolved;
+}
+
+// Overwrites `out` wherever `text` has the value, so that values that overlap are hidden whole.
+static void hide(char *out, const char *text, const char *value) {
+    size_t length = strlen(value);
+    for (const char *found = text; length >= SHORTEST_HIDDEN && (found = strstr(found, value)); found++)
+        memset(out + (found - text), '*', length);
+}
+
+void plan_hide_secrets(const Plan *plan, char *text) {
+    if (!plan || !text)
+        return;
+    AUTO_FREE char *original = text_copy(text);
+    PlanProcesses processes = plan_processes((Plan *)plan);
+    array_each (process, &processes)
+        array_each (variable, &(*process)->environment)
+            if (variable->source == VARIABLE_SECRET && variable->value)
+                hide(text, original, variable->value);
+    array_free(&processes);
 }

@@ -60,6 +60,9 @@ static void conclude(Attempt *attempt) {
     Trial *trial = attempt->trial;
     AttemptRow *row = &attempt->row;
     Judgement judgement = judge_attempt(&attempt->dispatch.run, &attempt->end, trial->row.stop, row->problem);
+    char *quotes[] = {judgement.message, attempt->end.message, attempt->end.hint};
+    for (size_t i = 0; i < COUNT_OF(quotes); i++)
+        plan_hide_secrets(attempt->dispatch.run.plan, quotes[i]);
     row->outcome = judgement.outcome;
     row->completion_time = clock_now();
     text_assign(&row->message, judgement.message ? judgement.message : attempt->end.message);

@@ -277,6 +277,18 @@ def test_racetrack_files_are_read_on_the_client_and_secrets_stay_hidden(service,
     assert "hunter2" not in str([outputs, replies, service.log, kept]) and "aHVudGVy" not in str(replies)
 
 
+@pytest.mark.parametrize("ending", ["exit 1", "true"], ids=["failed", "without metrics"])
+def test_a_status_that_quotes_the_log_hides_secrets(service, ending):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}, "stringData": {"KEY": "hunter2"}}
+    service.post("/api/v1/namespaces/default/secrets", secret)
+    job = kubeflow("TFJob", f'echo "loss: key $KEY"; {ending}')
+    for replica in job["spec"]["tfReplicaSpecs"].values():
+        replica["template"]["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "keys"}}]
+    service.run(experiment(job))
+    assert "key *******" in condition(service.trials()[0])["message"]
+    assert "hunter2" not in str([service.trials(), service.experiment(), service.log])
+
+
 def test_values_of_a_base_manifest_and_of_free_mappings_stay_as_written(trimpot):
     trimpot.write("base.yaml", "runtime_env: {RATE: 0.10}\ngit: {branch: 1.0}")
     extra = {"entrypoint_path": "main.py", "version": 2, "replicas": "3"}
