@@ -21,7 +21,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TRIMPOT_BINARY", ROOT / "build/trimpot")).resolve()
 API = "/apis/kubeflow.org/v1beta1"
-PATIENCE = 60  # seconds; only a failing test waits this long
+PATIENCE = int(os.environ.get("E2E_PATIENCE", "60"))  # seconds; only a failing test waits this long
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|: runtime error: ")
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Callable
 
 from harness import (
+    PATIENCE,
     Service,
     algorithm,
     assignments,
@@ -216,7 +217,7 @@ class RunnerConformance:
         runner.create(f"sleep 0.1; echo loss=`expr \\( {X} - 7 \\) \\* \\( {X} - 7 \\) + 1`", **grid(20, parallel=5))
         runner.service.wait_for_trials(3, "Succeeded")
         runner.service.restart(kill=True)
-        status = runner.service.wait(timeout=150)["status"]
+        status = runner.service.wait(timeout=2.5 * PATIENCE)["status"]
         assert status["currentOptimalTrial"]["parameterAssignments"] == [{"name": "x", "value": "7"}]
         trials = runner.service.trials()
         assert sorted(int(assignments(trial)["x"]) for trial in trials) == list(range(1, 21))

@@ -71,7 +71,7 @@ class KubernetesCluster:
             with contextlib.suppress(OSError, AssertionError):
                 return check()
 
-        wait_until(ready, log, timeout=150)
+        wait_until(ready, log)
 
     def request(self, method, path, body=None):
         """As an administrator. Returns the JSON or text of a reply that must be a success."""
@@ -237,7 +237,8 @@ class KubernetesCluster:
 
 def main(arguments):
     """Tests mostly wait for pods, so several run at once. With arguments, they run one by one."""
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", Path(__file__).with_name("test_kubernetes.py")]
+    tests = Path(__file__).with_name("test_kubernetes.py")
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--timeout", "600", tests]
     passes = [arguments] if arguments else [["-n", "5", "--dist", "worksteal", "-k", f"not {ALONE}"], ["-k", ALONE]]
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(KubernetesCluster(folder)) as cluster:
         cluster.start().start_node()

@@ -212,10 +212,14 @@ class TestAttempts:
     @pytest.mark.parametrize("policy", ["Never", "OnFailure"])
     def test_a_retry_by_the_cluster_is_an_attempt_whose_metrics_do_not_count(self, runner, policy):
         runner.share_trial_folders()
-        main = container(f"{SECOND_TIME_LUCKY} while [ ! -e fail ]; do sleep 0.1; done; exit 3")
-        runner.create("", trialTemplate=job(main, backoff_limit=3, restartPolicy=policy))
-        runner.wait_for_log("loss=1")
-        next(runner.service.data.glob("trials/**/tried")).with_name("fail").touch()
+        # Each run waits to be seen, since a kubelet keeps only the latest of a container's ended runs.
+        script = """cd "$TRIMPOT_TRIAL_DIR"; touch started; loss=1 status=3
+            [ ! -e seen-1 ] || loss=5 status=0
+            echo loss=$loss; until [ -e seen-$loss ]; do sleep 0.2; done; exit $status"""
+        runner.create("", trialTemplate=job(container(script), backoff_limit=3, restartPolicy=policy))
+        for loss in (1, 5):
+            runner.wait_for_log(f"loss={loss}")
+            next(runner.service.data.glob("trials/**/started")).with_name(f"seen-{loss}").touch()
         trial = runner.finished_trial()
         assert outcomes(trial) == ["Failed", "Succeeded"]
         assert trial["status"]["attempts"][0]["exitCode"] == 3
@@ -243,9 +247,9 @@ class TestOutages:
         runner.cluster.kill_api_server()
         runner.wait_for_message("cannot reach the Kubernetes API server")
         runner.cluster.start_api_server()
-        runner.service.wait_for_trials(9, "Succeeded", timeout=120)
+        runner.service.wait_for_trials(9, "Succeeded")
         runner.service.restart(kill=True)
-        status = runner.service.wait(timeout=150)["status"]
+        status = runner.service.wait()["status"]
         assert status["currentOptimalTrial"]["parameterAssignments"] == [{"name": "x", "value": "7"}]
         assert status["trialsSucceeded"] == 20
         for trial in runner.service.trials():
