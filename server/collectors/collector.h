@@ -7,8 +7,9 @@
 enum { STEP_BYTES = 64 << 10 }; // what a reader takes in one step, unless a single line or record is longer
 
 typedef struct {
-    const char *name; // collector.kind
-    bool reads_log;   // its position is a Tail in the primary log, which is never trimmed beyond that
+    const char *name;       // collector.kind
+    bool reads_log;         // its position is a Tail in the primary log, which is never trimmed beyond that
+    const char *sources[3]; // the members of `source` that it uses, NULL-terminated
     // Optional. Checks the metricsCollectorSpec and fills in its defaults.
     void (*admit)(json_t *spec, Faults *faults);
     // Optional. The position after all that `path` holds now, or NULL.

@@ -264,6 +264,7 @@ static void admit_events(json_t *spec, Faults *faults) {
 
 const CollectorType event_collector = {
     .name = "TensorFlowEvent",
+    .sources = {"fileSystemPath"},
     .admit = admit_events,
     .mark = mark_events,
     .open = open_events,

@@ -219,6 +219,7 @@ static void admit_file(json_t *spec, Faults *faults) {
 const CollectorType stdout_collector = {
     .name = "StdOut",
     .reads_log = true,
+    .sources = {"filter"},
     .admit = admit_filters,
     .open = open_stdout,
     .read = read_lines,
@@ -228,6 +229,7 @@ const CollectorType stdout_collector = {
 
 const CollectorType file_collector = {
     .name = "File",
+    .sources = {"fileSystemPath", "filter"},
     .admit = admit_file,
     .mark = tail_mark,
     .open = open_file,

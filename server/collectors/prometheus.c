@@ -221,6 +221,7 @@ static void admit_scraper(json_t *spec, Faults *faults) {
 
 const CollectorType prometheus_collector = {
     .name = "PrometheusMetric",
+    .sources = {"httpGet"},
     .admit = admit_scraper,
     .open = open_scraper,
     .read = read_scrapes,

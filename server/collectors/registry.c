@@ -8,7 +8,7 @@ static void admit_custom(json_t *spec, Faults *faults) {
 
 // These report through the REST API, so there is nothing to read.
 static const CollectorType push_collector = {.name = "Push"}, none_collector = {.name = "None"},
-                           custom_collector = {.name = "Custom", .admit = admit_custom};
+                           custom_collector = {.name = "Custom", .sources = {"fileSystemPath"}, .admit = admit_custom};
 
 static const CollectorType *const types[] = {
     &stdout_collector, &file_collector, &event_collector,  &prometheus_collector,
@@ -40,10 +40,21 @@ void collector_admit_path(json_t *spec, const char *default_path, const char *ki
                      doc_text(spec, "collector.kind"));
 }
 
+static void name_unused_sources(const CollectorType *type, json_t *sources, Faults *faults) {
+    const char *name;
+    json_t *source;
+    json_object_foreach (sources, name, source) {
+        AUTO_FREE char *field = text_format("source.%s", name);
+        if (json_object_size(source) && text_index(name, type->sources) < 0)
+            faults_warning(faults, field, "is not used, since collector.kind is %s", type->name);
+    }
+}
+
 void collector_admit(json_t *collector, Faults *faults) {
     const char *kind = collector_default(collector, "collector", "kind", stdout_collector.name);
     const CollectorType *type = collector_find(collector);
     if (type) {
+        name_unused_sources(type, doc_get(collector, "source"), faults);
         if (type->admit)
             type->admit(collector, faults);
         return;

@@ -43,8 +43,17 @@ static void faults_name_their_field(void **state) {
     }
 }
 
+static void a_source_that_the_collector_does_not_use_is_named(void **state) {
+    json_auto_t *spec = unit_json("{'source': {'fileSystemPath': {'path': '/a'}, 'httpGet': {}}}");
+    AUTO_FAULTS Faults faults = {0};
+    collector_admit(spec, &faults);
+    assert_true(!faults.errors && faults.warnings == 1);
+    assert_string_equal(faults.list.items[0].field, "source.fileSystemPath");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(defaults_are_filled_in),
-                                       cmocka_unit_test(faults_name_their_field)};
+                                       cmocka_unit_test(faults_name_their_field),
+                                       cmocka_unit_test(a_source_that_the_collector_does_not_use_is_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
