@@ -196,10 +196,6 @@ void collection_finish(Collection *collection, int64_t id) {
     post_order((Order){collection, id, finish});
 }
 
-void collection_cancel(Collection *collection, int64_t id) {
-    post_order((Order){collection, id, forget});
-}
-
 static void add_attempt(void *argument) {
     Attempt *attempt = argument, *earlier = map_get(&attempt->collection->attempts, ID_KEY(attempt->id));
     if (earlier)

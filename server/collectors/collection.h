@@ -56,8 +56,6 @@ void collection_follow(Collection *collection, const CollectionRequest *request)
 void collection_acknowledge(Collection *collection, int64_t id);
 // The writers are gone: reads the rest, an unfinished last line too, and ends with a batch marked `last`.
 void collection_finish(Collection *collection, int64_t id);
-// Forgets the attempt without reading further. A batch may still be on its way.
-void collection_cancel(Collection *collection, int64_t id);
 
 // The cursor for an attempt that is about to start, so that it is not credited with what earlier writers left at
 // `source_path`. The caller owns it; NULL if there is nothing. Quick, and on the caller's thread.

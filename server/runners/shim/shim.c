@@ -12,7 +12,7 @@
 // When a machine goes down or Slurm ends a job, the trial gets TERM as well as we do, and may be the quicker.
 static const Micros SAME_CAUSE = 250 * MILLISECOND;
 
-bool shim_leads(const Shim *shim) {
+static bool shim_leads(const Shim *shim) {
     return shim->link.member < 0;
 }
 

@@ -38,7 +38,6 @@ typedef struct {
 
 // Returns when the attempt has ended and no process of ours is left. `signals` is a signalfd.
 void shim_run(Shim *shim, int signals);
-bool shim_leads(const Shim *shim);
 // Tells every shim, this one too, once the present event has been handled. The text may be NULL, and is copied.
 void shim_publish(Shim *shim, Event event);
 void shim_end(Shim *shim, Outcome outcome, const char *reason);

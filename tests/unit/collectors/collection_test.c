@@ -105,10 +105,9 @@ static void a_remote_log_is_polled(void **state) {
     assert_string_equal(buffer_text(&rig->points), "loss=1 loss=2 ");
 }
 
-static void a_cancelled_attempt_is_not_read(void **state) {
+static void a_finished_attempt_is_not_read_again(void **state) {
     Rig *rig = *state;
     rig_follow(rig, "{}");
-    collection_cancel(rig->collection, 1);
     assert_string_equal(rig_finish(rig), "");
     append_text(rig->log, "loss=1\n");
     assert_string_equal(rig_finish(rig), "");
@@ -121,7 +120,7 @@ int main(void) {
         rig_test(a_flood_starves_no_other_attempt),
         rig_test(a_thousand_attempts_are_followed_at_once),
         rig_test(a_remote_log_is_polled),
-        rig_test(a_cancelled_attempt_is_not_read),
+        rig_test(a_finished_attempt_is_not_read_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
