@@ -24,7 +24,8 @@ static size_t take_body(char *bytes, size_t one, size_t length, void *context) {
     return length;
 }
 
-// A warning reads `Warning: 299 - "FIELD: CAUSE"`, the field being optional.
+// A warning reads `Warning: 299 - "line N: FIELD: CAUSE"`, the line and the field being optional. The line is that of
+// the request's body, not of the user's file.
 static size_t take_header(char *bytes, size_t one, size_t length, void *context) {
     Faults *faults = ((Transfer *)context)->request.faults;
     AUTO_FREE char *line = text_slice(bytes, length);
@@ -32,7 +33,10 @@ static size_t take_header(char *bytes, size_t one, size_t length, void *context)
     if (!faults || strncasecmp(line, "Warning:", strlen("Warning:")) != 0 || !quote)
         return length;
     json_auto_t *quoted = json_loads(quote, JSON_DECODE_ANY, NULL);
-    const char *text = json_is_string(quoted) ? json_string_value(quoted) : quote, *space = strchrnul(text, ' ');
+    const char *text = json_is_string(quoted) ? json_string_value(quoted) : quote;
+    if (text_starts_with(text, "line ") && strstr(text, ": "))
+        text = strstr(text, ": ") + 2;
+    const char *space = strchrnul(text, ' ');
     bool has_field = *space && space > text && space[-1] == ':';
     AUTO_FREE char *field = text_slice(text, has_field ? space - 1 - text : 0);
     faults_warning(faults, field, "%s", has_field ? space + 1 : text);

@@ -314,6 +314,12 @@ def test_a_faulty_racetrack_file_is_named(trimpot, files, cause):
     assert cause in errors and "hunter2" not in errors
 
 
+def test_apply_places_a_warning_as_validate_does(service, trimpot):
+    path = trimpot.write("experiment.yaml", experiment(pai_dlc("true", Options="a=1"), suspend=True))
+    warning = next(line for line in trimpot("validate", path).stderr.splitlines() if "Properties.Options" in line)
+    assert warning in service.cli("apply", "-f", path).stderr.splitlines()
+
+
 PUSH = {"metricsCollectorSpec": {"collector": {"kind": "Push"}}}
 
 
