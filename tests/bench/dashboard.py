@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -73,10 +74,20 @@ def arrive(service, enough):
         count += 1
 
 
-def time_to_usable(ui, path, selector, count):
+def service_seconds(service):
+    return float(re.search(r"^process_cpu_seconds_total (.*)", service.get("/metrics"), re.M)[1])
+
+
+def load(ui, path, selector, count):
+    """Seconds until the page is usable, and the processor time of its main thread and the service till then."""
     ui.page.goto("about:blank")
+    devtools = ui.context.new_cdp_session(ui.page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+    before = service_seconds(ui.service)
     ui.show(path)
-    return ui.page.evaluate(USABLE, [selector, f"{count:,} "])
+    usable = ui.page.evaluate(USABLE, [selector, f"{count:,} "])
+    spent = {metric["name"]: metric["value"] for metric in devtools.send("Performance.getMetrics")["metrics"]}
+    return usable, spent["TaskDuration"] + service_seconds(ui.service) - before
 
 
 def responses(ui, path):
@@ -96,14 +107,13 @@ def responses(ui, path):
 
 
 def measure(ui, count):
-    usable = {
-        name: statistics.median(time_to_usable(ui, *page, count) for _ in range(LOADS)) for name, page in PAGES.items()
-    }
+    loads = {name: [load(ui, *page, count) for _ in range(LOADS)] for name, page in PAGES.items()}
+    medians = {name: map(statistics.median, zip(*runs)) for name, runs in loads.items()}
     enough = Event()
     with ThreadPoolExecutor() as pool:
         arrivals = pool.submit(arrive, ui.service, enough)
         try:
-            return {name: (usable[name], *responses(ui, path)) for name, (path, _) in PAGES.items()}
+            return {name: (*medians[name], *responses(ui, path)) for name, (path, _) in PAGES.items()}
         finally:
             enough.set()
             arrivals.result()
@@ -120,10 +130,11 @@ def main():
         ui = Dashboard(launch(stack.enter_context(sync_playwright())), service).sign_in()
         figures = measure(ui, count)
     print(f"{count:,} trials, then {ARRIVALS_PER_SECOND} more a second; load average {os.getloadavg()[0]:.1f}\n")
-    print("| Page | Usable after | Click to next frame, 95th percentile | Longest task |\n|---|---|---|---|")
-    for name, (usable, response, task) in figures.items():
-        print(f"| {name} | {usable:.2f} s | {response * 1000:.0f} ms | {task * 1000:.0f} ms |")
-    slow = [name for name, row in figures.items() if row[0] > USABLE_SECONDS or row[1] > RESPONSIVE_SECONDS]
+    print("| Page | Usable after | Processor time of a load | Click to next frame, 95th percentile | Longest task |")
+    print("|---|---|---|---|---|")
+    for name, (usable, work, response, task) in figures.items():
+        print(f"| {name} | {usable:.2f} s | {work:.2f} s | {response * 1000:.0f} ms | {task * 1000:.0f} ms |")
+    slow = [name for name, row in figures.items() if row[0] > USABLE_SECONDS or row[2] > RESPONSIVE_SECONDS]
     if slow or ui.problems:
         sys.exit(f"too slow: {slow}; console errors: {ui.problems}")
 

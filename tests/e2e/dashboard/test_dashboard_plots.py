@@ -32,6 +32,17 @@ def test_history_and_timeline_lead_to_a_trial(ui, service):
     expect(ui.page.locator("h1")).to_have_text(best["name"])
 
 
+def test_hiding_outliers_keeps_the_best(ui, service):
+    service.create(external())
+    losses = [-500, 1, 2, 3, 4, 5, 6, 7, 900]
+    for trial, loss in zip(ask(service, 9), losses):
+        tell(service, trial, loss=loss)
+    ui.show()
+    ui.field("Hide outliers").check()
+    ui.plot("History", until=lambda series: values(series["succeeded"]) == losses[:-1])
+    expect(ui.card("History")).to_contain_text("1 result not shown")
+
+
 def test_slices_contour_and_importance(ui, service):
     results = study(service, 40)
     ui.show("/parameters?scale=linear")

@@ -75,13 +75,15 @@ def test_the_best_trials_command_and_manifest_can_be_copied(ui, service):
     assert yaml.safe_load(ui.copied("Copy manifest")) == best["spec"]["runSpec"]
 
 
-def test_a_log_is_followed_and_files_are_downloaded(ui, service, gate):
+def test_a_log_is_followed_across_a_restart_and_files_are_downloaded(ui, service, gate):
     before = r"mkdir $TRIMPOT_TRIAL_DIR/out; echo 7 > $TRIMPOT_TRIAL_DIR/out/'é #1?.txt'; printf '\033[32m1%%\r50%%\n';"
     service.create(manifest(script=before + gate.script + "seq 3000; echo loss=1", maxTrialCount=1))
     (name,) = gate.wait(1)
     ui.show(f"/trials/{name}/log")
     log = ui.card("Log").locator("pre")
     expect(log).to_have_text("50%")
+    ui.expect_refusals("net::ERR_", 503)
+    service.restart()
     gate.open()
     expect(log).to_contain_text("3000\nloss=1")
     assert log.evaluate("box => box.scrollTop > 0 && box.scrollHeight - box.scrollTop - box.clientHeight < 2")

@@ -56,7 +56,7 @@ export async function persist(work: () => Promise<void>, signal?: AbortSignal): 
       return await work();
     } catch (error) {
       const { code } = asApiError(error);
-      if (signal?.aborted || code === 401) return;
+      if (signal?.aborted || code === 400 || code === 401) return;
       if (code === 0 || code >= 500) online.set(false);
       await pause(RETRY_MILLISECONDS);
     }

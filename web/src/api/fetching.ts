@@ -12,7 +12,7 @@ const LEAST_GAP_MILLISECONDS = 1000;
 /** The gap is this many times as long as the last request took, so that costly ones do not burden the service. */
 const GAP_FACTOR = 10;
 
-/** Reads the addresses, and again at a polite pace whenever `revision` has changed. */
+/** Reads the addresses, and again at a polite pace whenever `revision` has changed. A failure keeps the last data. */
 export function useFetchAll<T>(urls: string[], revision?: unknown): Fetched<T[]> {
   const key = urls.join(" ");
   const [result, setResult] = useState<Fetched<T[]> & { key?: string }>({});
@@ -33,7 +33,8 @@ export function useFetchAll<T>(urls: string[], revision?: unknown): Fetched<T[]>
           (data) => ({ data }),
           (error) => ({ error: asApiError(error) }),
         );
-        if (!stop.signal.aborted) setResult({ key, ...outcome });
+        if (!stop.signal.aborted)
+          setResult((last) => ({ data: last.key === key ? last.data : undefined, key, ...outcome }));
         await pause(Math.max(LEAST_GAP_MILLISECONDS, GAP_FACTOR * (performance.now() - start)));
       }
       busy = false;

@@ -13,6 +13,9 @@ export interface Dimension {
   integer?: boolean;
   categories?: string[];
   bounds?: [number, number];
+  /** Plots leave out values beyond these. */
+  low?: number;
+  high?: number;
   /** Set for an objective. */
   direction?: Direction;
   /** As the service wrote it. */

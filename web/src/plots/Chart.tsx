@@ -9,6 +9,9 @@ import { type EChartsType, init } from "./echarts";
 import type { AxisSelection, Figure, Tip } from "./figure";
 import { type Palette, readPalette } from "./palette";
 
+const NEAR_PIXELS = 2500;
+const OUT_OF_VIEW_MILLISECONDS = 400;
+
 interface Mark {
   seriesIndex?: number;
   dataIndex?: number;
@@ -67,7 +70,7 @@ function paint(chart: EChartsType, figure: Figure, palette: Palette): void {
 interface Props {
   /** Says what the picture shows. */
   label: string;
-  /** Called only while the chart is in view. A new function means a new drawing. */
+  /** A new function means a new drawing, once the chart is in view. */
   draw: (palette: Palette) => Figure;
   height?: number;
   onSelect?: (axis: string, ranges: [number, number][]) => void;
@@ -106,12 +109,17 @@ export function Chart({ label, draw, height = 280, onSelect }: Props) {
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: the palette follows the theme
   useEffect(() => {
-    if (!chart || !inView || dragging) return;
+    if (!chart || dragging) return;
+    // A chart a little out of view is drawn once, to be there for scrolling and printing.
+    if (!inView && (chart.getOption() || chart.getDom().offsetTop > NEAR_PIXELS)) return;
     // Each chart is drawn in a task of its own, so that input is handled in between.
-    const timer = setTimeout(() => {
-      const palette = readPalette();
-      if (!chart.isDisposed()) paint(chart, draw(palette), palette);
-    });
+    const timer = setTimeout(
+      () => {
+        const palette = readPalette();
+        if (!chart.isDisposed()) paint(chart, draw(palette), palette);
+      },
+      inView ? 0 : OUT_OF_VIEW_MILLISECONDS,
+    );
     return () => clearTimeout(timer);
   }, [chart, draw, inView, dragging, currentTheme]);
 

@@ -1,9 +1,10 @@
 import { useCallback } from "preact/hooks";
 import type { Curve } from "../api/types";
+import type { Dimension } from "../model/dimension";
 import { formatNumber, parseNumber, plural } from "../model/format";
 import { stateLabel } from "../model/states";
 import { Chart } from "./Chart";
-import { axis, type Figure, fits, type Layer, plane } from "./figure";
+import { axis, type Figure, isOnScale, type Layer, plane } from "./figure";
 import type { Palette } from "./palette";
 
 export interface CurveStyle {
@@ -14,7 +15,7 @@ export interface CurveStyle {
 
 interface Props {
   curves: Curve[];
-  metric: { name: string; log: boolean };
+  metric: Dimension;
   /** Like `address`, it must keep its identity between renders. */
   style: (palette: Palette, curve: Curve, position: number) => CurveStyle;
   address?: (curve: Curve) => string;
@@ -23,11 +24,12 @@ interface Props {
 }
 
 function layer(curve: Curve, style: CurveStyle, { metric, address, detailed }: Omit<Props, "curves" | "style">): Layer {
-  const values = curve.values.map(parseNumber).map((value) => (fits(value, metric.log) ? value : null));
+  const values = curve.values.map(parseNumber).map((value) => (isOnScale(value, metric) ? value : null));
   const last = values.reduce((found: number, value, at) => (value === null ? found : at), -1);
   const data = values.map((value, at) => {
     const point = [curve.steps[at] ?? at, value];
-    if (at === last && curve.state === "EarlyStopped") return { value: point, symbol: "triangle", symbolSize: 8 };
+    if (at === values.length - 1 && curve.state === "EarlyStopped")
+      return { value: point, symbol: "triangle", symbolSize: 8 };
     // A point with no neighbour makes no line.
     const alone = (values[at - 1] ?? values[at + 1] ?? null) === null;
     return alone || detailed ? { value: point, symbol: "circle", symbolSize: alone ? 6 : 3 } : point;
@@ -56,16 +58,17 @@ function layer(curve: Curve, style: CurveStyle, { metric, address, detailed }: O
   };
 }
 
-/** A metric against the step, with a line for each trial. A value that is not finite leaves a gap. */
-export function Curves({ curves, metric: { name, log }, style, address, detailed }: Props) {
+/** A metric against the step, with a line for each trial. A value that is off the scale leaves a gap. */
+export function Curves({ curves, metric, style, address, detailed }: Props) {
   const draw = useCallback(
     (palette: Palette): Figure => ({
-      option: plane(axis(palette, { label: "step", log: false, integer: true }), axis(palette, { label: name, log })),
-      layers: curves.map((curve, at) =>
-        layer(curve, style(palette, curve, at), { metric: { name, log }, address, detailed }),
+      option: plane(
+        axis(palette, { label: "step", log: false, integer: true }),
+        axis(palette, { ...metric, label: metric.name }),
       ),
+      layers: curves.map((curve, at) => layer(curve, style(palette, curve, at), { metric, address, detailed })),
     }),
-    [curves, name, log, style, address, detailed],
+    [curves, metric, style, address, detailed],
   );
-  return <Chart label={`${name} by step, for ${plural(curves.length, "trial")}`} draw={draw} />;
+  return <Chart label={`${metric.name} by step, for ${plural(curves.length, "trial")}`} draw={draw} />;
 }

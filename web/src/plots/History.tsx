@@ -49,7 +49,7 @@ export function History({ space, trials, metric, best }: View) {
     <Card title="History" span="most" note={omissions(trials, shown)}>
       {shown.length ? (
         <>
-          <Chart label={`${metric.name} of ${plural(shown.length, "trial")}, in order`} draw={draw} height={320} />
+          <Chart label={`${metric.name} of ${plural(shown.length, "trial")}, in order`} draw={draw} height={280} />
           <Legend keys={[...resultKeys(shown), !!metric.direction && ["line", "Best so far"]]} />
         </>
       ) : (

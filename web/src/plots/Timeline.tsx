@@ -37,7 +37,7 @@ function bars(palette: Palette, trials: Trial[], data: number[][]): Layer {
       renderItem: ({ dataIndex }, api) => {
         const [left = 0, middle = 0] = api.coord([api.value(0), api.value(2)]);
         const [right = 0, next = 0] = api.coord([api.value(1), Number(api.value(2)) + 1]);
-        const height = Math.min(32, 0.75 * Math.abs(next - middle));
+        const height = Math.min(18, 0.75 * Math.abs(next - middle));
         return {
           type: "rect",
           shape: { x: left, y: middle - height / 2, width: Math.max(2, right - left - 1), height, r: 2 },

@@ -39,9 +39,14 @@ const CROWD = 1000;
 
 export const fits = (value: number, log = false): boolean => Math.abs(value) < LARGEST && (!log || value > 0);
 
+export const isOnScale = (
+  value: number,
+  { log, low = -Infinity, high = Infinity }: Pick<Dimension, "log" | "low" | "high">,
+): boolean => fits(value, log) && value >= low && value <= high;
+
 /** The finished trials that have a place on all these axes. */
 export const plottable = (trials: Trial[], ...axes: Dimension[]): Trial[] =>
-  trials.filter((trial) => hasResult(trial) && axes.every((axis) => fits(axis.value(trial), axis.log)));
+  trials.filter((trial) => hasResult(trial) && axes.every((axis) => isOnScale(axis.value(trial), axis)));
 
 /** Owns up to results that a plot cannot show. */
 export function omissions(trials: Trial[], shown: Trial[]): string {

@@ -31,3 +31,12 @@ export function Select({ label, value, choices, onChange }: Props) {
     </label>
   );
 }
+
+export function Switch({ label, on, onChange }: { label: string; on: boolean; onChange: (on: boolean) => void }) {
+  return (
+    <label class="inline">
+      <input type="checkbox" checked={on} onChange={() => onChange(!on)} />
+      {label}
+    </label>
+  );
+}

@@ -69,7 +69,7 @@ function Composer({ title, initial }: { title: string; initial: string }) {
               </Faults.Provider>
             </DraftContext.Provider>
           ) : (
-            <Empty title="The form needs one well-formed YAML document" />
+            <Empty title="Go on in YAML">The form needs one well-formed document, without aliases.</Empty>
           )}
         </div>
         <div class="third sticky">

@@ -2,7 +2,7 @@
 // and fields that the form lacks are kept.
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { type Document, isCollection, isMap, isScalar, isSeq, parseDocument } from "yaml";
+import { type Document, isCollection, isMap, isScalar, isSeq, parseDocument, visit } from "yaml";
 
 export type Path = (string | number)[];
 
@@ -38,8 +38,11 @@ export class Draft {
     this.document = parseDocument(text, { schema: "failsafe" });
   }
 
+  /** Editing through an alias would change other fields too. */
   get isEditable(): boolean {
-    return !this.document.errors.length && isMap(this.document.contents);
+    let aliases = 0;
+    visit(this.document, { Alias: () => void aliases++ });
+    return !aliases && !this.document.errors.length && isMap(this.document.contents);
   }
 
   has(path: Path): boolean {

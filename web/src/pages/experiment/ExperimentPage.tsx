@@ -41,7 +41,11 @@ function Loaded({ experiment, trials, path }: { experiment: Experiment; trials: 
   const tabs = TABS.filter(({ name }) => name !== "parameters" || space.parameters.length);
   const Content = tabs.find(({ name }) => name === tab)?.Content ?? Overview;
   const address = (name: string) =>
-    experimentLink(metadata, name ? [name] : [], { metric: query.metric, scale: query.scale });
+    experimentLink(metadata, name ? [name] : [], {
+      metric: query.metric,
+      scale: query.scale,
+      outliers: query.outliers,
+    });
   return (
     <>
       <PageHead

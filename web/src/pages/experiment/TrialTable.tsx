@@ -29,7 +29,7 @@ interface Column {
 const NUMBER: Column = {
   key: "number",
   label: "#",
-  width: 64,
+  width: 68,
   numeric: true,
   order: ({ number }) => number,
   cell: ({ number }) => number,
@@ -49,7 +49,7 @@ function columnsOf(dimensions: Dimension[], best: string | undefined): Column[] 
     {
       key: "state",
       label: "State",
-      width: 140,
+      width: 136,
       order: ({ state }) => state,
       cell: ({ state }) => <Badge state={state} />,
       title: ({ message }) => message,

@@ -6,7 +6,7 @@ import { formatCount } from "../../model/format";
 import { settle } from "../../model/terminal";
 import { isActive, type Trial } from "../../model/trial";
 import { useNow } from "../../state/clock";
-import { visible } from "../../state/connection";
+import { online, visible } from "../../state/connection";
 import { setQuery, useQuery } from "../../state/route";
 import { useStore } from "../../state/store";
 import { Card } from "../../ui/Card";
@@ -20,7 +20,7 @@ const REDRAW_MILLISECONDS = 100;
 /** The end of a log, as it grows. */
 function useTail(url: string): string {
   const [text, setText] = useState("");
-  const active = useStore(visible);
+  const active = [useStore(visible), useStore(online)].every(Boolean);
   useEffect(() => {
     if (!active) return;
     const stop = new AbortController();
