@@ -20,10 +20,10 @@ typedef enum { SETTING_INTEGER, SETTING_NUMBER, SETTING_CHOICE, SETTING_TEXT } S
 typedef struct {
     const char *name;
     SettingType type;
-    double min, max;           // inclusive; a max of 0 means that there is none
-    bool above_min, below_max; // exclude that bound
+    bool above_min, below_max; // exclude that bound from the range
     bool required;
     bool allows_none;           // the text None is valid too
+    double min, max;            // inclusive; a max of 0 means that there is none
     const char *const *choices; // NULL-terminated
     // If set, the setting is accepted with a warning that gives this reason, unless its value is among `acted_on`.
     const char *ignored;

@@ -182,6 +182,11 @@ void trial_finish(Trial *trial, TrialState state, Outcome outcome, const char *m
     row->has_files = experiment->spec->runner && row->attempt;
     trial_set_state(trial, state, message);
     tracker_count_result(experiment, row, is_text);
+    // A front compares the losses that were reached. The optimum uses row->loss, which stays as it is.
+    if (experiment->stopper && row->outcome == OUTCOME_STOPPED && experiment->spec->problem.objective_count == 1) {
+        double *loss = row->losses.data;
+        *loss = stopper_forecast(experiment->stopper, row->number, *loss);
+    }
     if (experiment->stopper)
         stopper_finish(experiment->stopper, row->number, row->outcome);
     trial_save(trial);
