@@ -197,7 +197,7 @@ static Study *run_eventfully(void **state, size_t objectives, size_t priors, boo
         study_import(study, point, i < priors, bowl);
     }
     cube_free(&cube);
-    TrialNumber running[4];
+    TrialNumber running[4] = {0};
     size_t count = 0;
     for (int step = 0; step < 36; step++) {
         while (count < COUNT_OF(running) && (running[count] = study_ask(study, NULL)) != NO_TRIAL)
