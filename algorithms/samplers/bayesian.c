@@ -15,12 +15,11 @@ static const double FEWEST_INITIAL = 5;
 static const double MOST_INITIAL = 10;
 static const double INITIAL_WIDTH = 0.85; // of auto's first points, as a share of each range
 static const double REFIT_GROWTH = 0.06;  // new results, as a share of the model's trials
-// A fitted model is too sure of itself: more so between the values of a fine axis, and when it has stopped finding
-// better places. These multiply its deviations.
-static const double DOUBT = 1.1;
-static const double FINE_DOUBT = 1.5;
-static const double MOST_LATE_DOUBT = 1.8; // on top of those
-static const double LOCAL_SHARE = 0.5;     // of the turns that do not go to another valley
+// A fitted model is too sure of itself, most of all when it has stopped finding better places. These multiply its
+// deviations.
+static const double DOUBT = 1.25;
+static const double MOST_LATE_DOUBT = 2; // on top of that
+static const double LOCAL_SHARE = 0.5;   // of the turns that do not go to another valley
 // Of the turns, once the best trial has settled. The share grows with its staleness.
 static const double RIVAL_SHARE = 0.35;
 static const double MOST_RIVAL_SHARE = 0.7;
@@ -170,9 +169,7 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
     AUTO_FREE double *corners = NEW_ARRAY(double, 2 * axes);
     for (size_t j = 0; j < axes; j++)
         corners[axes + j] = 1;
-    double doubt = has_fine_axis(turn->history->cube) ? FINE_DOUBT : DOUBT;
-    if (late)
-        doubt *= pow(MOST_LATE_DOUBT, rng_uniform(turn->rng));
+    double doubt = DOUBT * (late ? pow(MOST_LATE_DOUBT, rng_uniform(turn->rng)) : 1);
     Aim aim = {turn->state->goal, doubt, turn->standings.target, corners, corners + axes};
     // If all that it looked at had been tried, the search finds an untried point near the best.
     if (fitted && !model_choose(&model, aim, turn->rng, proposal->point))
