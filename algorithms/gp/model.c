@@ -5,6 +5,8 @@ static const double CATEGORY_LENGTH = 2; // as a multiple of that
 static const double SLANT = 0.2;         // to start from: at 0 its gradient vanishes
 static const double GUIDE_TRUST = 0.8;   // how far the guide's length scales replace the usual ones
 static const double SPACING = 0.03;      // from running trials, on one axis; divided by the square of the axes' number
+// A strong warp magnifies gains at each objective's best end, and so would draw every trial to the ends of a front.
+static const double FRONT_MILDNESS = 50;
 static const double GUIDE_LENGTH = 0.5;
 enum {
     ONWARD_STEPS = 10,
@@ -93,7 +95,10 @@ static Output make_output(const Model *model, size_t index) {
             values[i] = history_losses(history, model->trials[i])[index];
         size_t stand_ins =
             smaller(history->running.count, MOST_RUNNING) + smaller(model->count - model->usable, MOST_CRASHED);
-        return (Output){gp_new(data, stand_ins), values};
+        Gp *gp = gp_new(data, stand_ins);
+        if (history->objective_count > 1)
+            gp->warp.spread *= FRONT_MILDNESS;
+        return (Output){gp, values};
     }
     if (index + 1 < model->output_count) {
         read_violations(model, index - history->objective_count, values);

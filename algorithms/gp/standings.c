@@ -5,7 +5,8 @@
 #include "algorithms/pareto.h"
 
 enum { FRONT_SAMPLE = 1000 };           // the latest trials, whose front gives the objectives' scales
-static const double FRONT_MARGIN = 0.3; // how far past the front's ends to aim, as a share of its extent
+static const double RAY_FLOOR = 0.3;    // tilts the rays away from the ends of the front
+static const double FRONT_MARGIN = 0.2; // how far past the front's ends to aim, as a share of its extent
 
 // The corner from which the front is seen, and how far each objective reaches below it.
 static void measure_front(const History *history, const Ranked *feasible, size_t count, double *corner,
@@ -52,7 +53,7 @@ static double *aim_at_front(const History *history, Ranked *feasible, size_t cou
     double *ray = corner + width, *target = NEW_ARRAY(double, width), farthest = -INFINITY;
     measure_front(history, feasible, count, corner, ray);
     for (size_t k = 0; k < width; k++)
-        ray[k] *= fabs(rng_normal(rng));
+        ray[k] *= RAY_FLOOR + fabs(rng_normal(rng));
     for (size_t i = 0; i < count; i++) {
         double reach = INFINITY;
         for (size_t k = 0; k < width; k++)
