@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/log.h"
 #include "base/text.h"
 #include "server/controller/judgement.h"
 #include "server/controller/launch.h"
@@ -181,7 +180,7 @@ static void report_to(void *state, const RunReport *report) {
     state_post(state, take_report, free_report, copy);
 }
 
-static void *runner_for(const Experiment *experiment, Error *error) {
+void *attempts_runner(const Experiment *experiment, Error *error) {
     State *state = experiment->state;
     const RunnerType *type = experiment->spec->runner;
     void *runner = map_get(&state->runners, TEXT_KEY(type->name));
@@ -236,7 +235,7 @@ static void start(State *state, void *event) {
     const Run *run = &attempt->dispatch.run;
     const ExperimentSpec *spec = attempt->dispatch.spec;
     Error *error = &attempt->preparation;
-    void *runner = error->code ? NULL : runner_for(trial->experiment, error);
+    void *runner = error->code ? NULL : attempts_runner(trial->experiment, error);
     if (!runner) {
         if (!waits_out(attempt, error))
             end_unstarted(attempt, RUN_REFUSED, error->message);
@@ -332,43 +331,4 @@ void attempts_close(State *state) {
         runner_find(entry->key)->close(entry->value);
     if (state->collection)
         collection_stop(state->collection);
-}
-
-void attempts_discard(Experiment *experiment, const TrialRow *row) {
-    const RunnerType *type = experiment->spec->runner;
-    AUTO_ATTEMPT AttemptRow attempt = {0};
-    if (!type || !type->discard || !store_find_attempt(experiment->state->store, row->id, row->attempt, &attempt))
-        return;
-    Error error;
-    void *runner = runner_for(experiment, &error);
-    if (runner)
-        type->discard(runner, experiment->row.namespace, row->name, attempt.memo);
-    else
-        log_write(LOG_WARNING, row->name, "its job cannot be removed: %s", error.message);
-}
-
-static void discard_by_id(State *state, int64_t id) {
-    AUTO_TRIAL TrialRow row = {0};
-    Experiment *experiment =
-        store_get_trial(state->store, id, &row) ? map_get(&state->experiments, ID_KEY(row.experiment)) : NULL;
-    if (experiment)
-        attempts_discard(experiment, &row);
-}
-
-static bool discards_jobs(const ExperimentSpec *spec) {
-    return spec->runner && spec->runner->discard && !spec->retain;
-}
-
-void attempts_discard_later(Experiment *experiment, int64_t trial) {
-    if (discards_jobs(experiment->spec))
-        state_after_commit(experiment->state, discard_by_id, trial);
-}
-
-void attempts_repeat_discards(Experiment *experiment) {
-    if (!discards_jobs(experiment->spec))
-        return;
-    int64_t recent = experiment->progress.results - experiment->spec->parallel_trials;
-    AUTO_ROWS Rows rows = store_results_after(experiment->state->store, experiment->row.id, recent > 0 ? recent : 0);
-    for (TrialRow row = {0}; rows_next(&rows, &row);)
-        attempts_discard_later(experiment, row.id);
 }

@@ -7,6 +7,8 @@
 // Start and stop the threads that attempts need. Trials keep running.
 bool attempts_open(State *state, Error *error);
 void attempts_close(State *state);
+// The state of the experiment's runner, which is opened when first needed.
+void *attempts_runner(const Experiment *experiment, Error *error);
 
 // Starts an attempt of a lowered trial, holding `grant` (borrowed; may be NULL) until it has ended.
 void attempt_begin(Trial *trial, json_t *grant);
@@ -16,9 +18,3 @@ void attempt_adopt(Trial *trial);
 void attempt_stop(Trial *trial);
 // Frees the trial's attempt, if it has one, with what it holds.
 void attempt_unload(Trial *trial);
-
-// Has the runner remove what a finished trial left outside its folders: now; after the commit unless it is retained;
-// and again for the trials that may have been cut short of that by a crash.
-void attempts_discard(Experiment *experiment, const TrialRow *row);
-void attempts_discard_later(Experiment *experiment, int64_t trial);
-void attempts_repeat_discards(Experiment *experiment);

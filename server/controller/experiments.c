@@ -1,7 +1,7 @@
 #include "server/controller/experiments.h"
 
 #include "base/log.h"
-#include "server/controller/attempts.h"
+#include "server/controller/discard.h"
 #include "server/controller/folders.h"
 #include "server/controller/objects.h"
 #include "server/controller/sampling.h"
@@ -66,7 +66,7 @@ void experiments_resume(State *state) {
         Error error;
         Experiment *experiment = experiment_get(state, progress.experiment, &error);
         if (experiment)
-            attempts_repeat_discards(experiment);
+            discard_again(experiment);
         else
             log_write(LOG_ERROR, NULL, "an experiment cannot be resumed: %s %s", error.field, error.message);
     }

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "server/controller/attempts.h"
 #include "server/controller/commands.h"
+#include "server/controller/discard.h"
 #include "server/controller/experiments.h"
 #include "server/controller/folders.h"
 #include "server/controller/objects.h"
@@ -74,7 +74,7 @@ static void remove_rows(State *state, void *event) {
     while (ids.count < TRIALS_PER_TURN && points < POINTS_PER_TURN && rows_next(&rows, &row)) {
         array_push(&ids, row.id);
         points += row.point_count;
-        attempts_discard(experiment, &row);
+        discard_now(experiment, &row);
     }
     rows_close(&rows);
     array_each (id, &ids)

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "server/controller/attempts.h"
+#include "server/controller/discard.h"
 #include "server/controller/experiments.h"
 #include "server/controller/objects.h"
 #include "server/controller/retention.h"
@@ -200,7 +201,7 @@ void trial_finish(Trial *trial, TrialState state, Outcome outcome, const char *m
         state_ended(service, COMMAND_KILL, row->id, shown);
     }
     if (row->has_files) {
-        attempts_discard_later(experiment, row->id);
+        discard_later(experiment, row->id);
         retention_apply(experiment);
     }
     trial_unload(trial);

@@ -1,0 +1,11 @@
+// Has runners remove what finished trials left outside their folders, such as jobs in a cluster.
+// For the controller's thread.
+#pragma once
+
+#include "server/controller/state.h"
+
+void discard_now(Experiment *experiment, const TrialRow *row);
+// After the commit, unless the template says `retain`.
+void discard_later(Experiment *experiment, int64_t trial);
+// For the latest trials, whose discard a crash may have cut short.
+void discard_again(Experiment *experiment);
