@@ -175,8 +175,9 @@ static void report_to(void *state, const RunReport *report) {
     RunReport *copy = memory_copy(report, sizeof *report);
     copy->message = text_copy(report->message);
     copy->problem = text_copy(report->problem);
-    json_incref((json_t *)report->job);
-    json_incref((json_t *)report->memo);
+    // Not shared: jansson frees a value without ordering that after another thread's last read.
+    copy->job = json_deep_copy(report->job);
+    copy->memo = json_deep_copy(report->memo);
     state_post(state, take_report, free_report, copy);
 }
 

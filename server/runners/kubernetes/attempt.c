@@ -226,7 +226,7 @@ static bool complete_logs(Job *job) {
         job->ending.fetching = true;
         map_each (entry, &job->pods) {
             const Pod *pod = entry->value;
-            bool ended = job->ending.state == RUN_ENDED || (pod == primary && pod_has_ended(pod->object));
+            bool ended = job->ending.state == RUN_ENDED || (primary && pod == primary && pod_has_ended(pod->object));
             if (ended && !pod->gone && pod->object && spent_runs(job, pod_uid(pod->object)) != ALL_RUNS)
                 fetch_other_logs(job, pod);
         }

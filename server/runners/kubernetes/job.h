@@ -98,7 +98,7 @@ void job_stop(Job *job, Micros grace);
 
 // From the informers. They only take note, and have the job looked at in a later turn of the loop.
 void job_see_object(Job *job, json_t *object, bool deleted);
-void job_see_pod(Job *job, const json_t *pod, bool deleted);
+void job_see_pod(Job *job, const json_t *object, bool deleted);
 void job_see_warning(Job *job, const json_t *event);
 void job_see_state(Job *job);
 
