@@ -201,8 +201,10 @@ static size_t list_goals(const Model *model, Aim aim, const TrialNumber *running
                 limit = (limit + warp_apply(&gp->warp, 1)) / 2;
             goals[count++] = (Goal){gp, GOAL_CHANCE, limit, 1, gp->noise};
         } else if (history_violation(history, model->trials[0]) == 0) {
-            double threshold = aim.target ? warp_apply(&gp->warp, aim.target[i]) : value_to_beat(model);
-            goals[count] = (Goal){gp, aim.kind, threshold, aim.doubt};
+            double threshold = aim.target     ? warp_apply(&gp->warp, aim.target[i])
+                               : aim.observed ? warp_apply(&gp->warp, model->outputs[i].values[0])
+                                              : value_to_beat(model);
+            goals[count] = (Goal){gp, aim.kind, threshold, aim.doubt, aim.observed ? gp->noise : 0};
             add_stand_ins(model, running, running_count, &goals[count++]);
         }
     }

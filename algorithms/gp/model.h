@@ -47,6 +47,7 @@ typedef struct {
     double doubt;
     const double *target;        // from the standings
     const double *lower, *upper; // the part of the cube to search
+    bool observed; // aims to beat the best result as it was seen, noise included, and not the best prediction
 } Aim;
 
 // Finds the best untried position; false if there is none. It can be called once after each fit.

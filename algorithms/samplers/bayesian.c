@@ -19,11 +19,13 @@ static const double REFIT_GROWTH = 0.06;  // new results, as a share of the mode
 // deviations.
 static const double DOUBT = 1.25;
 static const double MOST_LATE_DOUBT = 2; // on top of that
+static const double COARSE_DOUBT = 1.8;  // in place of both
 static const double LOCAL_SHARE = 0.5;   // of the turns that do not go to another valley
 // Of the turns, once the best trial has settled. The share grows with its staleness.
 static const double RIVAL_SHARE = 0.35;
 static const double MOST_RIVAL_SHARE = 0.7;
 static const double SHARE_WITHOUT_DETAIL = 0.4;
+static const double COARSE_SHARE = 0.6;
 static const double QUIET = 0.003; // noise with less variance, as a share of the losses', is negligible
 
 // Kept with each trial whose proposal refitted the global model, since each fit starts from the one before.
@@ -171,6 +173,12 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
         corners[axes + j] = 1;
     double doubt = DOUBT * (late ? pow(MOST_LATE_DOUBT, rng_uniform(turn->rng)) : 1);
     Aim aim = {turn->state->goal, doubt, turn->standings.target, corners, corners + axes};
+    // Between a few levels, what passes for noise is mostly the objective's own roughness, and so is worth finding.
+    if (turn->state->automatic && !aim.target && own_trials(turn->history) >= LOCAL_START &&
+        !has_fine_axis(turn->history->cube)) {
+        aim.observed = true;
+        aim.doubt = COARSE_DOUBT;
+    }
     // If all that it looked at had been tried, the search finds an untried point near the best.
     if (fitted && !model_choose(&model, aim, turn->rng, proposal->point))
         memcpy(proposal->point, history_unit(turn->history, trials[0]), axes * sizeof(double));
@@ -187,11 +195,11 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
     double staleness = history->objective_count == 1 ? valleys_staleness(&landscape) : 0;
     double rival_share = staleness < 1 ? 0 : fmin(RIVAL_SHARE * staleness, MOST_RIVAL_SHARE);
     double local_share = LOCAL_SHARE * (1 - rival_share);
-    // While the global model sees every trial, local ones only add detail, which noise hides and a coarse space lacks.
+    // While the global model sees every trial, local ones only add detail, of which a noisy or coarse space has less.
     bool fine = has_fine_axis(history->cube), quiet = exp(turn->shapes[GP_NOISE]) < QUIET;
     if (turn->standings.count <= MODEL_TRIALS && !(fine && quiet)) {
         rival_share *= SHARE_WITHOUT_DETAIL;
-        local_share *= fine ? SHARE_WITHOUT_DETAIL : 0;
+        local_share *= fine ? SHARE_WITHOUT_DETAIL : COARSE_SHARE;
     }
     // Multiples of the golden ratio deal the turns out evenly, whatever the shares.
     double phase = fmod((double)own_trials(history) * 0.6180339887, 1);

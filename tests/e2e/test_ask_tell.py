@@ -1,5 +1,7 @@
 """Outside workers: ask, tell, metrics, import, leases, idempotency keys and warm start."""
 
+import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -181,3 +183,25 @@ def test_the_last_tell_of_a_finite_space_ends_the_experiment_without_another_ask
     service.create(external(parameters=[parameter("x", "int", min=1, max=2)]))
     evaluate(service, 2)
     assert condition(service.experiment())["reason"] == "ExperimentSuggestionEndReached"
+
+
+def test_a_slow_suggestion_delays_no_other_request(service):
+    space = [parameter(f"p{n}", min=0, max=1) for n in range(40)]
+    slow = external(name="slow", algorithm=algorithm("auto"), parameters=space, maxTrialCount=99, parallelTrialCount=99)
+    service.create(slow)
+    service.create(external())
+    rng = random.Random(1)
+    past = [{"parameters": {p["name"]: rng.random() for p in space}, "metrics": {"loss": n}} for n in range(160)]
+    service.post("experiments/slow/import", {"trials": past})
+    (running,) = ask(service, name="slow")
+
+    def commands():
+        return re.search(r"^trimpot_commands_total (\d+)", service.get("/metrics"), re.M)[1]
+
+    before = commands()
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(ask, service, 40, "slow")
+        wait_until(lambda: commands() != before)
+        assert state(evaluate(service, 1)[0]) == state(tell(service, running, loss=1)) == "Succeeded"
+        assert service.experiment("slow")["status"]["trials"] == 1  # the sampler is still at work
+        assert len(asking.result()) == 40
