@@ -23,7 +23,7 @@ void progress_init(Progress *progress, json_t *experiment);
 void progress_free(Progress *progress);
 
 // A WatchHandler for the experiment and its trials. What is older than already seen is ignored.
-void progress_observe(void *progress, json_t *object, bool deleted);
+void progress_observe(void *context, json_t *object, bool deleted);
 // True while a trial is running, or its processes are being started or stopped.
 bool progress_is_busy(const Progress *progress);
 

@@ -138,7 +138,7 @@ static ExitStatus fetch_operand(const Search *search, const Kind *kind, const ch
     AUTO_FREE char *prefix = text_slice(operand, slash ? slash - operand : 0);
     if (is_file(search->arguments, operand))
         return fetch_from_file(search, operand);
-    if (kind_named(prefix)) {
+    if (slash && kind_named(prefix)) {
         kind = kind_named(prefix);
         operand = slash + 1;
     }

@@ -78,7 +78,7 @@ static void watch(Harvest *harvest, const char *path) {
 }
 
 static bool reads_log(const Attempt *attempt) {
-    return attempt->reader && attempt->type->reads_log;
+    return attempt->type && attempt->type->reads_log && attempt->reader;
 }
 
 static void trim(void *argument) {
