@@ -72,7 +72,7 @@ need_venv() {
         python3 -c 'import ensurepip' 2>/dev/null || need_apt python3 python3-venv ca-certificates
         say "Installing $* into $folder"
         python3 -m venv "$folder"
-        "$folder/bin/python" -m pip install --quiet --disable-pip-version-check "$@" >&2
+        "$folder/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@" >&2
         mark_current "$folder" "$@"
     fi
     export PATH=$folder/bin:$PATH
