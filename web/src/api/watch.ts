@@ -8,10 +8,15 @@ import type { Resource, Status } from "./types";
 type WatchEvent<R> =
   { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: R } | { type: "ERROR"; object: Status };
 
+/** Sorts as text by time of creation. Times have whole seconds, so a trial's number or the name settles a tie. */
+function birthKey({ metadata, status }: Resource & { status?: { number?: number } }): string {
+  return `${metadata.creationTimestamp} ${String(status?.number ?? "").padStart(12)} ${metadata.name}`;
+}
+
 /** A list that a watch keeps current. */
 class Collection<R extends Resource, T> {
   readonly items = new Store<T[] | undefined>(undefined);
-  private readonly byUid = new Map<string, T>();
+  private readonly byUid = new Map<string, { key: string; item: T }>();
   private version: string | undefined;
   private timer: number | undefined;
 
@@ -36,7 +41,7 @@ class Collection<R extends Resource, T> {
   private async list(signal: AbortSignal): Promise<void> {
     const list = await get<Resource & { items: R[] }>(this.url, signal);
     this.byUid.clear();
-    for (const item of list.items) this.byUid.set(item.metadata.uid, this.convert(item));
+    for (const item of list.items) this.keep(item);
     this.version = list.metadata.resourceVersion;
     this.publish();
   }
@@ -56,14 +61,20 @@ class Collection<R extends Resource, T> {
     this.version = resourceVersion;
     if (event.type === "BOOKMARK") return;
     if (event.type === "DELETED") this.byUid.delete(uid);
-    else this.byUid.set(uid, this.convert(event.object));
+    else this.keep(event.object);
     // Redrawing costs more as the list grows, so it is done less often: once a second at 10,000 items.
     this.timer ??= setTimeout(() => this.publish(), Math.max(100, this.byUid.size / 10));
   }
 
+  private keep(resource: R): void {
+    this.byUid.set(resource.metadata.uid, { key: birthKey(resource), item: this.convert(resource) });
+  }
+
   private publish(): void {
     this.timer = undefined;
-    this.items.set([...this.byUid.values()]);
+    // A watch sends objects in the order of their latest change.
+    const entries = [...this.byUid.values()].sort((a, b) => (a.key < b.key ? -1 : 1));
+    this.items.set(entries.map(({ item }) => item));
   }
 }
 
