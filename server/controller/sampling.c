@@ -137,7 +137,7 @@ static void propose(void *argument) {
     if (!sampling->search)
         sampling->search = search_new(&sampling->spec->problem);
     sampling->error.code = ERROR_NONE;
-    for (int64_t left = catch_up(sampling) ? sampling->wanted : 0; left > 0; left--) {
+    for (int64_t left = catch_up(sampling) ? sampling->wanted : 0; left > 0 && !sampling->state->closed; left--) {
         Proposal proposal = {0};
         if ((sampling->status = search_propose(sampling->search, &proposal)) != PROPOSAL_READY)
             break;

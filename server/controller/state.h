@@ -85,8 +85,8 @@ struct State {
     Readers *readers;
     Workers *samplers, *chores;
     Collection *collection;
-    Map runners; // open ones, by name
-    bool closed; // events that are still on their way are dropped
+    Map runners;         // open ones, by name
+    _Atomic bool closed; // events that are still on their way are dropped; samplers read it, to give up early
 
     Map experiments, trials, attempts; // by id
     Map calls;                         // unanswered ones, by address

@@ -185,23 +185,26 @@ def test_the_last_tell_of_a_finite_space_ends_the_experiment_without_another_ask
     assert condition(service.experiment())["reason"] == "ExperimentSuggestionEndReached"
 
 
-def test_a_slow_suggestion_delays_no_other_request(service):
-    space = [parameter(f"p{n}", min=0, max=1) for n in range(40)]
-    slow = external(name="slow", algorithm=algorithm("auto"), parameters=space, maxTrialCount=99, parallelTrialCount=99)
-    service.create(slow)
+def test_a_slow_suggestion_delays_no_other_request_nor_the_services_end(service):
+    space = [parameter(f"p{n}", min=0, max=1) for n in range(10)]
+    service.create(
+        external(
+            name="slow", algorithm=algorithm("auto"), parameters=space, maxTrialCount=None, parallelTrialCount=10_000
+        )
+    )
     service.create(external())
-    rng = random.Random(1)
-    past = [{"parameters": {p["name"]: rng.random() for p in space}, "metrics": {"loss": n}} for n in range(160)]
-    service.post("experiments/slow/import", {"trials": past})
     (running,) = ask(service, name="slow")
+    rng = random.Random(1)
+    past = [{"parameters": {p["name"]: rng.random() for p in space}, "metrics": {"loss": n}} for n in range(100)]
+    service.post("experiments/slow/import", {"trials": past})
 
     def commands():
         return re.search(r"^trimpot_commands_total (\d+)", service.get("/metrics"), re.M)[1]
 
     before = commands()
     with ThreadPoolExecutor(1) as pool:
-        asking = pool.submit(ask, service, 40, "slow")
+        pool.submit(service.request, "POST", "experiments/slow/ask", {"count": 9999})
         wait_until(lambda: commands() != before)
         assert state(evaluate(service, 1)[0]) == state(tell(service, running, loss=1)) == "Succeeded"
-        assert service.experiment("slow")["status"]["trials"] == 1  # the sampler is still at work
-        assert len(asking.result()) == 40
+        service.stop()
+    assert service.start().experiment("slow")["status"]["trials"] == 1  # so the sampler was still at work
