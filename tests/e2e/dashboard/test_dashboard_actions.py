@@ -163,6 +163,7 @@ def test_deleting_asks_first(ui, service):
     expect(ui.button("Delete")).to_be_focused()
     assert name_of(service.experiment())
     ui.button("Delete").click()
+    ui.expect_refusals(404)  # of what the page was fetching just then
     ui.confirm("Delete")
     expect(ui.page.get_by_text("No experiments yet")).to_be_visible()
     assert service.request("GET", "experiments/demo").status == 404

@@ -26,6 +26,7 @@ def test_the_list_is_live_and_filtered(ui, service):
     ui.link("Clear the filters").click()
     ui.link("alpha").click()
     expect(ui.page.locator(".page-head + *")).to_contain_text("waits for a worker")
+    ui.expect_refusals(404)  # of what the page was fetching just then
     service.delete("experiments/alpha")
     expect(ui.page.get_by_text("There is no experiment alpha")).to_be_visible()
 
