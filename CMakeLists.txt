@@ -30,10 +30,9 @@ endforeach()
 
 # Makes the current folder the library trimpot_NAME. The other arguments are what it may use.
 function(trimpot_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.h CMakeLists.txt)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   list(FILTER sources EXCLUDE REGEX "/(main\\.c|shim/.*)$")
   add_library(trimpot_${name} STATIC ${sources})
-  set_target_properties(trimpot_${name} PROPERTIES LINKER_LANGUAGE C)
   target_include_directories(trimpot_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(trimpot_${name} PUBLIC ${ARGN})
 endfunction()
