@@ -1,5 +1,9 @@
 // The lock file has two locked bytes: one for owning the folder, one for answering at the recorded addresses.
 // The kernel drops both when the service dies, so the record can stay, and tells the next service its ports.
+//
+// A child that is being started holds the service's descriptors for a moment, and can outlive it. The first lock goes
+// with the descriptor, so that it lasts as long as the listening sockets. The second goes with the process, so that
+// nobody takes such a child for the service.
 #include "server/api/endpoint.h"
 
 #include <errno.h>
@@ -7,12 +11,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 enum { OWNED_BYTE, ANSWERING_BYTE };
+
+static const Micros PREDECESSOR_PATIENCE = 20 * SECOND;
 
 static int open_lock(const char *data_folder, int flags) {
     AUTO_FREE char *path = text_format("%s/lock", data_folder);
@@ -20,7 +28,8 @@ static int open_lock(const char *data_folder, int flags) {
 }
 
 static bool set_lock(int lock, int byte, short type) {
-    return fcntl(lock, F_OFD_SETLK, &(struct flock){.l_type = type, .l_start = byte, .l_len = 1}) == 0;
+    int command = byte == OWNED_BYTE ? F_OFD_SETLK : F_SETLK;
+    return fcntl(lock, command, &(struct flock){.l_type = type, .l_start = byte, .l_len = 1}) == 0;
 }
 
 static bool is_locked(int lock, int byte) {
@@ -71,16 +80,29 @@ void endpoint_free(Endpoint *endpoint) {
     *endpoint = (Endpoint){0};
 }
 
+// An owner that does not answer is about to, or about to go.
+static bool take_ownership(int lock, const char *data_folder, Error *error) {
+    Micros deadline = clock_steady() + PREDECESSOR_PATIENCE;
+    for (bool told = false; !set_lock(lock, OWNED_BYTE, F_WRLCK); told = true) {
+        if (errno != EAGAIN && errno != EACCES)
+            return error_errno(error, "cannot lock the data folder %s", data_folder);
+        if (is_locked(lock, ANSWERING_BYTE) || clock_steady() > deadline)
+            return error_set(error, ERROR_CONFLICT, "another service is using the data folder %s", data_folder);
+        if (!told)
+            log_write(LOG_INFO, NULL, "waiting for the service that is starting or stopping on %s", data_folder);
+        usleep(5 * MILLISECOND);
+    }
+    return true;
+}
+
 int endpoint_lock(const char *data_folder, Endpoint *last, Error *error) {
     int lock = open_lock(data_folder, O_RDWR | O_CREAT);
-    if (lock >= 0 && set_lock(lock, OWNED_BYTE, F_WRLCK)) {
+    if (lock < 0)
+        error_fill_errno(error, "cannot lock the data folder %s", data_folder);
+    else if (take_ownership(lock, data_folder, error)) {
         read_record(last, data_folder, &(Error){0});
         return lock;
     }
-    if (lock >= 0 && (errno == EAGAIN || errno == EACCES))
-        error_fill(error, ERROR_CONFLICT, "", "another service is using the data folder %s", data_folder);
-    else
-        error_fill_errno(error, "cannot lock the data folder %s", data_folder);
     file_close_indirect(&lock);
     return -1;
 }

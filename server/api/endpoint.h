@@ -14,11 +14,13 @@ typedef struct {
 } Endpoint;
 
 // Fails as ERROR_NOT_FOUND if no service holds the folder, and as ERROR_UNAVAILABLE while one is starting or stopping.
+// Not for a process that hosts the folder's service: closing the lock file would withdraw its endpoint.
 bool endpoint_find(Endpoint *endpoint, const char *data_folder, Error *error);
 void endpoint_free(Endpoint *endpoint);
 
-// For the service itself. Takes the lock and returns the descriptor that holds it, or -1 with ERROR_CONFLICT if it is
-// held. `last` receives the endpoint of the folder's previous service, or stays empty.
+// For the service itself. Takes the lock and returns the descriptor that holds it, or -1 with ERROR_CONFLICT if
+// another service keeps it; it waits for one that is stopping. `last` receives the endpoint of the folder's previous
+// service, or stays empty.
 int endpoint_lock(const char *data_folder, Endpoint *last, Error *error);
 // endpoint_find succeeds from the first of these until the second.
 bool endpoint_publish(int lock, const Endpoint *endpoint, const char *data_folder, Error *error);

@@ -1,6 +1,8 @@
 """The service is killed and started again in the middle of its work."""
 
+import fcntl
 import http.client
+import socket
 import sqlite3
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -43,6 +45,17 @@ def test_repeated_kills_lose_and_double_nothing(service, gate):
     assert status["trials"] == 30 and sorted(status["succeededTrialList"]) == sorted(gate.wait(30))
     for trial in service.trials():
         assert [(p["step"], p["value"]) for p in points(service, trial)] == [(n, n) for n in range(1, 21)]
+
+
+def test_a_start_waits_for_what_a_killed_service_left_holding_its_folder_and_port(service):
+    service.kill()
+    with ThreadPoolExecutor() as pool:
+        # As a child would hold them that the service was starting when it died.
+        with (service.data / "lock").open("w") as lock, socket.create_server(("127.0.0.1", service.port)):
+            fcntl.lockf(lock, fcntl.LOCK_EX, 1)
+            started = pool.submit(service.start)
+            wait_until(lambda: "waiting for the service" in service.log or started.done())
+        assert started.result().get("/healthz") == "ok\n"
 
 
 def insist(service, path, body):
