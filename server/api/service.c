@@ -51,8 +51,8 @@ static bool open_main_door(Listener *listener, const ServiceOptions *options, co
         return true;
     return error->code == ERROR_FORBIDDEN &&
            error_set(error, ERROR_INVALID,
-                     "%s, and whoever reads the token on the way can run commands here; add --tls, or --insecure if "
-                     "the network or a proxy protects it",
+                     "%s, and whoever reads the token on the way can run commands here; add --tls, or "
+                     "--allow-insecure if the network or a proxy protects it",
                      error->message);
 }
 

@@ -119,7 +119,7 @@ def test_with_the_users_certificate_trials_still_report(start_service, trimpot):
 
 
 def test_addresses_that_are_refused(service, trimpot):
-    cases = [(f"0.0.0.0:{free_port()}", 2, "--tls"), (":0", 2, "--insecure"), ("8080", 2, "HOST:PORT")]
+    cases = [(f"0.0.0.0:{free_port()}", 2, "--tls"), (":0", 2, "--allow-insecure"), ("8080", 2, "HOST:PORT")]
     for address, status, cause in [*cases, (f"127.0.0.1:{service.port}", 1, "in use")]:
         assert cause in trimpot("serve", "--listen", address, status=status).stderr
     second = trimpot("serve", "--listen", "127.0.0.1:0", "--data", service.data, status=1)
