@@ -36,7 +36,6 @@ typedef struct {
     bool body_is_yaml;
     Faults faults;     // each becomes a cause of an error reply, or a Warning header
     json_t *submitted; // an admitted manifest, kept while the controller has it
-    int conflicts;
     Command command;
 } Request;
 

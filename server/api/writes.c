@@ -12,7 +12,7 @@
 
 #define APPLY_PATCH_TYPE "application/apply-patch+yaml"
 
-enum { MOST_CONFLICTS = 50, IDEMPOTENCY_KEY_BYTES = 255 };
+enum { IDEMPOTENCY_KEY_BYTES = 255 };
 
 static bool read_dry_run(Request *request, Error *error) {
     int choice = -1;
@@ -117,9 +117,10 @@ static bool check_uid(const json_t *current, const char *uid, Error *error) {
            error_set(error, ERROR_CONFLICT, "the uid %.100s is that of another object, perhaps a deleted one", uid);
 }
 
+// Each conflict is another edit's success, so starting again ends when the others do.
 static void finish_update(Command *command, json_t *reply, const Error *error) {
     Request *request = command->context;
-    if (!reply && error->code == ERROR_CONFLICT && request->conflicts++ < MOST_CONFLICTS)
+    if (!reply && error->code == ERROR_CONFLICT)
         request_queue(request);
     else
         request_finish(command, reply, error);
@@ -147,8 +148,10 @@ static bool update(Request *request, const json_t *current, const json_t *wanted
     // An older version is the client's own condition, which starting again cannot meet. If it gave the one just read,
     // that is the older one next time.
     bool conditional = given && given < read;
+    // Nor can it help if the object is as it was at the last try.
+    bool is_last_try = conditional || read == request->command.version;
     request->command.version = conditional ? given : read;
-    return request_submit(request, COMMAND_UPDATE, request->submitted, conditional ? request_finish : finish_update);
+    return request_submit(request, COMMAND_UPDATE, request->submitted, is_last_try ? request_finish : finish_update);
 }
 
 static json_t *read_current(const Request *request, Error *error) {

@@ -3,6 +3,7 @@
 import base64
 import json
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -122,12 +123,20 @@ def test_only_another_edit_is_a_conflict(service):
     assert service.experiment()["spec"]["maxTrialCount"] == 4
 
 
-def test_simultaneous_patches_all_take_effect(service):
+@pytest.mark.parametrize(("path", "count"), [("experiments/demo", 64), (f"{CORE}/configmaps/demo", 160)])
+def test_simultaneous_patches_all_take_effect(service, path, count):
     service.create(external())
-    labels = {f"l{i}": "x" for i in range(64)}
-    with ThreadPoolExecutor(len(labels)) as pool:
-        list(pool.map(lambda key: service.patch("experiments/demo", {"metadata": {"labels": {key: "x"}}}), labels))
-    assert service.experiment()["metadata"]["labels"] == labels
+    service.create(core_object("ConfigMap", "demo"))
+    labels = {f"l{i}": "x" for i in range(count)}
+    together = threading.Barrier(count)
+
+    def add_label(key):
+        together.wait()
+        service.patch(path, {"metadata": {"labels": {key: "x"}}})
+
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(add_label, labels))
+    assert service.get(path)["metadata"]["labels"] == labels
 
 
 def test_secret_values_are_kept_by_edits_and_never_read_back(service):
