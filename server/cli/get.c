@@ -22,9 +22,8 @@ static bool prints_documents(const Printer *printer) {
 }
 
 // A brief trial lacks its objective, which a table then has to take from the experiment.
-static char *list_path(const Printer *printer, Address address, const char *selector) {
-    bool brief = !prints_documents(printer) && (address.kind != &kind_trial || printer->listing.experiment);
-    return address_list_path(address, selector, brief);
+static bool can_be_brief(const Printer *printer, const Kind *kind) {
+    return !prints_documents(printer) && (kind != &kind_trial || printer->listing.experiment);
 }
 
 static bool is_news(Printer *printer, const json_t *object, bool deleted) {
@@ -88,26 +87,24 @@ static bool keep_watching(Printer *printer, Watches *watches, Error *error) {
         table_print(&printer->table);
     while (watches_wait(watches, -1, 60 * SECOND, error));
     table_print(&printer->table);
-    watches_free(watches);
     return false;
 }
 
 static bool show_collection(Printer *printer, Client *client, Address address, const char *selector, Error *error) {
-    AUTO_FREE char *path = list_path(printer, address, selector);
+    AUTO_FREE char *path = address_list_path(address, selector, can_be_brief(printer, address.kind));
     if (prints_documents(printer) && !printer->watching) {
         json_auto_t *items = objects_list(client, path, error);
         if (items)
             print_list(printer, items);
         return items;
     }
+    if (printer->watching) {
+        AUTO_WATCHES Watches *watches = watches_new(client);
+        return objects_follow(client, watches, path, show, printer, error) && keep_watching(printer, watches, error);
+    }
     size_t before = printer->count;
     if (!objects_visit(client, path, show, printer, error))
         return false;
-    if (printer->watching) {
-        Watches *watches = watches_new(client);
-        watches_add(watches, path, show, printer);
-        return keep_watching(printer, watches, error);
-    }
     bool narrowed = address.namespace && !selector;
     if (printer->count == before)
         print_note("There are no %ss%s%s%s.", address.kind->word, narrowed ? " in the namespace " : "",
@@ -151,16 +148,17 @@ static bool show_objects(Printer *printer, Client *client, json_t *objects, Erro
         print_list(printer, objects);
         return true;
     }
-    Watches *watches = printer->watching ? watches_new(client) : NULL;
+    AUTO_WATCHES Watches *watches = watches_new(client);
     size_t i;
     json_t *object;
     json_array_foreach (objects, i, object) {
-        AUTO_FREE char *path = list_path(printer, object_address(object), NULL);
-        show(printer, object, false);
-        if (watches)
-            watches_add(watches, path, show, printer);
+        bool brief = can_be_brief(printer, object_address(object).kind);
+        if (!printer->watching)
+            show(printer, object, false);
+        else if (!object_follow(client, watches, object, brief, show, printer, error))
+            return false;
     }
-    return !watches || keep_watching(printer, watches, error);
+    return !printer->watching || keep_watching(printer, watches, error);
 }
 
 static ExitStatus get_named(Printer *printer, Client *client, const Arguments *arguments) {

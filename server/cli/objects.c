@@ -71,7 +71,8 @@ json_t *object_get(Client *client, Address address, Error *error) {
     return object_request(client, "GET", address, "", NULL, error);
 }
 
-bool objects_visit(Client *client, const char *path, WatchHandler *visit, void *context, Error *error) {
+static bool visit_pages(Client *client, const char *path, WatchHandler *visit, void *context, int64_t *version,
+                        Error *error) {
     AUTO_FREE char *next = NULL;
     do {
         AUTO_BUFFER Buffer paged = {0};
@@ -84,9 +85,14 @@ bool objects_visit(Client *client, const char *path, WatchHandler *visit, void *
         json_t *object, *items = doc_get(page, "items");
         json_array_foreach (items, i, object)
             visit(context, object, false);
+        *version = object_version(page);
         text_assign(&next, doc_text(page, "metadata.continue"));
     } while (next && *next);
     return true;
+}
+
+bool objects_visit(Client *client, const char *path, WatchHandler *visit, void *context, Error *error) {
+    return visit_pages(client, path, visit, context, &(int64_t){0}, error);
 }
 
 static void append(void *array, json_t *object, bool deleted) {
@@ -96,6 +102,28 @@ static void append(void *array, json_t *object, bool deleted) {
 json_t *objects_list(Client *client, const char *path, Error *error) {
     json_auto_t *objects = json_array();
     return objects_visit(client, path, append, objects, error) ? TAKE(objects) : NULL;
+}
+
+bool objects_follow(Client *client, Watches *watches, const char *path, WatchHandler *handle, void *context,
+                    Error *error) {
+    int64_t version;
+    if (!visit_pages(client, path, handle, context, &version, error))
+        return false;
+    watches_add(watches, path, version, handle, context);
+    return true;
+}
+
+bool object_follow(Client *client, Watches *watches, json_t *object, bool brief, WatchHandler *handle, void *context,
+                   Error *error) {
+    AUTO_FREE char *path = address_list_path(object_address(object), NULL, brief);
+    json_auto_t *found = json_array();
+    int64_t version;
+    if (!visit_pages(client, path, append, found, &version, error))
+        return false;
+    json_t *now = json_array_get(found, 0);
+    handle(context, now ? now : object, !now);
+    watches_add(watches, path, version, handle, context);
+    return true;
 }
 
 int64_t object_version(const json_t *object) {

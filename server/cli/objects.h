@@ -37,6 +37,12 @@ json_t *object_get(Client *client, Address address, Error *error);
 bool objects_visit(Client *client, const char *path, WatchHandler *visit, void *context, Error *error);
 // The same, as an array.
 json_t *objects_list(Client *client, const char *path, Error *error);
+// Visits them, and adds a watch that goes on from there. A watch alone would miss a deletion just before its start.
+bool objects_follow(Client *client, Watches *watches, const char *path, WatchHandler *handle, void *context,
+                    Error *error);
+// The same for an object that was seen earlier. If it has gone since, it is handled as deleted.
+bool object_follow(Client *client, Watches *watches, json_t *object, bool brief, WatchHandler *handle, void *context,
+                   Error *error);
 
 int64_t object_version(const json_t *object);
 // The last condition, borrowed; may be NULL.

@@ -40,9 +40,10 @@ typedef struct Watches Watches;
 
 // The client must outlive them.
 Watches *watches_new(Client *client);
-void watches_free(Watches *watches);
-// `path` is that of a list, and has a query.
-void watches_add(Watches *watches, const char *path, WatchHandler *handle, void *context);
+void watches_free(Watches **slot);
+#define AUTO_WATCHES __attribute__((cleanup(watches_free)))
+// `path` is that of a list, and has a query. The events are those after `version`; 0 starts with what there is.
+void watches_add(Watches *watches, const char *path, int64_t version, WatchHandler *handle, void *context);
 // Waits until there are events, `descriptor` (unless negative) is readable or the timeout has passed, and handles the
 // events. Fails once any of the watches has ended.
 bool watches_wait(Watches *watches, int descriptor, Micros timeout, Error *error);

@@ -17,7 +17,7 @@ typedef enum { WISH_RUN, WISH_DRAIN, WISH_STOP, WISH_LEAVE } Wish;
 typedef struct {
     Client *client;
     Address address;
-    char *experiment_path, *trials_path;
+    char *trials_path;
     int signals;
     Wish wish, sent; // `sent` is what the service has been told
     bool lost;       // the service has gone away, and we have said so
@@ -73,18 +73,22 @@ static bool catch_up(Supervisor *supervisor, Error *error) {
            ask(supervisor, "GET", "", NULL, error);
 }
 
-static bool follow(Supervisor *supervisor, Watches *watches, Error *error) {
-    watches_add(watches, supervisor->experiment_path, progress_observe, &supervisor->progress);
-    watches_add(watches, supervisor->trials_path, progress_observe, &supervisor->progress);
+static bool follow(Supervisor *supervisor, Error *error) {
+    Client *client = supervisor->client;
+    Progress *progress = &supervisor->progress;
+    AUTO_WATCHES Watches *watches = watches_new(client);
+    if (!object_follow(client, watches, progress->experiment, true, progress_observe, progress, error))
+        return false;
+    watches_add(watches, supervisor->trials_path, 0, progress_observe, progress);
     for (;;) {
         take_signals(supervisor);
-        if (supervisor->progress.deleted)
+        if (progress->deleted)
             return error_set(error, ERROR_NOT_FOUND, "the experiment \"%s\" was deleted", supervisor->address.name);
         if (!send_wish(supervisor, error) || (seems_over(supervisor) && !catch_up(supervisor, error)))
             return false;
         if (supervisor->wish == WISH_LEAVE || seems_over(supervisor))
             return true;
-        if (!watches_wait(watches, supervisor->signals, progress_draw(&supervisor->progress), error))
+        if (!watches_wait(watches, supervisor->signals, progress_draw(progress), error))
             return false;
     }
 }
@@ -105,13 +109,8 @@ static bool reconnect(Supervisor *supervisor, Error *error) {
 
 static bool see_through(Supervisor *supervisor, Error *error) {
     for (bool connected = true;; connected = reconnect(supervisor, error)) {
-        if (connected) {
-            Watches *watches = watches_new(supervisor->client);
-            bool over = follow(supervisor, watches, error);
-            watches_free(watches);
-            if (over)
-                return true;
-        }
+        if (connected && follow(supervisor, error))
+            return true;
         progress_clear(&supervisor->progress);
         if (error->code != ERROR_UNAVAILABLE && error->code != ERROR_NO_SPACE)
             return false;
@@ -128,9 +127,8 @@ static bool see_through(Supervisor *supervisor, Error *error) {
 json_t *supervise(Client *client, json_t *experiment, int signals, bool *interrupted, Error *error) {
     Address address = object_address(experiment);
     AUTO_FREE char *selector = experiment_selector(address.name);
-    AUTO_FREE char *experiment_path = address_list_path(address, NULL, true);
     AUTO_FREE char *trials_path = address_list_path((Address){&kind_trial, address.namespace}, selector, true);
-    Supervisor supervisor = {client, address, experiment_path, trials_path, signals};
+    Supervisor supervisor = {client, address, trials_path, signals};
     progress_init(&supervisor.progress, experiment);
     json_t *result = see_through(&supervisor, error) ? json_incref(supervisor.progress.experiment) : NULL;
     progress_free(&supervisor.progress);

@@ -44,27 +44,22 @@ static bool is_decided(const Waiter *waiter) {
 }
 
 // True once it is decided or the time is up.
-static bool watch(Waiter *waiter, Address address, Error *error) {
-    json_auto_t *current = object_get(waiter->client, address, error);
-    if (!current && error->code != ERROR_NOT_FOUND)
+static bool watch(Waiter *waiter, Error *error) {
+    AUTO_WATCHES Watches *watches = watches_new(waiter->client);
+    if (!object_follow(waiter->client, watches, waiter->object, true, observe, waiter, error))
         return false;
-    observe(waiter, current, !current);
     if (!is_decided(waiter) && client_is_offline(waiter->client))
         return error_set(error, ERROR_UNAVAILABLE, "no service is running on %s", waiter->client->config->data_folder);
-    AUTO_FREE char *path = address_list_path(address, NULL, true);
-    Watches *watches = watches_new(waiter->client);
-    watches_add(watches, path, observe, waiter);
     bool ok = true;
     for (Micros left; ok && !is_decided(waiter) && (left = waiter->deadline - clock_steady()) > 0;)
         ok = watches_wait(watches, -1, left < 60 * SECOND ? left : 60 * SECOND, error);
-    watches_free(watches);
     return ok || is_decided(waiter);
 }
 
 // A service that was there is expected back; one that never was is not.
 static bool watch_across_restarts(Waiter *waiter, Address address, Error *error) {
     bool had_service = !client_is_offline(waiter->client);
-    for (bool said = false; !watch(waiter, address, error); said = true) {
+    for (bool said = false; !watch(waiter, error); said = true) {
         if (error->code != ERROR_UNAVAILABLE || clock_steady() >= waiter->deadline)
             return false;
         if (!had_service)

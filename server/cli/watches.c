@@ -11,6 +11,7 @@ typedef struct {
     Buffer line;
     WatchHandler *handle;
     void *context;
+    bool expired; // the service has forgotten deletions that the watch had yet to show
 } Watch;
 
 struct Watches {
@@ -23,7 +24,8 @@ Watches *watches_new(Client *client) {
     return memory_copy(&(Watches){.client = client, .multi = curl_multi_init()}, sizeof(Watches));
 }
 
-void watches_free(Watches *watches) {
+void watches_free(Watches **slot) {
+    AUTO_FREE Watches *watches = TAKE(*slot);
     array_each (each, &watches->list) {
         Watch *watch = *each;
         curl_multi_remove_handle(watches->multi, watch->transfer.curl);
@@ -34,7 +36,6 @@ void watches_free(Watches *watches) {
     }
     array_free(&watches->list);
     curl_multi_cleanup(watches->multi);
-    free(watches);
 }
 
 static void handle_line(Watch *watch) {
@@ -42,6 +43,7 @@ static void handle_line(Watch *watch) {
     const char *type = doc_text(event, "type");
     if (text_index(type, (const char *[]){"ADDED", "MODIFIED", "DELETED", NULL}) >= 0)
         watch->handle(watch->context, doc_get(event, "object"), text_equal(type, "DELETED"));
+    watch->expired = text_equal(type, "ERROR") && text_equal(doc_text(event, "object.reason"), "Expired");
     buffer_truncate(&watch->line, 0);
 }
 
@@ -57,10 +59,10 @@ static bool take_events(void *context, const char *bytes, size_t length) {
     return !watch->line.overflowed;
 }
 
-void watches_add(Watches *watches, const char *path, WatchHandler *handle, void *context) {
+void watches_add(Watches *watches, const char *path, int64_t version, WatchHandler *handle, void *context) {
     Watch *watch = NEW(Watch);
     *watch = (Watch){.line.limit = EVENT_BYTES, .handle = handle, .context = context};
-    AUTO_FREE char *watching = text_format("%s&watch=true", path);
+    AUTO_FREE char *watching = text_format("%s&watch=true&resourceVersion=%ld", path, version);
     transfer_prepare(&watch->transfer, watches->client, curl_easy_init(),
                      &(Request){.path = watching, .sink = take_events, .context = watch});
     curl_easy_setopt(watch->transfer.curl, CURLOPT_PRIVATE, watch);
@@ -78,6 +80,8 @@ bool watches_wait(Watches *watches, int descriptor, Micros timeout, Error *error
         return true;
     Watch *watch;
     curl_easy_getinfo(ended->easy_handle, CURLINFO_PRIVATE, (char **)&watch);
-    return transfer_conclude(&watch->transfer, ended->data.result, error) &&
-           error_set(error, ERROR_UNAVAILABLE, "the service at %s has stopped", watches->client->endpoint.url);
+    bool whole = transfer_conclude(&watch->transfer, ended->data.result, error);
+    if (whole ? watch->expired : error->code == ERROR_EXPIRED)
+        return error_set(error, ERROR_UNAVAILABLE, "the watch has ended, since too much was deleted at once");
+    return whole && error_set(error, ERROR_UNAVAILABLE, "the service at %s has stopped", watches->client->endpoint.url);
 }

@@ -7,12 +7,17 @@ import json
 import os
 import re
 import resource
+import select
 import shutil
 import signal
+import socket
+import socketserver
 import sqlite3
 import stat
+import threading
 from pathlib import Path
 
+import pytest
 import yaml
 
 from harness import algorithm, assignments, free_port, manifest, parameter, state, wait_until
@@ -197,6 +202,45 @@ def is_watching(client):
     folder = Path(f"/proc/{client.pid}")
     connections = {f"socket:[{line.split()[9]}]" for line in (folder / "net/tcp").read_text().splitlines()}
     return sum(os.path.realpath(link).rpartition("/")[2] in connections for link in (folder / "fd").iterdir()) >= 2
+
+
+@pytest.fixture
+def deleting_env(service):
+    """For a client of a relay to the service, which deletes the experiment just before it passes a watch on."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", service.port)) as upstream:
+                other = {self.request: upstream, upstream: self.request}
+                while data := (source := select.select(other, [], [])[0][0]).recv(1 << 16):
+                    if b"watch=true" in data:
+                        service.request("DELETE", "experiments/demo")
+                    other[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, args=[0.05]).start()
+        yield {**service.client_env, "TRIMPOT_URL": f"http://127.0.0.1:{relay.server_address[1]}"}
+        relay.shutdown()
+
+
+@pytest.mark.parametrize("command", ["wait demo --for=delete", "run m.yaml", "get -w", "get demo -w"])
+def test_a_deletion_just_before_the_watch_is_seen(trimpot, service, deleting_env, command):
+    service.cli("apply", trimpot.write("m.yaml", manifest(runner="external")))
+    output = trimpot.folder / "output"
+    with output.open("w") as file:
+        trimpot.spawn(*command.split(), env=deleting_env, stdout=file, stderr=file)
+    wait_until(lambda: re.search("demo.*deleted", output.read_text()), output.read_text)
+
+
+def test_a_watch_that_loses_track_says_so(trimpot, service):
+    count = 2001  # more than watchers are told of one by one
+    service.create(manifest(runner="external", maxTrialCount=count, parallelTrialCount=count))
+    assert len(service.post("experiments/demo/ask", {"count": count})["items"]) == count
+    watcher = trimpot.spawn("get", "-w", env=service.client_env)
+    assert watcher.stdout.readline().startswith("NAME")
+    service.delete("experiments/demo")
+    assert "too much was deleted" in watcher.communicate()[1]
 
 
 def test_a_folder_can_be_read_and_tidied_with_no_service(trimpot, service):
