@@ -14,6 +14,8 @@ bool request_write(void *file, const char *bytes, size_t length) {
 }
 
 bool request_stream(Client *client, const Request *request, Error *error) {
+    if (!client->endpoint.url) // it went away, and client_connect found no other
+        return error_set(error, ERROR_UNAVAILABLE, "no service is running on %s", client->config->data_folder);
     __attribute__((cleanup(transfer_free))) Transfer transfer;
     transfer_prepare(&transfer, client, client->connection, request);
     return transfer_conclude(&transfer, curl_easy_perform(transfer.curl), error);

@@ -309,6 +309,10 @@ class Service:
         namespace = document["metadata"].get("namespace", self.namespace)
         return self.post(f"{group}/namespaces/{namespace}/{document['kind'].lower()}s", document)
 
+    def figure(self, name):
+        """One of those for Prometheus."""
+        return float(re.search(rf"^{re.escape(name)} (\S+)$", self.get("/metrics"), re.MULTILINE)[1])
+
     def experiment(self, name="demo"):
         return self.get(f"experiments/{name}")
 

@@ -14,10 +14,6 @@ from harness import API, free_port, manifest, wait_until
 SESSION = "/trimpot/v1/session"
 
 
-def figure(service, name):
-    return float(re.search(rf"^{re.escape(name)} (\S+)$", service.get("/metrics"), re.MULTILINE)[1])
-
-
 def test_every_route_with_every_lesser_token(service, tmp_path):
     script = f'cd {tmp_path}; echo "$TRIMPOT_TOKEN" > $TRIMPOT_TRIAL-; mv $TRIMPOT_TRIAL- $TRIMPOT_TRIAL; sleep 600'
     service.create(manifest(script=script, parallelTrialCount=2))
@@ -133,14 +129,14 @@ def test_slow_clients_and_stalled_watchers_hold_up_nobody(service):
     with contextlib.ExitStack() as clients:
         for request in ["", "GET /heal", slow_body] * 200 + [watch] * 20:
             clients.enter_context(socket.create_connection(("127.0.0.1", service.port))).sendall(request.encode())
-        wait_until(lambda: figure(service, "trimpot_http_streams") == 20)
+        wait_until(lambda: service.figure("trimpot_http_streams") == 20)
         for i in range(6):  # more than the sockets' buffers hold
             data = {"text": "x" * 1_000_000}
             service.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": f"m{i}"}, "data": data})
         assert service.run(manifest(maxTrialCount=1))["status"]["trialsSucceeded"] == 1
-    wait_until(lambda: figure(service, "trimpot_http_streams") == 0, "the watches to end with their clients")
-    assert figure(service, "trimpot_trials_finished_total") == 1
-    assert figure(service, 'trimpot_http_replies_total{code="5xx"}') == 0
+    wait_until(lambda: service.figure("trimpot_http_streams") == 0, "the watches to end with their clients")
+    assert service.figure("trimpot_trials_finished_total") == 1
+    assert service.figure('trimpot_http_replies_total{code="5xx"}') == 0
 
 
 def test_the_dashboard_needs_no_token_and_may_load_only_its_own_scripts(service):

@@ -4,7 +4,6 @@ import base64
 import contextlib
 import csv
 import json
-import os
 import re
 import resource
 import select
@@ -15,7 +14,6 @@ import socketserver
 import sqlite3
 import stat
 import threading
-from pathlib import Path
 
 import pytest
 import yaml
@@ -177,31 +175,41 @@ def test_a_delete_that_is_stored_succeeds_though_the_service_stops(trimpot, serv
     assert deleter.communicate() == ("experiment/demo deleted\n", "")
 
 
-def test_wait_rides_out_a_restart_and_reports_the_outcome(trimpot, service):
+def spawn_watcher(service, *arguments, **options):
+    """Returns the command once the service has its watch."""
+    wait_until(lambda: service.figure("trimpot_http_streams") == 0, "earlier watches to end")
+    watcher = service.sandbox.spawn(*arguments, **options)
+    wait_until(lambda: service.figure("trimpot_http_streams") == 1, "the watch to start")
+    return watcher
+
+
+def test_wait_rides_out_a_restart_and_reports_the_outcome(service):
     service.create(manifest(runner="external", maxTrialCount=1))
     trial = ask(service)
     assert "timed out" in service.cli("wait", "demo", "--timeout=50ms", status=1).stderr
     service.cli("wait", "experiment/demo", "--for=condition=running")
 
-    waiter = trimpot.spawn("wait", "demo", "--data", service.data)
-    wait_until(lambda: is_watching(waiter), "wait to connect")
+    waiter = spawn_watcher(service, "wait", "demo", "--data", service.data)
     service.kill()
     assert "Waiting" in waiter.stderr.readline()
     service.start().post(f"trials/{trial}/tell", {"metrics": {"loss": 1}})
     assert (waiter.communicate()[0], waiter.returncode) == ("experiment/demo Succeeded\n", 0)
     service.cli("wait", "demo", "--for", "condition=Failed", status=1)
 
-    waiter = trimpot.spawn("wait", "demo", "--for=delete", env=service.client_env)
-    wait_until(lambda: is_watching(waiter), "wait to connect")
+    waiter = spawn_watcher(service, "wait", "demo", "--for=delete", env=service.client_env)
     service.delete("experiments/demo")
     assert waiter.wait() == 0
 
 
-def is_watching(client):
-    """A watch is a client's second TCP connection."""
-    folder = Path(f"/proc/{client.pid}")
-    connections = {f"socket:[{line.split()[9]}]" for line in (folder / "net/tcp").read_text().splitlines()}
-    return sum(os.path.realpath(link).rpartition("/")[2] in connections for link in (folder / "fd").iterdir()) >= 2
+def test_wait_gives_up_on_every_name_once_the_data_folder_has_gone(trimpot, service):
+    for name in "ab":
+        service.create(manifest(name, runner="external"))
+    link = trimpot.folder / "link"
+    link.symlink_to(service.data)
+    waiter = spawn_watcher(service, "wait", "a", "b", "--data", link)
+    link.unlink()
+    service.stop()
+    assert (waiter.communicate()[1].count("there are no experiments"), waiter.returncode) == (2, 1)
 
 
 @pytest.fixture
