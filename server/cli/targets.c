@@ -120,12 +120,15 @@ static ExitStatus fetch_from_file(const Search *search, const char *path) {
     return named ? worst : arguments_refuse(search->arguments, "%s names no %s", file.name, wanted);
 }
 
-static bool is_file(const Arguments *arguments, const char *operand) {
+// A ConfigMap or a Secret may be named like a manifest, so with a kind only a file that exists is one.
+static bool is_file(const Arguments *arguments, const char *operand, bool has_kind) {
     array_each (file, &arguments->files)
         if (*file == operand)
             return true;
-    return text_equal(operand, "-") || text_ends_with(operand, ".yaml") || text_ends_with(operand, ".yml") ||
-           text_ends_with(operand, ".json") || (strchr(operand, '/') && access(operand, F_OK) == 0);
+    bool exists = access(operand, F_OK) == 0;
+    if (text_ends_with(operand, ".yaml") || text_ends_with(operand, ".yml") || text_ends_with(operand, ".json"))
+        return exists || !has_kind;
+    return text_equal(operand, "-") || (strchr(operand, '/') && exists);
 }
 
 static ExitStatus refuse_kind(const Search *search, const Kind *kind) {
@@ -136,7 +139,7 @@ static ExitStatus refuse_kind(const Search *search, const Kind *kind) {
 static ExitStatus fetch_operand(const Search *search, const Kind *kind, const char *operand) {
     const char *slash = strchr(operand, '/');
     AUTO_FREE char *prefix = text_slice(operand, slash ? slash - operand : 0);
-    if (is_file(search->arguments, operand))
+    if (is_file(search->arguments, operand, kind || kind_named(prefix)))
         return fetch_from_file(search, operand);
     if (slash && kind_named(prefix)) {
         kind = kind_named(prefix);

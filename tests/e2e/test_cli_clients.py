@@ -91,6 +91,13 @@ def test_get_shows_tables_and_documents_for_every_way_of_naming(trimpot, service
     assert service.cli("get", "suggestions", "-o", "name").stdout == "suggestion/demo\n"
 
 
+def test_a_name_may_end_like_a_file(service):
+    service.create({**SECRET, "metadata": {"name": "key.json"}})
+    assert service.cli("get", "secret", "key.json", "-o", "name").stdout == "secret/key.json\n"
+    assert "cannot read key.json" in service.cli("delete", "key.json", status=2).stderr
+    assert service.cli("delete", "secret/key.json").stdout == "secret/key.json deleted\n"
+
+
 def test_namespaces_and_labels(trimpot, service):
     labelled = manifest("labelled", runner="external")
     labelled["metadata"]["labels"] = {"team": "vision"}
