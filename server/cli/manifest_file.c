@@ -65,9 +65,9 @@ static void check_document(json_t *document, const char *namespace, Faults *faul
         faults_error(faults, "kind", "is required: Experiment, ConfigMap or Secret");
     else if (kind_of(document) < 0)
         faults_error(faults, "kind", "must be Experiment, ConfigMap or Secret, not \"%s\"", kind);
-    else if (namespace && own && !text_equal(own, namespace))
+    else if (namespace && own && *own && !text_equal(own, namespace))
         faults_error(faults, "metadata.namespace", "is \"%s\", but --namespace says \"%s\"", own, namespace);
-    else if (namespace && !own)
+    else if (namespace)
         json_object_set_new(doc_get(document, "metadata"), "namespace", doc_string(namespace));
 }
 

@@ -100,7 +100,7 @@ def test_a_name_may_end_like_a_file(service):
 
 def test_namespaces_and_labels(trimpot, service):
     labelled = manifest("labelled", runner="external")
-    labelled["metadata"]["labels"] = {"team": "vision"}
+    labelled["metadata"] |= {"labels": {"team": "vision"}, "namespace": ""}
     service.cli("-n", "lab", "apply", trimpot.write("m.yaml", labelled, manifest("plain", runner="external")))
     assert "-A" in service.cli("get").stderr
     assert [row["NAMESPACE"] for row in rows(service.cli("get", "exp", "-A").stdout)] == ["lab", "lab"]
