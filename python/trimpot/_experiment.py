@@ -124,6 +124,9 @@ class Experiment:
     def _request(self, method: str, rest: str = "", body: object = None) -> Any:
         return self._client._connection.request(method, self._client._path("experiments", self.name) + rest, body)
 
+    def _trial(self, name: str) -> Trial:
+        return Trial(self, self._client._connection.request("GET", self._client._path("trials", name)))
+
     def _metrics(self, result: Result) -> Mapping[str, SupportsFloat]:
         if result is None or isinstance(result, Mapping):
             return result or {}
@@ -175,9 +178,8 @@ class Experiment:
         while (trials is None or count < trials) and (trial := self.ask()):
             count += 1
             try:
-                result = function(trial)
-                with _unless_ended():
-                    trial.tell(result)
+                with self._unless_ended(trial):
+                    trial.tell(function(trial))
             except BaseException as error:
                 in_a_hurry = isinstance(error, (KeyboardInterrupt, Error))
                 with contextlib.suppress(Error):
@@ -185,6 +187,16 @@ class Experiment:
                 if not isinstance(error, catch):
                     raise
         return self.best
+
+    @contextlib.contextmanager
+    def _unless_ended(self, trial: Trial) -> Iterator[None]:
+        """A trial that was killed meanwhile, or whose lease ran out, is no reason for a worker to stop."""
+        try:
+            yield
+        except Error as error:
+            if error.status != 409 or self._trial(trial.name).state in _UNFINISHED:
+                raise
+            log.warning("%s", error)
 
     def add_results(self, results: Iterable[tuple[Mapping[str, Any], Result]]) -> None:
         """Tells the sampler of (parameters, result) pairs from elsewhere. They are outside budget and optimum."""
@@ -200,9 +212,7 @@ class Experiment:
     @property
     def best(self) -> Trial | None:
         name = self._request("GET", "?brief=true")["status"].get("currentOptimalTrial", {}).get("bestTrialName")
-        return (
-            Trial(self, self._client._connection.request("GET", self._client._path("trials", name))) if name else None
-        )
+        return self._trial(name) if name else None
 
     def trials(self) -> list[Trial]:
         """In order of creation."""
@@ -223,17 +233,6 @@ class Experiment:
             }
             for trial in self.trials()
         ]
-
-
-@contextlib.contextmanager
-def _unless_ended() -> Iterator[None]:
-    """A trial that was killed meanwhile, or whose lease ran out, is no reason for a worker to stop."""
-    try:
-        yield
-    except Error as error:
-        if error.status != 409:
-            raise
-        log.warning("%s", error)
 
 
 class Trial:

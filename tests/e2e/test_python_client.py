@@ -13,7 +13,7 @@ import threading
 import pytest
 
 import trimpot as package
-from harness import ROOT, free_port, manifest, parameter, unavailable
+from harness import ROOT, free_port, manifest, parameter, state, unavailable, wait_until
 
 SPACE = {"x": package.double(-1, 1)}
 
@@ -97,6 +97,16 @@ def test_a_killed_trial_does_not_stop_its_worker(service, client):
     experiment = create(client, trials=2)
     experiment.optimize(objective)
     assert [trial.state for trial in experiment.trials()] == ["Killed", "Succeeded"]
+
+
+def test_a_report_after_the_lease_has_run_out_does_not_stop_its_worker(service, client):
+    def objective(trial):
+        wait_until(lambda: state(service.get(f"trials/{trial.name}")) == "Failed", "the lease to run out")
+        trial.report(1)
+
+    experiment = create(client, trials=2, leaseSeconds=1)
+    experiment.optimize(objective, trials=2)
+    assert [trial.state for trial in experiment.trials()] == ["Failed", "Failed"]
 
 
 def test_the_same_name_continues_and_another_space_is_refused(service, client, monkeypatch):
