@@ -5,16 +5,25 @@ import fcntl
 import os
 import pty
 import re
+import signal
 import struct
 import termios
 
 from harness import PATIENCE, wait_until
 
 
+def _take_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
+
+
 class Terminal:
     def __init__(self, sandbox, *arguments, env=None, rows=24, columns=100):
         self._master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+        modes = termios.tcgetattr(slave)
+        modes[3] |= termios.NOFLSH  # Ctrl-C would otherwise drop whatever part of a frame is on its way to us
+        termios.tcsetattr(slave, termios.TCSANOW, modes)
         os.set_blocking(self._master, False)
         self._output = b""
         self.process = sandbox.spawn(
@@ -23,7 +32,7 @@ class Terminal:
             stdin=slave,
             stdout=slave,
             stderr=slave,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+            preexec_fn=_take_terminal,
         )
         os.close(slave)
 

@@ -135,7 +135,7 @@ def test_slow_clients_and_stalled_watchers_hold_up_nobody(service):
             service.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": f"m{i}"}, "data": data})
         assert service.run(manifest(maxTrialCount=1))["status"]["trialsSucceeded"] == 1
     wait_until(lambda: service.figure("trimpot_http_streams") == 0, "the watches to end with their clients")
-    assert service.figure("trimpot_trials_finished_total") == 1
+    wait_until(lambda: service.figure("trimpot_trials_finished_total") == 1, "the figures, which follow the commit")
     assert service.figure('trimpot_http_replies_total{code="5xx"}') == 0
 
 

@@ -4,6 +4,7 @@ import base64
 import json
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -226,6 +227,7 @@ def test_a_watch_sees_changes_and_resumes_after_a_restart(service):
 
 def test_an_experiments_events_coalesce_and_end_in_its_final_state(service):
     service.create(external(maxTrialCount=40))
+    start = time.monotonic()
     with service.open("GET", "experiments", watch="true", brief="true") as stream:
         for _ in range(40):
             [trial] = names(service.post("experiments/demo/ask", {}))
@@ -233,7 +235,7 @@ def test_an_experiments_events_coalesce_and_end_in_its_final_state(service):
         events = 1
         while next_event(stream)[1]["status"].get("trialsSucceeded") != 40:
             events += 1
-    assert events < 40
+    assert events <= 3 + 5 * (time.monotonic() - start)  # they come a quarter of a second apart, however many changes
 
 
 def test_preview_renders_a_trial_and_stores_nothing(service):

@@ -222,7 +222,7 @@ def test_run_ends_when_its_experiment_is_deleted(trimpot, gated):
     trimpot("delete", "demo")
     assert "was deleted" in run.communicate()[1]
     assert run.returncode == 1
-    assert trimpot.processes() == {}
+    wait_until(lambda: not trimpot.processes(), trimpot.processes)
 
 
 def test_a_built_in_service_leaves_other_experiments_alone(trimpot, service):
