@@ -1,1 +1,1 @@
-trimpot_library(base PkgConfig::jansson PkgConfig::yaml-0.1 Threads::Threads m PkgConfig::libcurl)
+trimpot_library(base PkgConfig::jansson PkgConfig::yaml-0.1 Threads::Threads m PkgConfig::libcurl PkgConfig::gnutls)

@@ -1,8 +1,8 @@
 #include "server/api/envelope.h"
 
-#include <gnutls/gnutls.h>
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -17,12 +17,7 @@ static json_t *as_text(Bytes bytes) {
 }
 
 static json_t *as_base64(Bytes bytes) {
-    gnutls_datum_t text = {0};
-    if (bytes.length && gnutls_base64_encode2(&(gnutls_datum_t){(unsigned char *)bytes.data, bytes.length}, &text) != 0)
-        abort(); // only for lack of memory: see base/memory.h
-    json_t *encoded = as_text((Bytes){text.data, text.size});
-    gnutls_free(text.data);
-    return encoded;
+    return base64_encode(bytes.data, bytes.length);
 }
 
 static void copy_text(json_t *object, const char *key, Bytes message, int number) {

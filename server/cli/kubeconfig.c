@@ -1,5 +1,4 @@
-#include <gnutls/gnutls.h>
-
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "server/cli/print.h"
@@ -15,11 +14,7 @@ static bool find_authority(json_t **authority, const Client *client, const json_
         buffer_add(&pem, doc_text(facts, "certificate"));
     else if (path && !file_read(path, &pem, error))
         return false;
-    gnutls_datum_t encoded;
-    if (pem.length && gnutls_base64_encode2(&(gnutls_datum_t){(unsigned char *)pem.data, pem.length}, &encoded) == 0) {
-        *authority = doc_string_of((char *)encoded.data, encoded.size);
-        gnutls_free(encoded.data);
-    }
+    *authority = pem.length ? base64_encode(pem.data, pem.length) : NULL;
     return true;
 }
 
