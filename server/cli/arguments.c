@@ -137,6 +137,14 @@ bool arguments_duration(const Arguments *arguments, const char *name, Micros *va
     return true;
 }
 
+Config *arguments_config(const Arguments *arguments) {
+    AUTO_FAULTS Faults faults = {0};
+    const char *path = arguments_value(arguments, "config", NULL);
+    Config *config = config_load(path, arguments_value(arguments, "data", ".trimpot"), &faults);
+    print_faults(path ? path : "trimpot", &faults);
+    return config;
+}
+
 ExitStatus arguments_refuse(const Arguments *arguments, const char *format, ...) {
     va_list values;
     va_start(values, format);

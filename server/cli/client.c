@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "server/cli/hosting.h"
-#include "server/cli/manifest_file.h"
 #include "server/cli/print.h"
 
 // How long another process may take to start or stop its service.
@@ -107,7 +106,7 @@ ExitStatus client_open(Client *client, const Arguments *arguments, Otherwise oth
 void client_free(Client *client) {
     curl_easy_cleanup(client->connection);
     disconnect(client);
-    config_free_indirect(&client->config);
+    config_free(client->config);
     *client = (Client){0};
 }
 

@@ -141,16 +141,3 @@ json_t *manifest_file_admit(const ManifestFile *file, const json_t *document, co
                            .context = (void *)file};
     return kinds[kind_of(document)].admit(document, &admission, faults);
 }
-
-Config *arguments_config(const Arguments *arguments) {
-    AUTO_FAULTS Faults faults = {0};
-    const char *path = arguments_value(arguments, "config", NULL);
-    Config *config = config_load(path, arguments_value(arguments, "data", ".trimpot"), &faults);
-    print_faults(path ? path : "trimpot", &faults);
-    return config;
-}
-
-void config_free_indirect(Config **config) {
-    if (*config)
-        config_free(*config);
-}

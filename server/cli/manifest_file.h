@@ -3,7 +3,6 @@
 
 #include "base/faults.h"
 #include "base/yaml.h"
-#include "server/cli/subcommand.h"
 #include "server/config/config.h"
 
 typedef struct {
@@ -32,9 +31,3 @@ bool manifest_file_report(const ManifestFile *file, const json_t *document, Faul
 json_t *manifest_file_admit(const ManifestFile *file, const json_t *document, const Config *config, Faults *faults);
 // The text under a key of one of the file's ConfigMaps, for the caller to free; NULL if there is none.
 char *manifest_file_config_map(void *file, const char *namespace, const char *name, const char *key);
-
-// What --config and --data say. NULL, having printed the faults, if it cannot be used.
-Config *arguments_config(const Arguments *arguments);
-void config_free_indirect(Config **config);
-
-#define AUTO_CONFIG __attribute__((cleanup(config_free_indirect)))

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "server/cli/hosting.h"
-#include "server/cli/manifest_file.h"
 #include "server/cli/print.h"
 #include "server/cli/signals.h"
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "server/config/config.h"
 
 typedef enum {
     EXIT_OK,
@@ -74,5 +75,7 @@ bool arguments_has(const Arguments *arguments, const char *name);
 bool arguments_integer(const Arguments *arguments, const char *name, int64_t least, int64_t *value, Error *error);
 // The same for a duration such as 90, 90s or 1h30m.
 bool arguments_duration(const Arguments *arguments, const char *name, Micros *value, Error *error);
+// What --config and --data say. NULL, having printed the faults, if it cannot be used.
+Config *arguments_config(const Arguments *arguments);
 // Prints the message with the command's usage line, and returns EXIT_USAGE.
 PRINTF_LIKE(2) ExitStatus arguments_refuse(const Arguments *arguments, const char *format, ...);

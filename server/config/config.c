@@ -155,3 +155,7 @@ void config_free(Config *config) {
     json_decref(config->document);
     free(config);
 }
+
+void config_free_indirect(Config **config) {
+    config_free(*config);
+}

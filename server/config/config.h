@@ -35,3 +35,5 @@ typedef struct {
 // `path` may be NULL for the defaults. NULL if there are faults, whose lines are those of the file.
 Config *config_load(const char *path, const char *data_folder, Faults *faults);
 void config_free(Config *config);
+void config_free_indirect(Config **config);
+#define AUTO_CONFIG __attribute__((cleanup(config_free_indirect)))
