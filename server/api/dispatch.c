@@ -33,7 +33,7 @@ void request_queue(Request *request) {
 static void reply_no_route(Request *request) {
     const char *method = http_method(request->http), *path = http_path(request->http);
     AUTO_FREE char *allowed = routes_methods(path);
-    if (allowed && *allowed) {
+    if (*allowed) {
         AUTO_FREE char *message = text_format("%.300s takes %s, not %.20s", path, allowed, method);
         http_add_header(request->http, "Allow", allowed);
         reply_refusal(request, 405, "MethodNotAllowed", message);

@@ -76,8 +76,7 @@ static bool stand_in(Client *client, Error *error) {
 }
 
 static void disconnect(Client *client) {
-    if (client->service)
-        service_stop(TAKE(client->service));
+    service_stop(TAKE(client->service));
     endpoint_free(&client->endpoint);
 }
 

@@ -7,7 +7,7 @@
 // What the trial got as TRIMPOT_PARAMETERS; NULL for an architecture search, whose assignments are not a point.
 static json_t *typed_parameters(json_t *experiment, const json_t *trial) {
     Error error;
-    ExperimentSpec *spec = spec_load(experiment, 0, &error);
+    AUTO_SPEC ExperimentSpec *spec = spec_load(experiment, 0, &error);
     if (!spec)
         return NULL;
     json_auto_t *values = json_object();
@@ -16,9 +16,7 @@ static json_t *typed_parameters(json_t *experiment, const json_t *trial) {
     json_array_foreach (doc_get(trial, "spec.parameterAssignments"), i, assignment)
         json_object_set(values, doc_text(assignment, "name"), doc_get(assignment, "value"));
     AUTO_FREE double *point = NEW_ARRAY(double, spec->space.count + 1);
-    json_t *parameters = point_read(spec, values, point, &error) ? point_parameters(spec, point) : NULL;
-    spec_release(spec);
-    return parameters;
+    return point_read(spec, values, point, &error) ? point_parameters(spec, point) : NULL;
 }
 
 static bool export_best(Client *client, json_t *experiment, const char *format, Error *error) {

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "server/cli/objects.h"
 #include "server/cli/print.h"
 #include "server/cli/racetrack.h"
 #include "server/spec/admit.h"
@@ -19,11 +20,6 @@ static int kind_of(const json_t *document) {
         if (text_equal(doc_text(document, "kind"), kinds[i].kind))
             return (int)i;
     return -1;
-}
-
-const char *manifest_namespace(const json_t *document) {
-    const char *namespace = doc_text(document, "metadata.namespace");
-    return namespace && *namespace ? namespace : "default";
 }
 
 bool manifest_is_experiment(const json_t *document) {
@@ -126,7 +122,7 @@ char *manifest_file_config_map(void *file, const char *namespace, const char *na
     json_t *document;
     json_array_foreach (((const ManifestFile *)file)->documents, i, document)
         if (text_equal(doc_text(document, "kind"), "ConfigMap") &&
-            text_equal(manifest_namespace(document), namespace) &&
+            text_equal(object_address(document).namespace, namespace) &&
             text_equal(doc_text(document, "metadata.name"), name))
             return doc_scalar_text(json_object_get(doc_get(document, "data"), key));
     return NULL;

@@ -19,8 +19,6 @@ void manifest_file_free(ManifestFile *file);
 
 #define AUTO_MANIFEST_FILE __attribute__((cleanup(manifest_file_free)))
 
-// "default" for a document that names none. Borrowed.
-const char *manifest_namespace(const json_t *document);
 bool manifest_is_experiment(const json_t *document);
 
 // Gives the experiments trimpot/directory and trimpot/path, where they lack them: the file's folder and our PATH.

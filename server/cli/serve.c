@@ -6,6 +6,7 @@
 #include "server/cli/hosting.h"
 #include "server/cli/print.h"
 #include "server/cli/signals.h"
+#include "server/config/schema.h"
 
 static ExitStatus serve(const Arguments *arguments) {
     if (arguments_has(arguments, "tls-cert") != arguments_has(arguments, "tls-key"))
@@ -13,8 +14,7 @@ static ExitStatus serve(const Arguments *arguments) {
     AUTO_CONFIG Config *config = arguments_config(arguments);
     if (!config)
         return EXIT_USAGE;
-    int level = text_index(arguments_value(arguments, "log-level", NULL),
-                           (const char *[]){"debug", "info", "warning", "error", NULL});
+    int level = text_index(arguments_value(arguments, "log-level", NULL), config_log_levels);
     const char *format = arguments_value(arguments, "log-format", NULL);
     log_configure(level < 0 ? config->log_level : (LogLevel)level,
                   format ? text_equal(format, "json") : config->log_json);

@@ -10,8 +10,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "server/cli/objects.h"
 #include "server/cli/print.h"
-#include "server/cli/request.h"
 #include "server/cli/signals.h"
 #include "server/collectors/collection.h"
 
@@ -177,8 +177,8 @@ static ExitStatus run_sidecar(const Arguments *arguments) {
     if (status != EXIT_OK)
         return status;
     AUTO_FREE char *state_path = text_format("%s/state.json", arguments_value(arguments, "state", "."));
-    AUTO_FREE char *metrics_path = text_format("/apis/kubeflow.org/v1beta1/namespaces/%s/trials/%s/metrics",
-                                               variable("TRIMPOT_NAMESPACE"), variable("TRIMPOT_TRIAL"));
+    Address trial = {&kind_trial, variable("TRIMPOT_NAMESPACE"), variable("TRIMPOT_TRIAL")};
+    AUTO_FREE char *metrics_path = address_path(trial, "/metrics");
     Sidecar sidecar = {&client, state_path, metrics_path, names, .signals = signals};
     Error error;
     bool served = serve_pod(arguments, &sidecar, collector, &error);

@@ -15,5 +15,3 @@ void table_end_row(Table *table);
 // Prints the rows added since the last call. Columns never get narrower, so later rows line up where they can.
 void table_print(Table *table);
 void table_free(Table *table);
-
-#define AUTO_TABLE __attribute__((cleanup(table_free)))

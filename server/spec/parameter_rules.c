@@ -150,9 +150,7 @@ static void check_condition_values(const Parameter *parent, const json_t *values
 }
 
 static void report_unknown_parent(const Space *space, const char *name, Faults *faults) {
-    AUTO_FREE const char **names = NEW_ARRAY(const char *, space->count + 1);
-    for (size_t i = 0; i < space->count; i++)
-        names[i] = space->parameters[i].name;
+    AUTO_FREE const char **names = space_names(space);
     AUTO_FREE char *advice = schema_suggest(name, names);
     faults_error(faults, "when.parameter", "there is no parameter \"%.100s\"%s", name, advice);
 }

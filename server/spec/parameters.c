@@ -87,6 +87,13 @@ ptrdiff_t space_find(const Space *space, const char *name) {
     return -1;
 }
 
+const char **space_names(const Space *space) {
+    const char **names = NEW_ARRAY(const char *, space->count + 1);
+    for (size_t i = 0; i < space->count; i++)
+        names[i] = space->parameters[i].name;
+    return names;
+}
+
 char *parameter_text(const Parameter *parameter, double value) {
     return text_copy(parameter->choices ? parameter->choices[(size_t)value] : number_text(value).text);
 }

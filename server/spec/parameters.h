@@ -13,6 +13,8 @@ json_t *parameters_check(json_t *parameters, const char *field, Faults *faults);
 Space parameters_load(const json_t *parameters);
 // The position of the parameter of that name, or -1.
 ptrdiff_t space_find(const Space *space, const char *name);
+// NULL-terminated. The caller frees the list, whose names are the space's.
+const char **space_names(const Space *space);
 
 // A value of a point, as the trial gets it, for the caller to free.
 char *parameter_text(const Parameter *parameter, double value);

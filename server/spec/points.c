@@ -57,9 +57,7 @@ double *point_at_end(const ExperimentSpec *spec, bool greatest) {
 }
 
 static bool refuse_unknown_name(const Space *space, const json_t *values, Error *error) {
-    AUTO_FREE const char **names = NEW_ARRAY(const char *, space->count + 1);
-    for (size_t i = 0; i < space->count; i++)
-        names[i] = space->parameters[i].name;
+    AUTO_FREE const char **names = space_names(space);
     void *member = json_object_iter((json_t *)values);
     while (text_index(json_object_iter_key(member), names) >= 0)
         member = json_object_iter_next((json_t *)values, member);

@@ -11,9 +11,14 @@
 
 static const char sample_folder[] = "/trial";
 
+static int count_sources(const json_t *template) {
+    return (doc_get(template, "command") != NULL) + (doc_get(template, "trialSpec") != NULL) +
+           (doc_get(template, "configMap") != NULL);
+}
+
 static void check_source(Check *check, json_t *template) {
     bool short_form = doc_get(template, "command");
-    int sources = short_form + (doc_get(template, "trialSpec") != NULL) + (doc_get(template, "configMap") != NULL);
+    int sources = count_sources(template);
     if (sources > 1 || (!sources && check_has_shape(check, TEMPLATE)))
         faults_error(&check->rules, TEMPLATE, "needs exactly one of command, trialSpec and configMap");
     const char *const *beside = CHOICES("env", "resources", "image", "workingDir");
@@ -32,9 +37,7 @@ static bool can_be_rendered(const Check *check, const json_t *template) {
         if (!check_has_shape(check, field))
             return false;
     }
-    return (doc_get(template, "command") != NULL) + (doc_get(template, "trialSpec") != NULL) +
-               (doc_get(template, "configMap") != NULL) ==
-           1;
+    return count_sources(template) == 1;
 }
 
 static char *read_config_map(Check *check, json_t *reference) {
