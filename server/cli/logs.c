@@ -59,7 +59,7 @@ const Subcommand logs_command = {
                    "a pipe or a file gets every byte. With no service running, this reads the data\n"
                    "folder.",
     .examples = "trimpot logs -f digits\ntrimpot logs TRIAL --replica worker-1 --tail 20",
-    .flags = FLAGS(&(Flag){"follow", 'f', NULL, "Go on until the trial's attempt ends"},
+    .flags = FLAGS(&(Flag){"follow", 'f', NULL, "Go on until the trial ends"},
                    &(Flag){"tail", 0, "N", "Only the last N lines"},
                    &(Flag){"attempt", 0, "N", "An earlier attempt, from 1"},
                    &(Flag){"replica", 'c', "NAME", "Another process than the primary one"}, &flag_namespace,
