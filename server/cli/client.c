@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "server/cli/hosting.h"
-#include "server/cli/manifest_file.h"
 #include "server/cli/print.h"
 
 // How long another process may take to start or stop its service.
@@ -77,8 +76,7 @@ static bool stand_in(Client *client, Error *error) {
 }
 
 static void disconnect(Client *client) {
-    if (client->service)
-        service_stop(TAKE(client->service));
+    service_stop(TAKE(client->service));
     endpoint_free(&client->endpoint);
 }
 
@@ -107,7 +105,7 @@ ExitStatus client_open(Client *client, const Arguments *arguments, Otherwise oth
 void client_free(Client *client) {
     curl_easy_cleanup(client->connection);
     disconnect(client);
-    config_free_indirect(&client->config);
+    config_free(client->config);
     *client = (Client){0};
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "server/cli/objects.h"
 #include "server/cli/print.h"
 #include "server/cli/racetrack.h"
 #include "server/spec/admit.h"
@@ -19,11 +20,6 @@ static int kind_of(const json_t *document) {
         if (text_equal(doc_text(document, "kind"), kinds[i].kind))
             return (int)i;
     return -1;
-}
-
-const char *manifest_namespace(const json_t *document) {
-    const char *namespace = doc_text(document, "metadata.namespace");
-    return namespace && *namespace ? namespace : "default";
 }
 
 bool manifest_is_experiment(const json_t *document) {
@@ -65,9 +61,9 @@ static void check_document(json_t *document, const char *namespace, Faults *faul
         faults_error(faults, "kind", "is required: Experiment, ConfigMap or Secret");
     else if (kind_of(document) < 0)
         faults_error(faults, "kind", "must be Experiment, ConfigMap or Secret, not \"%s\"", kind);
-    else if (namespace && own && !text_equal(own, namespace))
+    else if (namespace && own && *own && !text_equal(own, namespace))
         faults_error(faults, "metadata.namespace", "is \"%s\", but --namespace says \"%s\"", own, namespace);
-    else if (namespace && !own)
+    else if (namespace)
         json_object_set_new(doc_get(document, "metadata"), "namespace", doc_string(namespace));
 }
 
@@ -126,7 +122,7 @@ char *manifest_file_config_map(void *file, const char *namespace, const char *na
     json_t *document;
     json_array_foreach (((const ManifestFile *)file)->documents, i, document)
         if (text_equal(doc_text(document, "kind"), "ConfigMap") &&
-            text_equal(manifest_namespace(document), namespace) &&
+            text_equal(object_address(document).namespace, namespace) &&
             text_equal(doc_text(document, "metadata.name"), name))
             return doc_scalar_text(json_object_get(doc_get(document, "data"), key));
     return NULL;
@@ -140,17 +136,4 @@ json_t *manifest_file_admit(const ManifestFile *file, const json_t *document, co
                            .read_config_map = manifest_file_config_map,
                            .context = (void *)file};
     return kinds[kind_of(document)].admit(document, &admission, faults);
-}
-
-Config *arguments_config(const Arguments *arguments) {
-    AUTO_FAULTS Faults faults = {0};
-    const char *path = arguments_value(arguments, "config", NULL);
-    Config *config = config_load(path, arguments_value(arguments, "data", ".trimpot"), &faults);
-    print_faults(path ? path : "trimpot", &faults);
-    return config;
-}
-
-void config_free_indirect(Config **config) {
-    if (*config)
-        config_free(*config);
 }

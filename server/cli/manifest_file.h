@@ -3,7 +3,6 @@
 
 #include "base/faults.h"
 #include "base/yaml.h"
-#include "server/cli/subcommand.h"
 #include "server/config/config.h"
 
 typedef struct {
@@ -20,8 +19,6 @@ void manifest_file_free(ManifestFile *file);
 
 #define AUTO_MANIFEST_FILE __attribute__((cleanup(manifest_file_free)))
 
-// "default" for a document that names none. Borrowed.
-const char *manifest_namespace(const json_t *document);
 bool manifest_is_experiment(const json_t *document);
 
 // Gives the experiments trimpot/directory and trimpot/path, where they lack them: the file's folder and our PATH.
@@ -32,9 +29,3 @@ bool manifest_file_report(const ManifestFile *file, const json_t *document, Faul
 json_t *manifest_file_admit(const ManifestFile *file, const json_t *document, const Config *config, Faults *faults);
 // The text under a key of one of the file's ConfigMaps, for the caller to free; NULL if there is none.
 char *manifest_file_config_map(void *file, const char *namespace, const char *name, const char *key);
-
-// What --config and --data say. NULL, having printed the faults, if it cannot be used.
-Config *arguments_config(const Arguments *arguments);
-void config_free_indirect(Config **config);
-
-#define AUTO_CONFIG __attribute__((cleanup(config_free_indirect)))

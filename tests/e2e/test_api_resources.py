@@ -3,6 +3,8 @@
 import base64
 import json
 import subprocess
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -122,12 +124,20 @@ def test_only_another_edit_is_a_conflict(service):
     assert service.experiment()["spec"]["maxTrialCount"] == 4
 
 
-def test_simultaneous_patches_all_take_effect(service):
+@pytest.mark.parametrize(("path", "count"), [("experiments/demo", 64), (f"{CORE}/configmaps/demo", 160)])
+def test_simultaneous_patches_all_take_effect(service, path, count):
     service.create(external())
-    labels = {f"l{i}": "x" for i in range(64)}
-    with ThreadPoolExecutor(len(labels)) as pool:
-        list(pool.map(lambda key: service.patch("experiments/demo", {"metadata": {"labels": {key: "x"}}}), labels))
-    assert service.experiment()["metadata"]["labels"] == labels
+    service.create(core_object("ConfigMap", "demo"))
+    labels = {f"l{i}": "x" for i in range(count)}
+    together = threading.Barrier(count)
+
+    def add_label(key):
+        together.wait()
+        service.patch(path, {"metadata": {"labels": {key: "x"}}})
+
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(add_label, labels))
+    assert service.get(path)["metadata"]["labels"] == labels
 
 
 def test_secret_values_are_kept_by_edits_and_never_read_back(service):
@@ -217,6 +227,7 @@ def test_a_watch_sees_changes_and_resumes_after_a_restart(service):
 
 def test_an_experiments_events_coalesce_and_end_in_its_final_state(service):
     service.create(external(maxTrialCount=40))
+    start = time.monotonic()
     with service.open("GET", "experiments", watch="true", brief="true") as stream:
         for _ in range(40):
             [trial] = names(service.post("experiments/demo/ask", {}))
@@ -224,7 +235,7 @@ def test_an_experiments_events_coalesce_and_end_in_its_final_state(service):
         events = 1
         while next_event(stream)[1]["status"].get("trialsSucceeded") != 40:
             events += 1
-    assert events < 40
+    assert events <= 3 + 5 * (time.monotonic() - start)  # they come a quarter of a second apart, however many changes
 
 
 def test_preview_renders_a_trial_and_stores_nothing(service):

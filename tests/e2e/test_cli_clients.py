@@ -4,15 +4,18 @@ import base64
 import contextlib
 import csv
 import json
-import os
 import re
 import resource
+import select
 import shutil
 import signal
+import socket
+import socketserver
 import sqlite3
 import stat
-from pathlib import Path
+import threading
 
+import pytest
 import yaml
 
 from harness import algorithm, assignments, free_port, manifest, parameter, state, wait_until
@@ -88,9 +91,16 @@ def test_get_shows_tables_and_documents_for_every_way_of_naming(trimpot, service
     assert service.cli("get", "suggestions", "-o", "name").stdout == "suggestion/demo\n"
 
 
+def test_a_name_may_end_like_a_file(service):
+    service.create({**SECRET, "metadata": {"name": "key.json"}})
+    assert service.cli("get", "secret", "key.json", "-o", "name").stdout == "secret/key.json\n"
+    assert "cannot read key.json" in service.cli("delete", "key.json", status=2).stderr
+    assert service.cli("delete", "secret/key.json").stdout == "secret/key.json deleted\n"
+
+
 def test_namespaces_and_labels(trimpot, service):
     labelled = manifest("labelled", runner="external")
-    labelled["metadata"]["labels"] = {"team": "vision"}
+    labelled["metadata"] |= {"labels": {"team": "vision"}, "namespace": ""}
     service.cli("-n", "lab", "apply", trimpot.write("m.yaml", labelled, manifest("plain", runner="external")))
     assert "-A" in service.cli("get").stderr
     assert [row["NAMESPACE"] for row in rows(service.cli("get", "exp", "-A").stdout)] == ["lab", "lab"]
@@ -172,31 +182,80 @@ def test_a_delete_that_is_stored_succeeds_though_the_service_stops(trimpot, serv
     assert deleter.communicate() == ("experiment/demo deleted\n", "")
 
 
-def test_wait_rides_out_a_restart_and_reports_the_outcome(trimpot, service):
+def spawn_watcher(service, *arguments, **options):
+    """Returns the command once the service has its watch."""
+    wait_until(lambda: service.figure("trimpot_http_streams") == 0, "earlier watches to end")
+    watcher = service.sandbox.spawn(*arguments, **options)
+    wait_until(lambda: service.figure("trimpot_http_streams") == 1, "the watch to start")
+    return watcher
+
+
+def test_wait_rides_out_a_restart_and_reports_the_outcome(service):
     service.create(manifest(runner="external", maxTrialCount=1))
     trial = ask(service)
     assert "timed out" in service.cli("wait", "demo", "--timeout=50ms", status=1).stderr
     service.cli("wait", "experiment/demo", "--for=condition=running")
 
-    waiter = trimpot.spawn("wait", "demo", "--data", service.data)
-    wait_until(lambda: is_watching(waiter), "wait to connect")
+    waiter = spawn_watcher(service, "wait", "demo", "--data", service.data)
     service.kill()
     assert "Waiting" in waiter.stderr.readline()
     service.start().post(f"trials/{trial}/tell", {"metrics": {"loss": 1}})
     assert (waiter.communicate()[0], waiter.returncode) == ("experiment/demo Succeeded\n", 0)
     service.cli("wait", "demo", "--for", "condition=Failed", status=1)
 
-    waiter = trimpot.spawn("wait", "demo", "--for=delete", env=service.client_env)
-    wait_until(lambda: is_watching(waiter), "wait to connect")
+    waiter = spawn_watcher(service, "wait", "demo", "--for=delete", env=service.client_env)
     service.delete("experiments/demo")
     assert waiter.wait() == 0
 
 
-def is_watching(client):
-    """A watch is a client's second TCP connection."""
-    folder = Path(f"/proc/{client.pid}")
-    connections = {f"socket:[{line.split()[9]}]" for line in (folder / "net/tcp").read_text().splitlines()}
-    return sum(os.path.realpath(link).rpartition("/")[2] in connections for link in (folder / "fd").iterdir()) >= 2
+def test_wait_gives_up_on_every_name_once_the_data_folder_has_gone(trimpot, service):
+    for name in "ab":
+        service.create(manifest(name, runner="external"))
+    link = trimpot.folder / "link"
+    link.symlink_to(service.data)
+    waiter = spawn_watcher(service, "wait", "a", "b", "--data", link)
+    link.unlink()
+    service.stop()
+    assert (waiter.communicate()[1].count("there are no experiments"), waiter.returncode) == (2, 1)
+
+
+@pytest.fixture
+def deleting_env(service):
+    """For a client of a relay to the service, which deletes the experiment just before it passes a watch on."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", service.port)) as upstream:
+                other = {self.request: upstream, upstream: self.request}
+                while data := (source := select.select(other, [], [])[0][0]).recv(1 << 16):
+                    if b"watch=true" in data:
+                        service.request("DELETE", "experiments/demo")
+                    other[source].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        relay.daemon_threads = True
+        threading.Thread(target=relay.serve_forever, args=[0.05]).start()
+        yield {**service.client_env, "TRIMPOT_URL": f"http://127.0.0.1:{relay.server_address[1]}"}
+        relay.shutdown()
+
+
+@pytest.mark.parametrize("command", ["wait demo --for=delete", "run m.yaml", "get -w", "get demo -w"])
+def test_a_deletion_just_before_the_watch_is_seen(trimpot, service, deleting_env, command):
+    service.cli("apply", trimpot.write("m.yaml", manifest(runner="external")))
+    output = trimpot.folder / "output"
+    with output.open("w") as file:
+        trimpot.spawn(*command.split(), env=deleting_env, stdout=file, stderr=file)
+    wait_until(lambda: re.search("demo.*deleted", output.read_text()), output.read_text)
+
+
+def test_a_watch_that_loses_track_says_so(trimpot, service):
+    count = 2001  # more than watchers are told of one by one
+    service.create(manifest(runner="external", maxTrialCount=count, parallelTrialCount=count))
+    assert len(service.post("experiments/demo/ask", {"count": count})["items"]) == count
+    watcher = trimpot.spawn("get", "-w", env=service.client_env)
+    assert watcher.stdout.readline().startswith("NAME")
+    service.delete("experiments/demo")
+    assert "too much was deleted" in watcher.communicate()[1]
 
 
 def test_a_folder_can_be_read_and_tidied_with_no_service(trimpot, service):
