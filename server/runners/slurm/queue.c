@@ -10,6 +10,8 @@
 #include "server/runners/protocol.h"
 #include "server/runners/slurm/submission.h"
 
+#define CANCELLED_TRACE " CANCELLED AT "
+
 enum { LARGEST_QUEUE = 64 << 20, LARGEST_OUTPUT = 1 << 20 };
 
 static const Micros COMMAND_TIMEOUT = 30 * SECOND;
@@ -26,7 +28,7 @@ static const struct {
     {"NODE_FAIL", "DUE TO NODE FAILURE", OUTCOME_INTERRUPTED, "a node of the Slurm job failed"},
     {"BOOT_FAIL", NULL, OUTCOME_INTERRUPTED, "a node of the Slurm job did not boot"},
     {"OUT_OF_MEMORY", "out-of-memory", OUTCOME_FAILED, "the Slurm job ran out of memory"},
-    {"CANCELLED", " CANCELLED AT ", OUTCOME_FAILED, "the Slurm job was cancelled outside Trimpot"},
+    {"CANCELLED", CANCELLED_TRACE, OUTCOME_FAILED, "the Slurm job was cancelled outside Trimpot"},
     {"FAILED"},
     {"COMPLETED"},
 };
@@ -110,11 +112,29 @@ bool queue_error_passes(const char *message) {
     return false;
 }
 
-void queue_explain_end(const Run *run, const char *state, Record *record) {
+static char *read_output(const Run *run) {
     AUTO_FREE char *path = submission_output_path(run);
     AUTO_BUFFER Buffer output = {.limit = LARGEST_OUTPUT};
     file_read(path, &output, &(Error){0});
-    const char *said = buffer_text(&output);
+    return text_copy(buffer_text(&output));
+}
+
+// Slurm signals a job's processes before its shim, which may have recorded their exit by the time that it is told.
+// Before it signals any, it prints "*** JOB 9 ON node CANCELLED AT ...", whatever the cause.
+void queue_correct_result(const Run *run, Record *record) {
+    if (record->outcome != OUTCOME_SUCCEEDED && record->outcome != OUTCOME_FAILED)
+        return;
+    AUTO_FREE char *said = read_output(run);
+    const char *notice = strstr(said, "*** JOB ");
+    if (!notice || !strstr(notice, CANCELLED_TRACE))
+        return;
+    record->outcome = OUTCOME_INTERRUPTED;
+    record->replica = record->exit_code = -1;
+    snprintf(record->message, sizeof record->message, "Slurm ended the job");
+}
+
+void queue_explain_end(const Run *run, const char *state, Record *record) {
+    AUTO_FREE char *said = read_output(run);
     for (size_t i = 0; i < COUNT_OF(ENDINGS) && ENDINGS[i].outcome; i++)
         if (state ? text_equal(state, ENDINGS[i].state) : ENDINGS[i].trace && strstr(said, ENDINGS[i].trace)) {
             record->outcome = ENDINGS[i].outcome;

@@ -26,6 +26,8 @@ void queue_cancel(const Texts *ids, const char *signal, const char *const *envir
 bool queue_state_is_final(const char *state);
 // Whether what sbatch printed speaks of trouble that passes, such as a controller that is down.
 bool queue_error_passes(const char *message);
+// Makes an interruption of a success or a failure that was only the program's answer to Slurm ending the job.
+void queue_correct_result(const Run *run, Record *record);
 // Gives a result to an attempt whose job was ended from outside or never ran its shim. `state` is NULL if Slurm has
 // forgotten the job.
 void queue_explain_end(const Run *run, const char *state, Record *record);

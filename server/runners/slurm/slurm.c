@@ -247,6 +247,7 @@ static void follow(Attempt *attempt, const Queue *queue, const char *trouble) {
         say(attempt, RUN_WAITING, error.message);
         return;
     }
+    queue_correct_result(attempt->run, record);
     Micros deadline = launch_deadline(attempt->run);
     if (!attempt->ending && !record->claimed && deadline && clock_now() >= deadline)
         attempt->ending = OUTCOME_DEADLINE;

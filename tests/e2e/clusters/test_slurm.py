@@ -200,6 +200,19 @@ def test_a_job_cancelled_by_hand_fails_even_if_its_program_exits_cleanly(runner,
     assert "cancelled outside Trimpot" in condition(runner.finished_trial())["message"]
 
 
+def test_an_exit_that_the_shim_saw_before_slurms_signal_is_no_result(runner, slurm, tmp_path):
+    runner.create(f"echo loss=1; {UNTIL_STOPPED}")
+    runner.wait_until_ready()
+    runner.service.kill()
+    slurm("scancel", *slurm.jobs())
+    runner.assert_nothing_is_left()
+    # Which of the two comes first is up to the kernel, so the record is given the order that misleads.
+    [record] = tmp_path.rglob("record")
+    record.write_text("start 1\nreplica -1\ncode 0\nend 2\nmessage \noutcome succeeded\n")
+    runner.service.start()
+    assert "cancelled outside Trimpot" in condition(runner.finished_trial())["message"]
+
+
 @pytest.mark.parametrize("spread", [False, True])
 def test_preemption_retries_the_point(runner, slurm, spread):
     replicas = {"Master": (1, SECOND_TIME_LUCKY), "Worker": (int(spread), "sleep 600")}
