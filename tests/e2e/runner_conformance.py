@@ -19,6 +19,7 @@ from harness import (
     state,
     wait_until,
 )
+from workers import name_of
 
 X = "${trialParameters.x}"
 # `wait` lets the trap run at once; a shell that is a container's first process would otherwise ignore TERM.
@@ -55,12 +56,21 @@ class RunnerUnderTest:
     def values(self, trial):
         return [float(point["value"]) for point in self.service.get(f"trials/{name_of(trial)}/metrics")["points"]]
 
+    def wait_for_message(self, text):
+        def messages():
+            return [condition(trial).get("message", "") for trial in self.service.trials()]
+
+        wait_until(lambda: text in " ".join(messages()), lambda: f"{text} in {messages()}")
+
+    def wait_for_output(self, trial, text, **query):
+        path = f"trials/{name_of(trial)}/log"
+        wait_until(lambda: text in self.service.request("GET", path, **query).text, f"{text} in {path} {query}")
+
     def wait_until_ready(self, count=1):
         """Returns the running trials, once each has printed `ready`."""
         trials = self.service.wait_for_trials(count)
         for trial in trials:
-            path = f"trials/{name_of(trial)}/log"
-            wait_until(lambda path=path: "ready" in self.service.request("GET", path).text, f"ready in {path}")
+            self.wait_for_output(trial, "ready")
         return trials
 
     def assert_nothing_is_left(self):
@@ -78,10 +88,6 @@ def shim_of(runner):
     """The pid of a local runner's one shim. A step's helper is its fork, in the session that it leads."""
     [pid] = {os.getsid(pid) for pid, line in runner.leftovers().items() if "trimpot-shim --attempt" in line}
     return pid
-
-
-def name_of(trial):
-    return trial["metadata"]["name"]
 
 
 def outcomes(trial):
@@ -259,9 +265,7 @@ class PlanConformance:
         slow = "trap 'sleep 0.2; echo saved; exit' TERM; echo ready; sleep 600 & wait"
         self.start(runner, "PyTorchJob", {"Master": (1, slow), "Worker": (1, slow)})
         [trial] = runner.wait_until_ready()
-        wait_until(
-            lambda: "ready" in runner.service.request("GET", f"trials/{name_of(trial)}/log", replica="worker-0").text
-        )
+        runner.wait_for_output(trial, "ready", replica="worker-0")
         runner.service.post(f"trials/{name_of(trial)}/kill")
         assert state(runner.finished_trial()) == "Killed"
         assert runner.log(trial) == runner.log(trial, replica="worker-0") == "ready\nsaved\n"

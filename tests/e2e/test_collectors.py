@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from harness import API, ROOT, assignments, condition, manifest, observed, state, wait_until
-from runner_conformance import X, grid, name_of
+from runner_conformance import X, grid
+from workers import name_of, points
 
 EVENTS = ROOT / "tests/unit/collectors/events/simple.tfevents"
 # Serves the loss, and exits at the second scrape, by when the first has been read. With `hang`, that one stalls.
@@ -30,10 +31,6 @@ def run_one(service, script, **spec):
     service.run(manifest(script=script, maxTrialCount=1, **spec))
     [trial] = service.trials()
     return trial
-
-
-def points(service, trial):
-    return service.get(f"trials/{name_of(trial)}/metrics")["points"]
 
 
 def values(service, trial):

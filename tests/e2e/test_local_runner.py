@@ -19,10 +19,10 @@ from runner_conformance import (
     X,
     grid,
     local_runner,
-    name_of,
     outcomes,
     shim_of,
 )
+from workers import name_of
 
 # Leaves processes in a new session, twice forked, and with no environment to know them by.
 DETACH = "setsid sleep 600 & echo $! >>pids; (env -i setsid sleep 600 >/dev/null 2>&1 & echo $! >>pids)"

@@ -6,7 +6,8 @@ import signal
 import pytest
 
 from harness import condition, state, wait_until
-from runner_conformance import grid, local_runner, name_of, outcomes, shim_of
+from runner_conformance import grid, local_runner, outcomes, shim_of
+from workers import name_of
 
 GIT = """#!/bin/sh
 case " $* " in *" clone "*) ;; *) exit ;; esac

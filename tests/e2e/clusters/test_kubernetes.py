@@ -28,16 +28,8 @@ from harness import (
     unavailable,
     wait_until,
 )
-from runner_conformance import (
-    UNTIL_STOPPED,
-    RunnerConformance,
-    RunnerUnderTest,
-    X,
-    grid,
-    name_of,
-    outcomes,
-    replicated,
-)
+from runner_conformance import UNTIL_STOPPED, RunnerConformance, RunnerUnderTest, X, grid, outcomes, replicated
+from workers import name_of
 
 SECOND_TIME_LUCKY = 'cd "$TRIMPOT_TRIAL_DIR"; if [ -e tried ]; then echo loss=5; exit; fi; touch tried; echo loss=1; '
 PUSH = (
@@ -90,15 +82,9 @@ class Runner(RunnerUnderTest):
         paths = [self.jobs, f"{self.core}/pods", f"{self.core}/secrets"]
         return [name_of(item) for path in paths for item in self.cluster.items(path)]
 
-    def wait_for_message(self, text):
-        def messages():
-            return [condition(trial).get("message", "") for trial in self.service.trials()]
-
-        wait_until(lambda: text in " ".join(messages()), lambda: f"{text} in {messages()}")
-
     def wait_for_log(self, text):
         [trial] = self.service.wait_for_trials(1)
-        wait_until(lambda: text in self.service.request("GET", f"trials/{name_of(trial)}/log").text, text)
+        self.wait_for_output(trial, text)
 
 
 @pytest.fixture

@@ -17,10 +17,10 @@ from runner_conformance import (
     RunnerConformance,
     RunnerUnderTest,
     grid,
-    name_of,
     outcomes,
     replicated,
 )
+from workers import name_of
 
 POLL_SECONDS = 0.2
 SECOND_TIME_LUCKY = f'cd "$TRIMPOT_TRIAL_DIR"; if [ -e tried ]; then echo loss=1; else touch tried; {UNTIL_STOPPED}; fi'
@@ -62,13 +62,6 @@ class TestSlurm(RunnerConformance, PlanConformance):
     pass
 
 
-def wait_for_message(runner, text):
-    def messages():
-        return [condition(trial).get("message", "") for trial in runner.service.trials()]
-
-    wait_until(lambda: text in str(messages()), lambda: f"{text} in {messages()}")
-
-
 def wait_until_forgotten(slurm, job):
     def forgotten():
         slurm("scontrol", "reconfigure")  # which purges old jobs, as Slurm otherwise does once a minute
@@ -82,8 +75,7 @@ def test_two_replicas_span_two_nodes_in_one_job(runner, slurm):
     runner.create("", trialTemplate=replicated("PyTorchJob", {"Master": (1, script), "Worker": (1, script)}))
     [trial] = runner.wait_until_ready()
     [job] = slurm.jobs()
-    path = f"trials/{name_of(trial)}/log"
-    wait_until(lambda: "ready" in runner.service.request("GET", path, replica="worker-0").text)
+    runner.wait_for_output(trial, "ready", replica="worker-0")
     assert runner.log(trial).split()[:3] == ["node1", job, "127.0.0.2"]
     assert runner.log(trial, replica="worker-0").split()[:3] == ["node2", job, "127.0.0.2"]
 
@@ -127,7 +119,7 @@ def test_a_refused_submission_says_why(runner):
 
 def test_a_pending_job_says_why_and_can_be_killed(runner):
     runner.create("echo loss=1", annotations=HOLD)
-    wait_for_message(runner, "is pending: JobHeldUser")
+    runner.wait_for_message("is pending: JobHeldUser")
     [trial] = runner.service.trials()
     runner.service.post(f"trials/{name_of(trial)}/kill")
     assert state(runner.finished_trial()) == "Killed"
@@ -242,7 +234,7 @@ def test_trials_wait_for_a_controller_that_is_down(runner, slurm):
     slurm.stop_daemon("slurmctld")
     try:
         runner.create("echo loss=1")
-        wait_for_message(runner, "Unable to contact slurm controller")
+        runner.wait_for_message("Unable to contact slurm controller")
     finally:
         slurm.start_controller()
     assert outcomes(runner.finished_trial()) == ["Succeeded"]
