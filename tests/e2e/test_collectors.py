@@ -110,18 +110,20 @@ def custom(*command):
     return collector("Custom", "/katib/result", customCollector={"name": "c", "image": "x", "command": command})
 
 
-def test_a_custom_collector_reports_with_the_trials_environment(service):
+def test_a_custom_collector_reads_its_trials_file_and_reports_with_its_environment(service):
     program = f"""if 1:
         import http.client, os, pathlib, sys, time
-        while not pathlib.Path(sys.argv[1]).exists():
+        source = pathlib.Path(sys.argv[1])
+        while not (source.exists() and (loss := source.read_text())):
             time.sleep(0.01)
         service = http.client.HTTPConnection(os.environ["TRIMPOT_URL"].partition("//")[2])
-        path = "{API}/namespaces/default/trials/%s/metrics" % os.environ["TRIMPOT_TRIAL"]
+        path = "{API}/namespaces/%(TRIMPOT_NAMESPACE)s/trials/%(TRIMPOT_TRIAL)s/metrics" % os.environ
         headers = {{"Authorization": "Bearer " + os.environ["TRIMPOT_TOKEN"], "Content-Type": "application/json"}}
-        service.request("POST", path, '{{"metrics": {{"loss": 4}}}}', headers)
+        service.request("POST", path, '{{"metrics": {{"loss": %s}}}}' % loss, headers)
         service.getresponse()"""
-    trial = run_one(service, "touch /katib/result", **custom(sys.executable, "-c", program, "/katib/result"))
-    assert values(service, trial) == [4]
+    reader = custom(sys.executable, "-c", program, "/katib/result")
+    service.run(manifest(script=f"echo {X} >/katib/result", **reader, **grid(3, parallel=3)))
+    assert [values(service, trial) for trial in service.trials()] == [[1], [2], [3]]
 
 
 def test_a_silent_custom_collector_cannot_hang_the_trial(service, trimpot):
