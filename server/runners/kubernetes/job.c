@@ -35,7 +35,7 @@ void job_look_again(Job *job) {
     job->needed_pod_list = informer_list_again(job->pods_informer);
 }
 
-void job_forget_pods(Job *job) {
+static void forget_pods(Job *job) {
     map_each (entry, &job->pods) {
         Pod *pod = entry->value;
         json_decref(pod->object);
@@ -126,7 +126,7 @@ static void advance(Job *job) {
     bool stale = doc_get(job->memo, "stale");
     if (stale && !job->object) {
         forget_object(job);
-        job_forget_pods(job);
+        forget_pods(job);
         stale = false;
     }
     if (!stale && doc_get(job->memo, "uid")) {
@@ -212,7 +212,7 @@ Job *job_new(Cluster *cluster, const char *namespace, const char *name, Informer
 void job_free(Job *job) {
     attempt_clear(job);
     loop_cancel_timer(job->cluster->loop, &job->timer);
-    job_forget_pods(job);
+    forget_pods(job);
     objects_free(&job->objects);
     json_decref(job->memo);
     json_decref(job->warnings);

@@ -108,7 +108,6 @@ void job_wake(Job *job, Micros delay);
 void job_wake_now(void *job);
 // Takes `value`; NULL removes the key.
 void job_remember(Job *job, const char *key, json_t *value);
-void job_forget_pods(Job *job);
 // Has both informers list again, as we cannot tell what the cluster holds.
 void job_look_again(Job *job);
 
