@@ -52,9 +52,10 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "busy":
             return self.reply(429, {}, Retry_After="1")
         body["metadata"]["uid"] = f"uid-{len(cluster.jobs)}"
+        if fault == "lost reply":  # no watch tells of it, so it has ended by the time that it can be listed
+            return cluster.jobs.append(body | {"status": FAILED})
         cluster.jobs.append(body)
-        if fault != "lost reply":
-            self.reply(201, body)
+        self.reply(201, body)
 
     def do_DELETE(self):
         self.rfile.read(int(self.headers["Content-Length"]))
@@ -103,7 +104,6 @@ def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(start_service, trimp
 def test_a_creation_whose_reply_is_lost_is_not_repeated(start_service, trimpot, cluster):
     cluster.faults = ["lost reply"]
     service = start_trial(start_service, trimpot, cluster)
-    wait_until(lambda: cluster.jobs)[0]["status"] = FAILED
     assert_sees_the_end(service)
     assert len(cluster.creations) == 1
 

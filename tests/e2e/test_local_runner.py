@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BINARY, assignments, condition, manifest, state
+from harness import BINARY, assignments, condition, manifest, state, wait_until
 from runner_conformance import (
     UNTIL_STOPPED,
     PlanConformance,
@@ -154,7 +154,8 @@ def test_term_is_followed_by_kill_after_the_grace(runner, tmp_path):
 
 def test_the_deadline_holds_while_the_service_is_down(runner):
     runner.create(UNTIL_STOPPED, {"activeDeadlineSeconds": 1})
-    runner.service.wait_for_trials(1)
+    # On a slow machine, the second may be over before the trial is seen running.
+    wait_until(lambda: {"Running", "Failed"} & set(map(state, runner.service.trials())), "the trial to start")
     runner.service.kill()
     runner.assert_nothing_is_left()
     runner.service.start()

@@ -73,16 +73,20 @@ class KubernetesCluster:
 
         wait_until(ready, log)
 
-    def request(self, method, path, body=None):
-        """As an administrator. Returns the JSON or text of a reply that must be a success."""
+    def send(self, method, path, body=None, token=None):
+        """As an administrator, unless there is a token. Returns the reply's status and text."""
         context = ssl.create_default_context(cafile=self.certificate)
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         with contextlib.closing(http.client.HTTPSConnection(HOST, API_PORT, context=context, timeout=60)) as server:
-            headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind}
+            headers = {"Authorization": f"Bearer {token or self._token}", "Content-Type": kind}
             server.request(method, path, None if body is None else json.dumps(body), headers)
             reply = server.getresponse()
-            text = reply.read().decode()
-        assert reply.status < 300, f"{method} {path}: {reply.status} {text}"
+            return reply.status, reply.read().decode()
+
+    def request(self, method, path, body=None):
+        """Returns the JSON or text of a reply that must be a success."""
+        status, text = self.send(method, path, body)
+        assert status < 300, f"{method} {path}: {status} {text}"
         return json.loads(text) if text.startswith("{") else text
 
     def items(self, path):

@@ -72,6 +72,10 @@ class Runner(RunnerUnderTest):
     def share_trial_folders(self):
         self.configure(trialsVolume={"hostPath": {"path": str(self.service.data / "trials")}})
 
+    def signal(self, name):
+        """Makes a file beside the one trial's `started`; see share_trial_folders."""
+        next(self.service.data.glob("trials/**/started")).with_name(name).touch()
+
     def pods(self):
         return self.cluster.items(f"{self.core}/pods")
 
@@ -205,7 +209,7 @@ class TestAttempts:
         runner.create("", trialTemplate=job(container(script), backoff_limit=3, restartPolicy=policy))
         for loss in (1, 5):
             runner.wait_for_log(f"loss={loss}")
-            next(runner.service.data.glob("trials/**/started")).with_name(f"seen-{loss}").touch()
+            runner.signal(f"seen-{loss}")
         trial = runner.finished_trial()
         assert outcomes(trial) == ["Failed", "Succeeded"]
         assert trial["status"]["attempts"][0]["exitCode"] == 3
@@ -243,10 +247,13 @@ class TestOutages:
             assert runner.values(trial) == [*range(100, 0, -1), (int(assignments(trial)["x"]) - 7) ** 2 - 200]
 
     def test_a_log_with_long_and_unfinished_lines_is_resumed_exactly(self, runner):
-        script = "echo start; seq 20000 | tr '\\n' .; sleep 3; seq 20000 | tr '\\n' .; echo; seq 500; printf loss=1"
+        runner.share_trial_folders()
+        script = """cd "$TRIMPOT_TRIAL_DIR"; touch started; echo start; seq 20000 | tr '\\n' .
+            until [ -e go ]; do sleep 0.2; done; seq 20000 | tr '\\n' .; echo; seq 500; printf loss=1"""
         runner.create(script)
         runner.wait_for_log(".3000.")
         runner.service.restart(kill=True)
+        runner.signal("go")
         numbers = list(map(str, range(1, 20001)))
         expected = "start\n" + ".".join(numbers * 2) + ".\n" + "\n".join(numbers[:500]) + "\nloss=1"
         assert runner.log(runner.finished_trial()) == expected
@@ -269,11 +276,15 @@ class TestMessages:
     def test_a_pod_that_the_quota_denies(self, runner):
         quota = {"metadata": {"name": "none"}, "spec": {"hard": {"pods": "0"}}}
         runner.cluster.request("POST", f"{runner.core}/resourcequotas", quota)
+        probe = {"metadata": {"name": "probe"}, "spec": {"containers": [container("true")]}}
+        path = f"{runner.core}/pods?dryRun=All"
+        wait_until(lambda: "exceeded quota" in runner.cluster.send("POST", path, probe)[1], "the quota to be enforced")
         runner.create("true")
         runner.wait_for_message("exceeded quota")
 
     def test_a_denied_request_and_its_recovery(self, runner):
         runner.cluster.kubectl("delete", "--namespace", runner.namespace, "rolebinding", "trimpot")
+        wait_until(lambda: runner.cluster.send("GET", runner.jobs, token=runner.token)[0] == 403, "the denial")
         runner.create("echo loss=1")
         runner.wait_for_message("is forbidden")
         runner.cluster.kubectl("apply", "--namespace", runner.namespace, "-f", ROOT / "conf/kubernetes-rbac.yaml")

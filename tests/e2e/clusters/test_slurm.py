@@ -87,7 +87,9 @@ def test_more_replicas_than_nodes(runner):
 
 def test_replicas_on_one_node_get_gpus_of_their_own(runner):
     script = "echo gpu $CUDA_VISIBLE_DEVICES; echo loss=1"
-    template = replicated("PyTorchJob", {"Master": (1, f"{script}; sleep 1"), "Worker": (1, script)})
+    done = '"$TRIMPOT_TRIAL_DIR/done"'
+    master, worker = f"{script}; until [ -e {done} ]; do sleep 0.05; done", f"{script}; touch {done}"
+    template = replicated("PyTorchJob", {"Master": (1, master), "Worker": (1, worker)})
     for replica in template["trialSpec"]["spec"]["pytorchReplicaSpecs"].values():
         limits = {"nvidia.com/gpu": 1, "cpu": 2, "memory": "100Mi"}
         replica["template"]["spec"]["containers"][0]["resources"] = {"limits": limits}

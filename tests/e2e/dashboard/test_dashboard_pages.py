@@ -49,7 +49,7 @@ def test_every_page_is_accessible_and_fits_the_window(ui, service, theme, width)
         f"{trial}/log": "loss=2",
         f"{trial}/files": "model",
         f"{trial}/job": "Rendered job",
-        "new": "restartPolicy",
+        "new": "my-experiment-sample00",
         "new?as=yaml": "work unchanged",
         "templates": "default / jobs",
     }

@@ -9,6 +9,7 @@ import pytest
 from ledger import Ledger, check_integrity
 
 from harness import BINARY, manifest, unavailable, wait_until
+from runner_conformance import local_runner
 from workers import external, points
 
 
@@ -69,7 +70,7 @@ def test_a_full_disk_costs_no_trial(small_disk, start_service, gate):
     refusal = wait_until(lambda: refused_write(service))
     assert refusal.status == 507 and "full" in refusal.json["message"]
     gate.open()
-    wait_until(lambda: not any("/gate/" in command for command in service.sandbox.processes().values()))
+    local_runner(service).assert_nothing_is_left()  # a shim looks at the disk after its trial has ended
     assert len(service.trials()) == 2
     ballast.unlink()
     assert service.wait()["status"].get("trialsSucceeded") == 6, service.trials()
