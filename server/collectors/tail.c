@@ -46,8 +46,10 @@ static bool foreign_content_is_gone(const Tail *tail, const struct stat *status)
                                    (status->st_size == tail->offset && change_time(status) != tail->foreign_change));
 }
 
+// A file whose size changes while we look is judged at the next read, which that change brings about.
 static bool is_being_rewritten(const Tail *tail, int file, int64_t size) {
-    return size < tail->offset && (size == 0 || hash_at(file, 0, checked_bytes(tail->offset)) == tail->first);
+    return size < tail->offset && (size == 0 || hash_at(file, 0, checked_bytes(tail->offset)) == tail->first ||
+                                   lseek(file, 0, SEEK_END) != size);
 }
 
 // The checked bytes and the new ones come from one read, so that they belong to the same version of the file.
@@ -57,7 +59,11 @@ static bool read_checked(const Tail *tail, int file, int64_t size, size_t most, 
     size_t checked = checked_bytes(tail->offset), wanted = checked + MIN(most, (size_t)(size - tail->offset));
     chunk->block = memory_resize(chunk->block, wanted + 1, 1);
     ssize_t got = pread(file, chunk->block, wanted, tail->offset - checked);
-    if (got < (ssize_t)checked || (checked && hash_bytes(chunk->block, checked) != tail->recent))
+    if (got < (ssize_t)checked) { // emptied since `size` was taken, which says nothing of what it will hold
+        *chunk = (Chunk){.block = chunk->block};
+        return true;
+    }
+    if (checked && hash_bytes(chunk->block, checked) != tail->recent)
         return false;
     chunk->block[got] = '\0';
     chunk->data = chunk->block + checked;

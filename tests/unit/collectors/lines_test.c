@@ -1,9 +1,11 @@
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/number.h"
+#include "server/collectors/tail.h"
 #include "tests/unit/collectors/rig.h"
 
 #define STDOUT "{}"
@@ -174,6 +176,38 @@ static void a_history_saved_anew_counts_once(void **state) {
     assert_string_equal(rig_finish(rig), "loss=1 loss=2 loss=3 loss=4 ");
 }
 
+typedef struct {
+    const char *path;
+    atomic_bool done;
+} Saver;
+
+static void *save_again_and_again(void *argument) {
+    Saver *saver = argument;
+    while (!saver->done)
+        write_bytes(saver->path, "w", "loss=1\n", 7);
+    return NULL;
+}
+
+static void a_file_emptied_during_a_read_keeps_its_position(void **state) {
+    Rig *rig = *state;
+    Harvest harvest;
+    harvest_init(&harvest, rig->names, NULL);
+    Tail tail = {0};
+    AUTO_CHUNK Chunk chunk = {0};
+    append_text(rig->source, "loss=1\n");
+    assert_true(tail_read(&tail, rig->source, 100, &chunk, &harvest));
+    tail_advance(&tail, &chunk, chunk.length);
+    Saver saver = {rig->source};
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, save_again_and_again, &saver), 0);
+    for (Micros end = clock_steady() + SECOND / 2; tail.offset && clock_steady() < end;)
+        tail_read(&tail, rig->source, 100, &chunk, &harvest);
+    saver.done = true;
+    pthread_join(thread, NULL);
+    harvest_free(&harvest);
+    assert_int_equal(tail.offset, 7);
+}
+
 static void an_earlier_writer_is_not_credited(void **state) {
     Rig *rig = *state;
     json_auto_t *spec = unit_json(TEXT_FILE);
@@ -238,6 +272,7 @@ int main(void) {
         rig_test(a_line_past_the_limit_costs_only_itself),
         rig_test(a_truncated_or_replaced_file_is_read_anew),
         rig_test(a_history_saved_anew_counts_once),
+        rig_test(a_file_emptied_during_a_read_keeps_its_position),
         rig_test(an_earlier_writer_is_not_credited),
         rig_test(a_pipe_does_not_hold_up_the_thread),
         rig_test(any_split_and_any_restarts_give_the_same_points),
