@@ -17,10 +17,10 @@ from runner_conformance import (
     RunnerConformance,
     RunnerUnderTest,
     grid,
-    name_of,
     outcomes,
     replicated,
 )
+from workers import name_of
 
 POLL_SECONDS = 0.2
 SECOND_TIME_LUCKY = f'cd "$TRIMPOT_TRIAL_DIR"; if [ -e tried ]; then echo loss=1; else touch tried; {UNTIL_STOPPED}; fi'
@@ -62,13 +62,6 @@ class TestSlurm(RunnerConformance, PlanConformance):
     pass
 
 
-def wait_for_message(runner, text):
-    def messages():
-        return [condition(trial).get("message", "") for trial in runner.service.trials()]
-
-    wait_until(lambda: text in str(messages()), lambda: f"{text} in {messages()}")
-
-
 def wait_until_forgotten(slurm, job):
     def forgotten():
         slurm("scontrol", "reconfigure")  # which purges old jobs, as Slurm otherwise does once a minute
@@ -82,8 +75,7 @@ def test_two_replicas_span_two_nodes_in_one_job(runner, slurm):
     runner.create("", trialTemplate=replicated("PyTorchJob", {"Master": (1, script), "Worker": (1, script)}))
     [trial] = runner.wait_until_ready()
     [job] = slurm.jobs()
-    path = f"trials/{name_of(trial)}/log"
-    wait_until(lambda: "ready" in runner.service.request("GET", path, replica="worker-0").text)
+    runner.wait_for_output(trial, "ready", replica="worker-0")
     assert runner.log(trial).split()[:3] == ["node1", job, "127.0.0.2"]
     assert runner.log(trial, replica="worker-0").split()[:3] == ["node2", job, "127.0.0.2"]
 
@@ -95,7 +87,9 @@ def test_more_replicas_than_nodes(runner):
 
 def test_replicas_on_one_node_get_gpus_of_their_own(runner):
     script = "echo gpu $CUDA_VISIBLE_DEVICES; echo loss=1"
-    template = replicated("PyTorchJob", {"Master": (1, f"{script}; sleep 1"), "Worker": (1, script)})
+    done = '"$TRIMPOT_TRIAL_DIR/done"'
+    master, worker = f"{script}; until [ -e {done} ]; do sleep 0.05; done", f"{script}; touch {done}"
+    template = replicated("PyTorchJob", {"Master": (1, master), "Worker": (1, worker)})
     for replica in template["trialSpec"]["spec"]["pytorchReplicaSpecs"].values():
         limits = {"nvidia.com/gpu": 1, "cpu": 2, "memory": "100Mi"}
         replica["template"]["spec"]["containers"][0]["resources"] = {"limits": limits}
@@ -127,7 +121,7 @@ def test_a_refused_submission_says_why(runner):
 
 def test_a_pending_job_says_why_and_can_be_killed(runner):
     runner.create("echo loss=1", annotations=HOLD)
-    wait_for_message(runner, "is pending: JobHeldUser")
+    runner.wait_for_message("is pending: JobHeldUser")
     [trial] = runner.service.trials()
     runner.service.post(f"trials/{name_of(trial)}/kill")
     assert state(runner.finished_trial()) == "Killed"
@@ -200,6 +194,19 @@ def test_a_job_cancelled_by_hand_fails_even_if_its_program_exits_cleanly(runner,
     assert "cancelled outside Trimpot" in condition(runner.finished_trial())["message"]
 
 
+def test_an_exit_that_the_shim_saw_before_slurms_signal_is_no_result(runner, slurm, tmp_path):
+    runner.create(f"echo loss=1; {UNTIL_STOPPED}")
+    runner.wait_until_ready()
+    runner.service.kill()
+    slurm("scancel", *slurm.jobs())
+    runner.assert_nothing_is_left()
+    # Which of the two comes first is up to the kernel, so the record is given the order that misleads.
+    [record] = tmp_path.rglob("record")
+    record.write_text("start 1\nreplica -1\ncode 0\nend 2\nmessage \noutcome succeeded\n")
+    runner.service.start()
+    assert "cancelled outside Trimpot" in condition(runner.finished_trial())["message"]
+
+
 @pytest.mark.parametrize("spread", [False, True])
 def test_preemption_retries_the_point(runner, slurm, spread):
     replicas = {"Master": (1, SECOND_TIME_LUCKY), "Worker": (int(spread), "sleep 600")}
@@ -229,7 +236,7 @@ def test_trials_wait_for_a_controller_that_is_down(runner, slurm):
     slurm.stop_daemon("slurmctld")
     try:
         runner.create("echo loss=1")
-        wait_for_message(runner, "Unable to contact slurm controller")
+        runner.wait_for_message("Unable to contact slurm controller")
     finally:
         slurm.start_controller()
     assert outcomes(runner.finished_trial()) == ["Succeeded"]
