@@ -216,15 +216,19 @@ bool model_choose(Model *model, Aim aim, Rng *rng, double *unit) {
     size_t running_count = smaller(history->running.count, MOST_RUNNING);
     const TrialNumber *running = running_count ? history->running.items + history->running.count - running_count : NULL;
     AUTO_FREE Goal *goals = NEW_ARRAY(Goal, model->output_count);
-    AUTO_FREE double *lengths = NEW_ARRAY(double, history->cube->count);
-    for (size_t j = 0; j < history->cube->count; j++)
+    size_t axes = history->cube->count;
+    AUTO_FREE double *lengths = NEW_ARRAY(double, 3 * axes);
+    double *zeros = lengths + axes, *ones = zeros + axes;
+    for (size_t j = 0; j < axes; j++) {
         lengths[j] = 1 / sqrt(model->outputs[0].gp->kernel.weights[j]);
+        ones[j] = 1;
+    }
     Acquisition acquisition = {.history = history,
                                .encoder = model->encoder,
                                .goals = goals,
                                .goal_count = list_goals(model, aim, running, running_count, goals),
-                               .lower = aim.lower,
-                               .upper = aim.upper,
+                               .lower = aim.lower ?: zeros,
+                               .upper = aim.upper ?: ones,
                                .lengths = lengths,
                                .leaders = model->trials,
                                .leader_count = smaller(model->usable, LEADERS),
@@ -233,7 +237,7 @@ bool model_choose(Model *model, Aim aim, Rng *rng, double *unit) {
                                .rough = history->running.count > MOST_RUNNING};
     if (!acquisition_maximise(&acquisition, rng, unit))
         return false;
-    double spacing = SPACING / pow((double)history->cube->count, 2);
+    double spacing = SPACING / pow((double)axes, 2);
     if (acquisition_crowding(&acquisition, unit, spacing) == 0)
         return true;
     // Twice as far, or this trial would in its turn keep the next one from the best place, and so on for ever.

@@ -46,7 +46,7 @@ typedef struct {
     GoalKind kind;
     double doubt;
     const double *target;        // from the standings
-    const double *lower, *upper; // the part of the cube to search
+    const double *lower, *upper; // the part of the cube to search; NULL for all of it
     bool observed; // aims to beat the best result as it was seen, noise included, and not the best prediction
 } Aim;
 

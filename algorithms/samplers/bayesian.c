@@ -1,7 +1,10 @@
 // The samplers built on Gaussian processes. bayesianoptimization asks one global model each time. auto takes turns
 // between that, a local model around the best trial and, once that has settled, a local model in another valley.
+// Later it also tries the best trials' neighbours in a coarse space, and surveys the overall trend in a fine one.
 #include "algorithms/gp/guide.h"
 #include "algorithms/gp/local.h"
+#include "algorithms/gp/neighbours.h"
+#include "algorithms/gp/survey.h"
 #include "algorithms/sampler.h"
 #include "algorithms/sobol.h"
 #include "base/text.h"
@@ -19,13 +22,19 @@ static const double REFIT_GROWTH = 0.06;  // new results, as a share of the mode
 // deviations.
 static const double DOUBT = 1.25;
 static const double MOST_LATE_DOUBT = 2; // on top of that
-static const double COARSE_DOUBT = 1.8;  // in place of both
+static const double COARSE_DOUBT = 2.5;  // in place of both
 static const double LOCAL_SHARE = 0.5;   // of the turns that do not go to another valley
 // Of the turns, once the best trial has settled. The share grows with its staleness.
 static const double RIVAL_SHARE = 0.35;
 static const double MOST_RIVAL_SHARE = 0.7;
 static const double SHARE_WITHOUT_DETAIL = 0.4;
-static const double COARSE_SHARE = 0.6;
+static const double COARSE_SHARE = 0.4;
+// The neighbours' share of the turns grows from 0 to its most between these numbers of trials.
+static const double NEIGHBOURS_START = 40;
+static const double NEIGHBOURS_FULL = 85;
+static const double MOST_NEIGHBOUR_SHARE = 0.7;
+static const double SURVEY_SHARE = 0.5;
+static const double SURVEY_STALENESS = 2;
 static const double QUIET = 0.003; // noise with less variance, as a share of the losses', is negligible
 
 // Kept with each trial whose proposal refitted the global model, since each fit starts from the one before.
@@ -34,11 +43,14 @@ typedef struct {
     float shapes[];
 } Note;
 
+enum { PROBE_NOTE_SIZE = 1 }; // a survey's probe is known by a note of this size
+
 typedef struct {
     bool automatic;
     size_t initial_count;
     GoalKind goal;
-    TrialNumber noted; // the latest trial with a note
+    TrialNumber noted; // the latest trial with a Note
+    ARRAY(TrialNumber) probes;
     size_t finished_priors;
     Sobol *sobol; // made when first needed, like the guide
     Guide guide;
@@ -81,6 +93,7 @@ static void *create_auto(const SamplerContext *context) {
 static void destroy(void *argument) {
     State *state = argument;
     guide_free(&state->guide);
+    array_free(&state->probes);
     free(state->sobol);
     free(state);
 }
@@ -88,7 +101,9 @@ static void destroy(void *argument) {
 static void observe(void *argument, const SamplerContext *context, TrialNumber trial) {
     State *state = argument;
     const TrialRecord *record = &context->history->trials.items[trial];
-    if (record->running && record->note)
+    if (record->running && record->note_size == PROBE_NOTE_SIZE)
+        array_push(&state->probes, trial);
+    else if (record->running && record->note)
         state->noted = trial;
     if (record->prior && !record->running)
         state->finished_priors++;
@@ -168,11 +183,8 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
     if (fitted && effort != FIT_NONE)
         write_note(turn, proposal);
 
-    AUTO_FREE double *corners = NEW_ARRAY(double, 2 * axes);
-    for (size_t j = 0; j < axes; j++)
-        corners[axes + j] = 1;
     double doubt = DOUBT * (late ? pow(MOST_LATE_DOUBT, rng_uniform(turn->rng)) : 1);
-    Aim aim = {turn->state->goal, doubt, turn->standings.target, corners, corners + axes};
+    Aim aim = {turn->state->goal, doubt, turn->standings.target};
     // Between a few levels, what passes for noise is mostly the objective's own roughness, and so is worth finding.
     if (turn->state->automatic && !aim.target && own_trials(turn->history) >= LOCAL_START &&
         !has_fine_axis(turn->history->cube)) {
@@ -186,6 +198,21 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
     return fitted;
 }
 
+static bool choose_neighbour(const Turn *turn, Proposal *proposal) {
+    double grown = ((double)own_trials(turn->history) - NEIGHBOURS_START) / (NEIGHBOURS_FULL - NEIGHBOURS_START);
+    return rng_uniform(turn->rng) < MOST_NEIGHBOUR_SHARE * fmin(grown, 1) &&
+           neighbours_choose(turn->history, &turn->standings, turn->rng, proposal->point);
+}
+
+static bool choose_probe(const Turn *turn, double staleness, Proposal *proposal) {
+    if (turn->standings.count <= MODEL_TRIALS || staleness < SURVEY_STALENESS || rng_uniform(turn->rng) >= SURVEY_SHARE)
+        return false;
+    survey_choose(turn->history, &turn->standings, turn->state->probes.items, turn->state->probes.count, turn->rng,
+                  proposal->point);
+    proposal->note = memory_new(1, proposal->note_size = PROBE_NOTE_SIZE);
+    return true;
+}
+
 static bool choose_automatically(Turn *turn, Proposal *proposal) {
     const History *history = turn->history;
     if (!turn->note || own_trials(history) < LOCAL_START)
@@ -193,12 +220,15 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
     AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
     Landscape landscape = {history, &turn->standings, lengths};
     double staleness = history->objective_count == 1 ? valleys_staleness(&landscape) : 0;
+    bool fine = has_fine_axis(history->cube), quiet = exp(turn->shapes[GP_NOISE]) < QUIET;
+    if (history->objective_count == 1 &&
+        (fine ? choose_probe(turn, staleness, proposal) : choose_neighbour(turn, proposal)))
+        return true;
     double rival_share = staleness < 1 ? 0 : fmin(RIVAL_SHARE * staleness, MOST_RIVAL_SHARE);
     double local_share = LOCAL_SHARE * (1 - rival_share);
     // While the global model sees every trial, local ones only add detail, of which a noisy or coarse space has less.
-    bool fine = has_fine_axis(history->cube), quiet = exp(turn->shapes[GP_NOISE]) < QUIET;
     if (turn->standings.count <= MODEL_TRIALS && !(fine && quiet)) {
-        rival_share *= SHARE_WITHOUT_DETAIL;
+        rival_share *= fine ? SHARE_WITHOUT_DETAIL : 0;
         local_share *= fine ? SHARE_WITHOUT_DETAIL : COARSE_SHARE;
     }
     // Multiples of the golden ratio deal the turns out evenly, whatever the shares.

@@ -157,6 +157,50 @@ static void a_misleading_warm_start_is_outgrown(void **state) {
     assert_true(best_after_import(opposite_bowl, 60, true, 45) < 1e-3);
 }
 
+// A bowl under ripples that are steeper than it is. Some trials crash.
+static bool rippled_bowl(const double *point, double *results) {
+    results[0] = 0;
+    for (size_t j = 0; j < 4; j++)
+        results[0] += pow(point[j] - 0.37, 2) + 0.05 * pow(sin(40 * (point[j] + point[(j + 1) % 4] / 3)), 2);
+    return hash_bytes(point, sizeof(double)) % 16 != 0;
+}
+
+static void a_survey_goes_on_after_a_restart_as_it_would_have(void **state) {
+    Study *studies[2];
+    for (size_t i = 0; i < COUNT_OF(studies); i++) {
+        study_start(studies[i] = on_doubles("auto", 4), NULL);
+        study_run(studies[i], rippled_bowl, 210, 2);
+        if (i == 1)
+            study_restart(studies[i]);
+        study_run(studies[i], rippled_bowl, 10, 2);
+    }
+    size_t probes = 0;
+    for (TrialNumber trial = 210; trial < 220; trial++) {
+        probes += studies[0]->trials.items[trial].note_size == 1;
+        assert_memory_equal(study_point(studies[0], trial), study_point(studies[1], trial), 4 * sizeof(double));
+    }
+    assert_true(probes > 0);
+    study_free(studies[0]);
+    study_free(studies[1]);
+}
+
+// Its best point is a step from where every model expects it.
+static bool dented_bowl(const double *point, double *results) {
+    results[0] = 0;
+    for (size_t j = 0; j < 5; j++)
+        results[0] += pow(point[j] - 4, 2) * (j ? 1 : 30);
+    if (results[0] == 30 && point[0] == 5)
+        results[0] = -1;
+    return true;
+}
+
+static void the_neighbours_of_the_best_point_of_a_coarse_space_are_tried(void **state) {
+    Study *study = study_new("auto", 1);
+    for (size_t j = 0; j < 5; j++)
+        study_range(study, PARAMETER_INT, 0, 10, 1);
+    assert_reaches(study, dented_bowl, 100, -1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_acquisition_function_descends),
@@ -169,6 +213,8 @@ int main(void) {
         cmocka_unit_test(thousands_of_imported_trials_are_improved_on_at_once),
         cmocka_unit_test(a_warm_start_helps_though_its_scale_differs),
         cmocka_unit_test(a_misleading_warm_start_is_outgrown),
+        cmocka_unit_test(a_survey_goes_on_after_a_restart_as_it_would_have),
+        cmocka_unit_test(the_neighbours_of_the_best_point_of_a_coarse_space_are_tried),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
