@@ -7,7 +7,7 @@ import math
 import random
 import tempfile
 import uuid
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from statistics import fmean, median
 
@@ -99,19 +99,23 @@ def stopping(service, seeds, options):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
     epochs, budget = options.epochs, options.trials * options.epochs
-    target = median(max(islice(trimpot_accuracies(service, seed, epochs, None), budget)) for seed in seeds)
-    print(f"auto: a median best accuracy of {target:.4f} in {budget} epochs", flush=True)
+    marks = [budget // 6, budget // 3, budget]
 
-    def epochs_needed(accuracies):
-        return next((n for n, accuracy in enumerate(islice(accuracies, budget), 1) if accuracy >= target), math.inf)
+    def search(name, accuracies):
+        runs = [list(accumulate(islice(accuracies(seed), budget), max)) for seed in seeds]
+        curve = [median(bests) for bests in zip(*runs)]
+        print(f"{name}: median best accuracy", ", ".join(f"{curve[n - 1]:.4f} at {n}" for n in marks), flush=True)
+        return curve
 
-    searches = {
-        "auto with asha": lambda seed: trimpot_accuracies(service, seed, epochs, "asha"),
-        f"Optuna {optuna.__version__}, TPE with successive halving": lambda seed: optuna_accuracies(seed, epochs),
-    }
-    for name, search in searches.items():
-        needed = sorted(epochs_needed(search(seed)) for seed in seeds)
-        print(f"{name}: reaches it in a median of {median(needed):.0f} epochs; by run, {needed}", flush=True)
+    unpruned = search("auto", lambda seed: trimpot_accuracies(service, seed, epochs, None))
+    pruned = search("auto with asha", lambda seed: trimpot_accuracies(service, seed, epochs, "asha"))
+    theirs = search(f"Optuna {optuna.__version__}, pruned TPE", lambda seed: optuna_accuracies(seed, epochs))
+    for mark in marks:
+        ours, optunas = (
+            next((n for n, best in enumerate(curve, 1) if best >= unpruned[mark - 1]), f"over {budget}")
+            for curve in (pruned, theirs)
+        )
+        print(f"epochs to match the unpruned search at {mark}: auto with asha {ours}, Optuna {optunas}")
 
 
 def population(service, seeds, options):
