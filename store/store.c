@@ -15,6 +15,11 @@
 
 enum { BUSY_MILLISECONDS = 10000, LUSTRE_MAGIC = 0x0BD00BD0, GPFS_MAGIC = 0x47504653, BEEGFS_MAGIC = 0x19830326 };
 
+// Otherwise every allocation of every connection takes one lock.
+__attribute__((constructor)) static void stop_counting_memory(void) {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 bool store_check(Store *store, int status) {
     if (!store->failure.code && status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
         int cause = status == SQLITE_IOERR ? sqlite3_system_errno(store->database) : 0;

@@ -37,6 +37,12 @@ static const Table trials = {"trials", sizeof(TrialRow),
                                  CHANGING(TrialRow, has_files),
                                  {0},
                              }};
+static const Table metrics = {"trials", sizeof(TrialRow),
+                              (const Column[]){FIXED(TrialRow, id),
+                                               CHANGING(TrialRow, version),
+                                               CHANGING(TrialRow, point_count),
+                                               CHANGING(TrialRow, observation),
+                                               {0}}};
 
 typedef struct {
     int64_t trial;
@@ -54,6 +60,10 @@ void store_save_trial(Store *store, TrialRow *row) {
         table_update(store, &trials, row);
     else
         table_insert(store, &trials, row);
+}
+
+void store_save_trial_metrics(Store *store, const TrialRow *row) {
+    table_update(store, &metrics, row);
 }
 
 void store_remove_trial(Store *store, int64_t id) {

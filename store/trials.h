@@ -67,6 +67,8 @@ static inline bool trial_is_finished(const TrialRow *row) {
 
 // Inserts the row if its id is 0.
 void store_save_trial(Store *store, TrialRow *row);
+// Writes only the version, point_count and observation, and so spares most of the indexes.
+void store_save_trial_metrics(Store *store, const TrialRow *row);
 // With its job, attempts and points.
 void store_remove_trial(Store *store, int64_t id);
 

@@ -112,6 +112,6 @@ char *metrics_record(Trial *trial, const MetricPoint *points, size_t count) {
             verdict = TAKE(why);
     }
     experiment->state->figures.metric_points += count;
-    trial_changed(trial);
+    trial_metrics_changed(trial);
     return verdict;
 }

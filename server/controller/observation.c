@@ -1,6 +1,8 @@
 #include "server/controller/observation.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -45,6 +47,15 @@ void summary_add(Summary *summary, const MetricPoint *point) {
     }
 }
 
+// Exact, like number_text, but without its search for the shortest form: every report stores three.
+static NumberText stored_text(double value) {
+    if (!isfinite(value))
+        return number_text(value);
+    NumberText number;
+    snprintf(number.text, sizeof number.text, "%.*g", DBL_DECIMAL_DIG, value);
+    return number;
+}
+
 json_t *summaries_store(const ExperimentSpec *spec, const Summary *summaries) {
     json_auto_t *observation = json_object();
     for (size_t i = 0; i < spec->metric_count; i++) {
@@ -52,8 +63,8 @@ json_t *summaries_store(const ExperimentSpec *spec, const Summary *summaries) {
         if (summary->count)
             json_object_set_new(observation, spec->metric_names[i],
                                 json_pack("{s:I, s:s, s:s, s:s, s:s*, s:I}", "count", (json_int_t)summary->count, "min",
-                                          number_text(summary->min).text, "max", number_text(summary->max).text,
-                                          "latest", number_text(summary->latest).text, "text", summary->text, "time",
+                                          stored_text(summary->min).text, "max", stored_text(summary->max).text,
+                                          "latest", stored_text(summary->latest).text, "text", summary->text, "time",
                                           (json_int_t)summary->latest_time));
     }
     return json_object_size(observation) ? json_incref(observation) : NULL;

@@ -66,7 +66,7 @@ typedef struct {
     Lack lack;
     Attempt *attempt; // NULL while there is none under way
     LoopTimer *timer; // an external trial's lease, or the time that a trial gets to obey "stop"
-    bool changed;
+    enum { UNSAVED_NOTHING, UNSAVED_METRICS, UNSAVED_ALL } unsaved;
 } Trial;
 
 // Runs after the commit. It finds its subject by id, since that may be gone by then.

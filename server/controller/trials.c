@@ -110,21 +110,30 @@ void trial_unload(Trial *trial) {
     free(trial);
 }
 
-void trial_changed(Trial *trial) {
+void trial_metrics_changed(Trial *trial) {
     State *state = trial->experiment->state;
-    if (!trial->changed)
+    if (trial->unsaved == UNSAVED_NOTHING) {
         array_push(&state->changed_trials, trial->row.id);
-    trial->changed = true;
+        trial->unsaved = UNSAVED_METRICS;
+    }
     trial->row.version = ++state->version;
 }
 
+void trial_changed(Trial *trial) {
+    trial_metrics_changed(trial);
+    trial->unsaved = UNSAVED_ALL;
+}
+
 void trial_save(Trial *trial) {
-    if (!trial->changed)
+    if (trial->unsaved == UNSAVED_NOTHING)
         return;
-    trial->changed = false;
     json_decref(trial->row.observation);
     trial->row.observation = summaries_store(trial->experiment->spec, trial->summaries);
-    store_save_trial(trial->experiment->state->store, &trial->row);
+    if (trial->unsaved == UNSAVED_ALL)
+        store_save_trial(trial->experiment->state->store, &trial->row);
+    else
+        store_save_trial_metrics(trial->experiment->state->store, &trial->row);
+    trial->unsaved = UNSAVED_NOTHING;
 }
 
 static json_t *show_row(Experiment *experiment, const TrialRow *row) {

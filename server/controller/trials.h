@@ -19,6 +19,8 @@ void trial_unload(Trial *trial);
 
 // Has it saved in this turn, under a new resourceVersion.
 void trial_changed(Trial *trial);
+// The same, if only its summaries and its count of points have changed.
+void trial_metrics_changed(Trial *trial);
 void trial_save(Trial *trial);
 // The Trial as the API shows it, with this turn's changes.
 json_t *trial_show(Trial *trial);
