@@ -93,13 +93,19 @@ typedef struct {
     Client *client;
     const Arguments *arguments;
     const Kind *const *kinds;
+    bool may_be_gone;
 } Search;
 
 static ExitStatus fetch_named(const Search *search, const Kind *kind, const char *namespace, const char *name) {
     Error error;
     json_t *object = targets_find(search->client, kind ? KINDS(kind) : search->kinds, namespace, name, &error);
     json_array_append_new(search->objects, object);
-    return object ? EXIT_OK : print_failure(&error);
+    if (object)
+        return EXIT_OK;
+    if (!search->may_be_gone || error.code != ERROR_NOT_FOUND)
+        return print_failure(&error);
+    print_note("trimpot: %s", error.message); // it may be a slip of the pen
+    return EXIT_OK;
 }
 
 static ExitStatus fetch_from_file(const Search *search, const char *path) {
@@ -163,24 +169,33 @@ static ExitStatus fetch_selected(const Search *search, const Kind *kind) {
     return selected ? EXIT_OK : print_failure(&error);
 }
 
-ExitStatus targets_fetch(json_t *objects, Client *client, const Arguments *arguments, const Kind *const *kinds) {
-    Search search = {objects, client, arguments, kinds};
+static ExitStatus fetch_all(const Search *search) {
+    const Arguments *arguments = search->arguments;
     const Kind *kind = targets_kind(arguments);
     size_t first = kind != NULL, count = arguments->operands.count;
     bool selects = arguments_has(arguments, "selector") || arguments_has(arguments, "all");
     if (selects && first < count)
         return arguments_refuse(arguments, "give either names, or -l or --all");
     if (selects)
-        return fetch_selected(&search, kind ? kind : kinds[0]);
+        return fetch_selected(search, kind ? kind : search->kinds[0]);
     if (!count)
         return arguments_refuse(arguments, "expected %s", arguments->command->operands);
     // Alone, a word such as `exp` can only be a name.
     if (first == count)
-        return fetch_operand(&search, NULL, arguments->operands.items[0]);
+        return fetch_operand(search, NULL, arguments->operands.items[0]);
     ExitStatus worst = EXIT_OK;
     for (size_t i = first; i < count; i++)
-        worst = exit_status_worse(worst, fetch_operand(&search, kind, arguments->operands.items[i]));
+        worst = exit_status_worse(worst, fetch_operand(search, kind, arguments->operands.items[i]));
     return worst;
+}
+
+ExitStatus targets_fetch(json_t *objects, Client *client, const Arguments *arguments, const Kind *const *kinds) {
+    return fetch_all(&(Search){objects, client, arguments, kinds});
+}
+
+ExitStatus targets_fetch_remaining(json_t *objects, Client *client, const Arguments *arguments,
+                                   const Kind *const *kinds) {
+    return fetch_all(&(Search){objects, client, arguments, kinds, .may_be_gone = true});
 }
 
 ExitStatus targets_act(const Arguments *arguments, Otherwise otherwise, const Kind *const *kinds, TargetAction *act) {

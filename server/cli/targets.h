@@ -18,6 +18,9 @@ const Kind *targets_kind(const Arguments *arguments);
 json_t *targets_find(Client *client, const Kind *const *kinds, const char *namespace, const char *name, Error *error);
 // Appends all that the operands refer to, as the service has it, to `objects`. Prints what is wrong or missing.
 ExitStatus targets_fetch(json_t *objects, Client *client, const Arguments *arguments, const Kind *const *kinds);
+// The same, but one that is missing is only noted.
+ExitStatus targets_fetch_remaining(json_t *objects, Client *client, const Arguments *arguments,
+                                   const Kind *const *kinds);
 
 typedef ExitStatus TargetAction(Client *client, const Arguments *arguments, json_t *object);
 

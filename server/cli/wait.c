@@ -117,7 +117,8 @@ static ExitStatus wait_for_all(const Arguments *arguments) {
         return print_failure(&error);
     json_auto_t *objects = json_array();
     ExitStatus worst = client_open(&client, arguments, OTHERWISE_READ)
-                           ?: targets_fetch(objects, &client, arguments, KINDS(&kind_experiment, &kind_trial));
+                           ?: (waiter.for_deletion ? targets_fetch_remaining : targets_fetch)(
+                                  objects, &client, arguments, KINDS(&kind_experiment, &kind_trial));
     for (size_t i = 0; i < json_array_size(objects) && worst != EXIT_USAGE; i++) {
         Address address = object_address(json_array_get(objects, i));
         waiter.object = json_incref(json_array_get(objects, i));

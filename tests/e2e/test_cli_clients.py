@@ -208,6 +208,16 @@ def test_wait_rides_out_a_restart_and_reports_the_outcome(service):
     assert waiter.wait() == 0
 
 
+def test_waiting_for_the_deletion_of_what_has_gone_succeeds(trimpot, service):
+    path = trimpot.write("m.yaml", manifest(runner="external"))
+    for target in ("demo", "experiment/demo", path):
+        assert "there is no experiment" in service.cli("wait", target, "--for=delete").stderr
+    service.cli("wait", "demo", status=1)
+    service.cli("wait", "demo", "--for=delete", env={"TRIMPOT_TOKEN": "wrong"}, status=1)
+    service.create(manifest("stays", runner="external"))
+    assert "timed out" in service.cli("wait", "demo", "stays", "--for=delete", "--timeout=50ms", status=1).stderr
+
+
 def test_wait_gives_up_on_every_name_once_the_data_folder_has_gone(trimpot, service):
     for name in "ab":
         service.create(manifest(name, runner="external"))
