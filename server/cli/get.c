@@ -1,6 +1,5 @@
 #include <stdio.h>
 
-#include "base/map.h"
 #include "base/text.h"
 #include "server/cli/listing.h"
 #include "server/cli/print.h"
@@ -14,7 +13,9 @@ typedef struct {
     Table table;
     const Kind *kind; // of the table that is being filled; NULL before its first row
     size_t count;
-    Map shown; // when watching: uid → what was last shown of it
+    // When watching, by each object's path: {uid, gist, object}. The last is JSON text, which takes far less room.
+    json_t *shown;
+    json_t *unlisted; // those of `shown` that a new list has yet to confirm
 } Printer;
 
 static bool prints_documents(const Printer *printer) {
@@ -24,15 +25,6 @@ static bool prints_documents(const Printer *printer) {
 // A brief trial lacks its objective, which a table then has to take from the experiment.
 static bool can_be_brief(const Printer *printer, const Kind *kind) {
     return !prints_documents(printer) && (kind != &kind_trial || printer->listing.experiment);
-}
-
-static bool is_news(Printer *printer, const json_t *object, bool deleted) {
-    json_auto_t *row = prints_documents(printer) ? NULL : listing_row(&printer->listing, object, false);
-    char *now = doc_to_json(row ? row : doc_get(object, "metadata.resourceVersion"));
-    const char *uid = doc_text(object, "metadata.uid");
-    AUTO_FREE char *before = map_remove(&printer->shown, TEXT_KEY(uid));
-    map_put(&printer->shown, TEXT_KEY(uid), now);
-    return deleted || !text_equal(before, now);
 }
 
 static void add_cells(Table *table, const json_t *row, size_t part) {
@@ -64,8 +56,6 @@ static void add_row(Printer *printer, const json_t *object, bool deleted) {
 
 static void show(void *context, json_t *object, bool deleted) {
     Printer *printer = context;
-    if (printer->watching && !is_news(printer, object, deleted))
-        return;
     if (text_equal(printer->format, "yaml") && printer->count)
         puts("---");
     printer->count++;
@@ -82,10 +72,58 @@ static void print_list(const Printer *printer, json_t *items) {
     print_document(list, printer->format);
 }
 
-static bool keep_watching(Printer *printer, Watches *watches, Error *error) {
-    do
-        table_print(&printer->table);
-    while (watches_wait(watches, -1, 60 * SECOND, error));
+static void show_vanished(Printer *printer, const json_t *entry) {
+    json_auto_t *object = json_loads(doc_text(entry, "object"), 0, NULL);
+    show(printer, object, true);
+}
+
+static void show_if_news(void *context, json_t *object, bool deleted) {
+    Printer *printer = context;
+    AUTO_FREE char *path = address_path(object_address(object), "");
+    json_auto_t *row = prints_documents(printer) ? NULL : listing_row(&printer->listing, object, false);
+    AUTO_FREE char *gist = doc_to_json(row ? row : doc_get(object, "metadata.resourceVersion"));
+    const char *uid = doc_text(object, "metadata.uid");
+    const json_t *before = json_object_get(printer->shown, path);
+    bool same = text_equal(doc_text(before, "uid"), uid);
+    if (before && !same)
+        show_vanished(printer, before);
+    if (deleted || !same || !text_equal(doc_text(before, "gist"), gist))
+        show(printer, object, deleted);
+    json_object_del(printer->unlisted, path);
+    AUTO_FREE char *text = doc_to_json(object);
+    if (deleted)
+        json_object_del(printer->shown, path);
+    else
+        json_object_set_new(printer->shown, path, json_pack("{ss ss ss}", "uid", uid, "gist", gist, "object", text));
+}
+
+// Lists, shows how that differs from what was shown, and adds the watches.
+static bool catch_up(Printer *printer, Client *client, Watches *watches, const json_t *paths, Error *error) {
+    json_object_update(printer->unlisted, printer->shown);
+    size_t i;
+    json_t *entry;
+    json_array_foreach (paths, i, entry)
+        if (!objects_follow(client, watches, json_string_value(entry), show_if_news, printer, error))
+            return false;
+    const char *path;
+    json_object_foreach (printer->unlisted, path, entry) {
+        show_vanished(printer, entry);
+        json_object_del(printer->shown, path);
+    }
+    json_object_clear(printer->unlisted);
+    return true;
+}
+
+// `paths` are those of lists. Ends only by failing.
+static bool keep_watching(Printer *printer, Client *client, const json_t *paths, Error *error) {
+    do {
+        AUTO_WATCHES Watches *watches = watches_new(client);
+        if (!catch_up(printer, client, watches, paths, error))
+            return false;
+        do
+            table_print(&printer->table);
+        while (watches_wait(watches, -1, 60 * SECOND, error));
+    } while (error->code == ERROR_EXPIRED);
     table_print(&printer->table);
     return false;
 }
@@ -99,8 +137,8 @@ static bool show_collection(Printer *printer, Client *client, Address address, c
         return items;
     }
     if (printer->watching) {
-        AUTO_WATCHES Watches *watches = watches_new(client);
-        return objects_follow(client, watches, path, show, printer, error) && keep_watching(printer, watches, error);
+        json_auto_t *paths = json_pack("[s]", path);
+        return keep_watching(printer, client, paths, error);
     }
     size_t before = printer->count;
     if (!objects_visit(client, path, show, printer, error))
@@ -148,17 +186,16 @@ static bool show_objects(Printer *printer, Client *client, json_t *objects, Erro
         print_list(printer, objects);
         return true;
     }
-    AUTO_WATCHES Watches *watches = watches_new(client);
+    json_auto_t *paths = json_array();
     size_t i;
     json_t *object;
     json_array_foreach (objects, i, object) {
-        bool brief = can_be_brief(printer, object_address(object).kind);
-        if (!printer->watching)
-            show(printer, object, false);
-        else if (!object_follow(client, watches, object, brief, show, printer, error))
-            return false;
+        (printer->watching ? show_if_news : show)(printer, object, false);
+        Address address = object_address(object);
+        AUTO_FREE char *path = address_list_path(address, NULL, can_be_brief(printer, address.kind));
+        json_array_append_new(paths, json_string(path));
     }
-    return !printer->watching || keep_watching(printer, watches, error);
+    return !printer->watching || keep_watching(printer, client, paths, error);
 }
 
 static ExitStatus get_named(Printer *printer, Client *client, const Arguments *arguments) {
@@ -199,17 +236,18 @@ static ExitStatus get(const Arguments *arguments) {
     if (status != EXIT_OK)
         return status;
     const char *format = arguments_value(arguments, "output", NULL);
+    json_auto_t *shown = json_object();
+    json_auto_t *unlisted = json_object();
     Printer printer = {.format = format,
                        .watching = arguments_has(arguments, "watch") && !client_is_offline(&client),
-                       .listing = {.wide = text_equal(format, "wide"), .namespaces = !targets_namespace(arguments)}};
+                       .listing = {.wide = text_equal(format, "wide"), .namespaces = !targets_namespace(arguments)},
+                       .shown = shown,
+                       .unlisted = unlisted};
     status = get_objects(&printer, &client, arguments);
     table_print(&printer.table);
     if (arguments_has(arguments, "watch") && !printer.watching)
         print_note("No service is running, so there is nothing to watch.");
     table_free(&printer.table);
-    map_each (entry, &printer.shown)
-        free(entry->value);
-    map_free(&printer.shown);
     return status;
 }
 

@@ -45,5 +45,5 @@ void watches_free(Watches **slot);
 // `path` is that of a list, and has a query. The events are those after `version`; 0 starts with what there is.
 void watches_add(Watches *watches, const char *path, int64_t version, WatchHandler *handle, void *context);
 // Waits until there are events, `descriptor` (unless negative) is readable or the timeout has passed, and handles the
-// events. Fails once any of the watches has ended.
+// events. Fails once any of the watches has ended: as expired if the caller should list again.
 bool watches_wait(Watches *watches, int descriptor, Micros timeout, Error *error);

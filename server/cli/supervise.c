@@ -112,7 +112,7 @@ static bool see_through(Supervisor *supervisor, Error *error) {
         if (connected && follow(supervisor, error))
             return true;
         progress_clear(&supervisor->progress);
-        if (error->code != ERROR_UNAVAILABLE && error->code != ERROR_NO_SPACE)
+        if (error->code != ERROR_UNAVAILABLE && error->code != ERROR_NO_SPACE && error->code != ERROR_EXPIRED)
             return false;
         if (!supervisor->lost)
             print_note("Waiting: %s.", error->message);

@@ -60,7 +60,7 @@ static bool watch(Waiter *waiter, Error *error) {
 static bool watch_across_restarts(Waiter *waiter, Address address, Error *error) {
     bool had_service = !client_is_offline(waiter->client);
     for (bool said = false; !watch(waiter, error); said = true) {
-        if (error->code != ERROR_UNAVAILABLE || clock_steady() >= waiter->deadline)
+        if ((error->code != ERROR_UNAVAILABLE && error->code != ERROR_EXPIRED) || clock_steady() >= waiter->deadline)
             return false;
         if (!had_service)
             return error_set(error, ERROR_UNAVAILABLE,

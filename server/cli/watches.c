@@ -82,6 +82,6 @@ bool watches_wait(Watches *watches, int descriptor, Micros timeout, Error *error
     curl_easy_getinfo(ended->easy_handle, CURLINFO_PRIVATE, (char **)&watch);
     bool whole = transfer_conclude(&watch->transfer, ended->data.result, error);
     if (whole ? watch->expired : error->code == ERROR_EXPIRED)
-        return error_set(error, ERROR_UNAVAILABLE, "the watch has ended, since too much was deleted at once");
+        return error_set(error, ERROR_EXPIRED, "the watch has ended, since too much was deleted at once");
     return whole && error_set(error, ERROR_UNAVAILABLE, "the service at %s has stopped", watches->client->endpoint.url);
 }

@@ -258,14 +258,27 @@ def test_a_deletion_just_before_the_watch_is_seen(trimpot, service, deleting_env
     wait_until(lambda: re.search("demo.*deleted", output.read_text()), output.read_text)
 
 
-def test_a_watch_that_loses_track_says_so(trimpot, service):
+@pytest.mark.parametrize("names", [(), ("stays", "demo")])
+def test_a_watch_that_loses_track_lists_again(service, names):
     count = 2001  # more than watchers are told of one by one
+    service.create(manifest("stays", runner="external"))
     service.create(manifest(runner="external", maxTrialCount=count, parallelTrialCount=count))
     assert len(service.post("experiments/demo/ask", {"count": count})["items"]) == count
-    watcher = trimpot.spawn("get", "-w", env=service.client_env)
-    assert watcher.stdout.readline().startswith("NAME")
+    watcher = service.sandbox.spawn("get", *names, "-w", env=service.client_env)
+    assert [watcher.stdout.readline().split()[0] for _ in range(3)] == ["NAME", "stays", "demo"]
     service.delete("experiments/demo")
-    assert "too much was deleted" in watcher.communicate()[1]
+    assert re.match(r"demo .*\(deleted\)$", watcher.stdout.readline())
+    service.cli("suspend", "stays")
+    assert watcher.stdout.readline().split()[:2] == ["stays", "Suspended"]
+
+
+def test_wait_outlasts_a_watch_that_loses_track(service):
+    count = 2001
+    service.create(manifest(runner="external", maxTrialCount=count, parallelTrialCount=count))
+    service.post("experiments/demo/ask", {"count": count})
+    waiter = spawn_watcher(service, "wait", "demo", "--for=delete", env=service.client_env)
+    service.delete("experiments/demo")
+    assert (waiter.communicate()[0], waiter.returncode) == ("experiment/demo deleted\n", 0)
 
 
 def test_a_folder_can_be_read_and_tidied_with_no_service(trimpot, service):
