@@ -44,6 +44,7 @@ static void add_experiment(Row *row, const json_t *experiment) {
     add_owned(row, "TRIALS", most ? text_format("%ld/%ld", done, most) : text_format("%ld", done));
     add_count(row, "RUNNING", experiment, "status.trialsRunning");
     add_count(row, "FAILED", experiment, "status.trialsFailed");
+    add_count(row, "NO-METRICS", experiment, "status.trialMetricsUnavailable");
     add_result(row, "BEST", doc_get(experiment, "spec.objective"), doc_get(best, "observation"),
                doc_get(best, "parameterAssignments"));
 }

@@ -91,6 +91,12 @@ def test_get_shows_tables_and_documents_for_every_way_of_naming(trimpot, service
     assert service.cli("get", "suggestions", "-o", "name").stdout == "suggestion/demo\n"
 
 
+def test_get_counts_the_trials_that_gave_no_result(service):
+    service.run(manifest(script="true"))
+    (row,) = rows(service.cli("get").stdout)
+    assert (row["TRIALS"], row["FAILED"], row["NO-METRICS"]) == ("3/3", "0", "3")
+
+
 def test_a_name_may_end_like_a_file(service):
     service.create({**SECRET, "metadata": {"name": "key.json"}})
     assert service.cli("get", "secret", "key.json", "-o", "name").stdout == "secret/key.json\n"
