@@ -49,7 +49,7 @@ static bool await(Sidecar *sidecar, int descriptor, int milliseconds) {
     return waits[1].revents;
 }
 
-// A service that is away is waited for, until the kubelet ends us.
+// A service that is away or has a full disk is waited for, until the kubelet ends us.
 static bool push_part(Sidecar *sidecar, json_t *points, size_t number, Error *error) {
     json_auto_t *document = json_pack("{sO}", "points", points);
     AUTO_FREE char *body = doc_to_json(document);
@@ -57,7 +57,7 @@ static bool push_part(Sidecar *sidecar, json_t *points, size_t number, Error *er
     Request request = {.method = "POST", .path = sidecar->metrics_path, .body = body, .idempotency_key = key};
     for (;; await(sidecar, -1, RETRY_MILLISECONDS)) {
         json_auto_t *reply = request_json(sidecar->client, &request, error);
-        if (reply || error->code != ERROR_UNAVAILABLE)
+        if (reply || (error->code != ERROR_UNAVAILABLE && error->code != ERROR_NO_SPACE))
             return reply;
         leave_remark(error->message);
     }

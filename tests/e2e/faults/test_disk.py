@@ -1,6 +1,7 @@
 """A disk that fails or fills up, and then recovers."""
 
 import contextlib
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -38,6 +39,23 @@ def test_failed_writes_are_refused_and_work_resumes(start_service, gate, fault, 
     assert all([point["value"] for point in points(service, trial)] == [2, 1] for trial in service.trials())
     service.stop()
     check_integrity(service)
+
+
+def test_the_sidecar_waits_for_room(trimpot, start_service):
+    service = start_service(env={"LD_PRELOAD": str(BINARY.with_name("faulty_disk.so"))})
+    service.create(external())
+    (trial,) = service.post("experiments/demo/ask", {"count": 1})["items"]
+    source = {"fileSystemPath": {"path": str(trimpot.write("metrics.log", "loss=1\n")), "kind": "File"}}
+    collector = json.dumps({"collector": {"kind": "File"}, "source": source})
+    env = service.client_env | {"TRIMPOT_NAMESPACE": "default", "TRIMPOT_TRIAL": trial["metadata"]["name"]}
+    switch = service.data / "trimpot.db.full"
+    switch.touch()
+    sidecar = trimpot.spawn("sidecar", "--metric", "loss", "--collector", collector, env=env)
+    assert "full" in sidecar.stderr.readline()
+    switch.unlink()
+    sidecar.terminate()
+    assert sidecar.wait() == 0
+    assert [point["value"] for point in points(service, trial)] == [1]
 
 
 @pytest.fixture
