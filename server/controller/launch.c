@@ -1,9 +1,9 @@
 #include "server/controller/launch.h"
 
-#include <gnutls/gnutls.h>
 #include <libgen.h>
 #include <unistd.h>
 
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "server/controller/folders.h"
@@ -15,10 +15,9 @@ static json_t *decode_secret(const json_t *data) {
     json_t *values = json_object(), *encoded;
     const char *key;
     json_object_foreach ((json_t *)data, key, encoded) {
-        gnutls_datum_t text = {(unsigned char *)json_string_value(encoded), json_string_length(encoded)}, plain = {0};
-        gnutls_base64_decode2(&text, &plain);
-        json_object_set_new(values, key, doc_string_of(plain.data ? (char *)plain.data : "", plain.size));
-        gnutls_free(plain.data);
+        AUTO_BUFFER Buffer plain = {0};
+        base64_decode(json_string_value(encoded) ?: "", &plain);
+        json_object_set_new(values, key, doc_string_of(buffer_text(&plain), plain.length));
     }
     return values;
 }

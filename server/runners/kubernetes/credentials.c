@@ -1,10 +1,10 @@
 #include "server/runners/kubernetes/credentials.h"
 
-#include <gnutls/gnutls.h>
 #include <libgen.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/process.h"
@@ -63,11 +63,10 @@ static bool read_pem(char **slot, Entry entry, const char *key, Error *error) {
     const char *data = given(entry.body, data_key);
     if (!data)
         return read_named_file(slot, entry, key, error);
-    gnutls_datum_t decoded;
-    if (gnutls_base64_decode2(&(gnutls_datum_t){(unsigned char *)data, strlen(data)}, &decoded) < 0)
+    AUTO_BUFFER Buffer decoded = {0};
+    if (!base64_decode(data, &decoded))
         return error_set(error, ERROR_MALFORMED, "the kubeconfig's %s is not base64", data_key);
-    *slot = text_slice((char *)decoded.data, decoded.size);
-    gnutls_free(decoded.data);
+    *slot = text_copy(buffer_text(&decoded));
     return true;
 }
 

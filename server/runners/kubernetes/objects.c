@@ -1,9 +1,9 @@
 #include "server/runners/kubernetes/objects.h"
 
-#include <gnutls/gnutls.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "server/runners/kubernetes/pod_spec.h"
 #include "trialgen/kind.h"
@@ -21,22 +21,14 @@ const char *objects_namespace(const Config *config, const char *namespace) {
     return configured ? configured : namespace;
 }
 
-static json_t *base64(const json_t *text) {
-    gnutls_datum_t encoded = {0};
-    if (json_string_length(text))
-        gnutls_base64_encode2(&(gnutls_datum_t){(unsigned char *)json_string_value(text), json_string_length(text)},
-                              &encoded);
-    json_t *result = json_stringn(encoded.data ? (char *)encoded.data : "", encoded.size);
-    gnutls_free(encoded.data);
-    return result;
-}
-
 // Returns its name, borrowed.
 static json_t *add_companion(Build *build, bool secret, const char *suffix, json_t *values) {
     json_t *data = json_object(), *value, *name = json_sprintf("%s-%s", build->prefix, suffix);
     const char *key;
     json_object_foreach (values, key, value)
-        json_object_set_new(data, key, secret ? base64(value) : json_incref(value));
+        json_object_set_new(data, key,
+                            secret ? base64_encode(json_string_value(value), json_string_length(value))
+                                   : json_incref(value));
     json_array_append_new(build->objects->companions,
                           json_pack("{ss ss s{so s{ss}} sb so}", "apiVersion", "v1", "kind",
                                     secret ? "Secret" : "ConfigMap", "metadata", "name", name, "labels", TRIAL_LABEL,
