@@ -44,7 +44,7 @@ limits:
   listEntries: 10000 # in any list of a manifest
   parallelTrials: 10000 # the largest parallelTrialCount
   logLineBytes: 1048576 # of a log line that is read for metrics
-  logBytes: 1073741824 # log kept for each trial: its newest part
+  logBytes: 1073741824 # log kept for each attempt: its newest part
 
 # The kubernetes runner.
 kubernetes:

@@ -29,7 +29,7 @@ static const Field limits[] = {
      .otherwise = "10000"},
     {"logLineBytes", FIELD_INTEGER, "Length of a log line that is read for metrics.", .min = 64, .max = 1 << 30,
      .otherwise = "1048576"},
-    {"logBytes", FIELD_INTEGER, "Log kept for each trial: its newest part.", .min = 4096, .max = 1LL << 53,
+    {"logBytes", FIELD_INTEGER, "Log kept for each attempt: its newest part.", .min = 4096, .max = 1LL << 53,
      .otherwise = "1073741824"},
     {0},
 };

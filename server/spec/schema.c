@@ -173,7 +173,7 @@ static const Field http_header[] = {
 static const Field http_get[] = {
     {"path", FIELD_TEXT, "By default /metrics."},
     {"port", FIELD_INTEGER, "By default 8080.", .min = 1, .max = UINT16_MAX},
-    {"host", FIELD_TEXT, "By default the trial's own."},
+    {"host", FIELD_TEXT, "Ignored: the trial itself is scraped."},
     {"scheme", FIELD_TEXT, "HTTP (the default) or HTTPS."},
     {"httpHeaders", FIELD_LIST, "Sent with each request.", .item = OBJECTS(http_header)},
     {0},
