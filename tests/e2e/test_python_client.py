@@ -5,10 +5,12 @@ import contextlib
 import http.client
 import itertools
 import math
+import os
 import pickle
 import socket
 import sys
 import threading
+import time
 
 import pytest
 
@@ -126,11 +128,38 @@ def test_the_same_name_continues_and_another_space_is_refused(service, client, m
         client.experiment("demo")
 
 
+def full_pipe():
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            os.write(writer, b"\n" * 4096)
+    os.set_blocking(writer, True)
+    return open(reader), open(writer, "w")
+
+
 def test_workers_of_a_built_in_service_hear_that_it_is_over(trimpot):
-    run = trimpot.spawn("run", trimpot.write("m.yaml", manifest(runner="external")))
-    url, token = next(line for line in run.stderr if "Dashboard" in line).split()[1].split("/#token=")
-    best = package.Client(url, token, patience=0).experiment("demo").optimize(lambda trial: trial.params["x"])
-    assert best.name in run.stdout.read()
+    # `run` prints its result and then lingers, so a full pipe keeps that time from starting, however slow we are.
+    reader, writer = full_pipe()
+    with reader:
+        with writer:
+            run = trimpot.spawn("run", trimpot.write("m.yaml", manifest(runner="external")), stdout=writer)
+        url, token = next(line for line in run.stderr if "Dashboard" in line).split()[1].split("/#token=")
+        experiment = package.Client(url, token, patience=0).experiment("demo")
+        best = experiment.optimize(lambda trial: trial.params["x"])
+        released = time.monotonic()
+        assert any(best.name in line for line in reader)
+
+        def has_stopped():
+            try:
+                assert experiment.ask() is None
+            except package.Unavailable:
+                return True
+            return False
+
+        wait_until(has_stopped)
+        assert time.monotonic() - released >= 1.5
+        assert run.wait() == 0
 
 
 def test_a_wrong_address_or_token_fails_soon(service):
