@@ -9,6 +9,7 @@ in TRIMPOT_URL and TRIMPOT_TOKEN. Its `sh` blocks share one shell. Comments on t
 A `python` block that is not saved is run. A whole manifest, saved or not, must pass `trimpot validate`.
 """
 
+import itertools
 import re
 import shlex
 import shutil
@@ -71,11 +72,27 @@ def test_what_a_page_shows_works(page, trimpot, start_service):
     assert shell.returncode == 0, (trimpot.folder / "output").read_text(errors="replace")[-3000:]
 
 
+def anchors(page):
+    """Those that GitHub gives the headings."""
+    found = set()
+    for heading in re.findall(r"^#+ +(.+)", BLOCK.sub("", page.read_text()), re.M):
+        slug = re.sub(r"[^\w -]", "", re.sub(r"\]\([^)]*\)", "", heading).strip().lower()).replace(" ", "-")
+        numbered = (f"{slug}-{number}" for number in itertools.count(1))
+        found.add(next(name for name in itertools.chain([slug], numbered) if name not in found))
+    return found
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or target.suffix != ".md" or anchor in anchors(target))
+
+
 @for_each(PAGES)
 def test_links_lead_somewhere(page):
     prose = BLOCK.sub("", page.read_text())
-    targets = re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", re.sub(r"`[^`\n]*`", "", prose))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!\w+:)([^)\s]+)", re.sub(r"`[^`\n]*`", "", prose))
+    assert [link for link in links if not leads_somewhere(page, link)] == []
 
 
 def test_every_command_and_flag_is_documented(trimpot):
