@@ -251,10 +251,12 @@ static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng
         choose_opening(&turn, context->problem->seed, proposal->point);
     else
         chosen = state->automatic ? choose_automatically(&turn, proposal) : choose_globally(&turn, false, proposal);
-    if (chosen)
+    if (chosen) {
         cube_decode(context->cube, proposal->point, proposal->point);
-    else
+    } else {
+        cube_sample(context->cube, rng, proposal->point); // a vain attempt may have left a position there
         proposal->fallback = "the Gaussian process could not be fitted, so a point was drawn at random";
+    }
     standings_free(&turn.standings);
     free(turn.shapes);
     return PROPOSAL_READY;
