@@ -37,6 +37,11 @@ double axis_decode(const Axis *axis, double position);
 double axis_level(const Axis *axis, double value);
 double axis_value(const Axis *axis, double level);
 
+// Brings a position back onto its axis, as mirrors at both ends would.
+static inline double position_reflect(double position) {
+    return fabs(remainder(position, 2));
+}
+
 // In these three, input and output may be the same array.
 void cube_encode(const Cube *cube, const double *point, double *unit);
 // Gives a valid point: inactive parameters become NaN, and an active one whose position is NaN takes the middle.

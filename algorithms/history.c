@@ -95,7 +95,7 @@ void history_finish(History *history, TrialNumber trial, Outcome outcome, const 
 }
 
 double history_violation(const History *history, TrialNumber trial) {
-    if (isinf(history_losses(history, trial)[0]))
+    if (!history_has_losses(history, trial))
         return INFINITY;
     double total = 0;
     for (size_t i = 0; i < history->constraint_count; i++)

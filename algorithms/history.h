@@ -50,6 +50,16 @@ static inline const double *history_violations(const History *history, TrialNumb
     return history_losses(history, trial) + history->objective_count;
 }
 
+// False for a bad outcome.
+static inline bool history_has_losses(const History *history, TrialNumber trial) {
+    return isfinite(history_losses(history, trial)[0]);
+}
+
+// The trials other than prior ones.
+static inline size_t history_own_count(const History *history) {
+    return history->trials.count - history->prior_count;
+}
+
 // The sum of the violations above 0, so 0 for a feasible trial; +INFINITY for a bad outcome.
 double history_violation(const History *history, TrialNumber trial);
 // Whether a trial other than a prior one has this point.

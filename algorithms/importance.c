@@ -145,8 +145,7 @@ bool importance_estimate(const Space *space, const double *points, const double 
     Surrogate surrogate = {{&cube}, space->count, rows, data + rows, data, worst};
     choose_rows(&surrogate, points, losses, count);
     bool told = isfinite(worst_loss(surrogate.values, rows)) && fit(&surrogate) && measure(&surrogate, shares);
-    if (surrogate.gp)
-        gp_free(surrogate.gp);
+    gp_free(surrogate.gp);
     cube_free(&cube);
     return told;
 }

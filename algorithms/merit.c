@@ -2,10 +2,6 @@
 
 #include "algorithms/pareto.h"
 
-static bool has_losses(const History *history, TrialNumber trial) {
-    return isfinite(history_losses(history, trial)[0]);
-}
-
 int merit_compare(const History *history, TrialNumber a, TrialNumber b) {
     double x = history_violation(history, a), y = history_violation(history, b);
     if (x == y) {
@@ -39,7 +35,7 @@ size_t merit_sort(const History *history, TrialNumber *trials, size_t count) {
     size_t feasible = 0, usable = 0;
     for (size_t i = 0; i < count; i++) {
         feasible += history_violation(history, trials[i]) == 0;
-        usable += has_losses(history, trials[i]);
+        usable += history_has_losses(history, trials[i]);
     }
     if (history->objective_count > 1 && feasible > 1)
         sort_by_front(history, trials, feasible);
@@ -48,7 +44,7 @@ size_t merit_sort(const History *history, TrialNumber *trials, size_t count) {
 
 void elite_add(Elite *elite, const History *history, TrialNumber trial) {
     elite->seen++;
-    if (!has_losses(history, trial))
+    if (!history_has_losses(history, trial))
         return;
     array_push(&elite->pool, trial);
     // Cutting a few at a time keeps crowding from emptying whole stretches of a front.

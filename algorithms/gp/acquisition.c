@@ -78,7 +78,7 @@ void acquisition_score(const Acquisition *acquisition, const double *units, size
     size_t width = encoder_width(&acquisition->encoder), axes = acquisition->history->cube->count;
     AUTO_FREE double *inputs = memory_resize(NULL, count * (width + 2), sizeof(double));
     double *means = inputs + count * width, *deviations = means + count;
-    double pull = GUIDE_PULL / (double)(acquisition->history->trials.count - acquisition->history->prior_count + 1);
+    double pull = GUIDE_PULL / (double)(history_own_count(acquisition->history) + 1);
     encoder_apply(&acquisition->encoder, units, count, inputs);
     for (size_t i = 0; i < count; i++)
         scores[i] = -acquisition_crowding(acquisition, units + i * axes, acquisition->spacing) -

@@ -121,7 +121,7 @@ Model model_make(const History *history, Encoder encoder, const TrialNumber *tri
     AUTO_FREE double *units = NEW_ARRAY(double, count *axes);
     for (size_t i = 0; i < count; i++) {
         memcpy(units + i * axes, history_unit(history, trials[i]), axes * sizeof(double));
-        model.usable += isfinite(history_losses(history, trials[i])[0]) != 0;
+        model.usable += history_has_losses(history, trials[i]);
     }
     encoder_apply(&encoder, units, count, model.inputs);
     model.outputs = NEW_ARRAY(Output, model.output_count);

@@ -62,7 +62,7 @@ static void scatter(const Cube *cube, double deviation, Rng *rng, double *unit) 
         if (isnan(unit[j]) || (cube->axes[j].categorical && rng_uniform(rng) < deviation))
             unit[j] = rng_uniform(rng);
         else if (!cube->axes[j].categorical)
-            unit[j] = fabs(remainder(unit[j] + deviation * rng_normal(rng), 2)); // reflected at both ends
+            unit[j] = position_reflect(unit[j] + deviation * rng_normal(rng));
 }
 
 void survey_choose(const History *history, const Standings *standings, const TrialNumber *probes, size_t probe_count,

@@ -109,10 +109,6 @@ static void observe(void *argument, const SamplerContext *context, TrialNumber t
         state->finished_priors++;
 }
 
-static size_t own_trials(const History *history) {
-    return history->trials.count - history->prior_count;
-}
-
 static bool is_opening(const Turn *turn) {
     double wanted = (double)turn->state->initial_count;
     if (turn->encoder.guide)
@@ -123,7 +119,7 @@ static bool is_opening(const Turn *turn) {
 static void choose_opening(const Turn *turn, uint64_t seed, double *unit) {
     State *state = turn->state;
     const Cube *cube = turn->history->cube;
-    size_t index = own_trials(turn->history);
+    size_t index = history_own_count(turn->history);
     if (turn->encoder.guide && (double)index < MOST_INITIAL && guide_opening(&state->guide, unit))
         return;
     if (!state->sobol)
@@ -186,7 +182,7 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
     double doubt = DOUBT * (late ? pow(MOST_LATE_DOUBT, rng_uniform(turn->rng)) : 1);
     Aim aim = {turn->state->goal, doubt, turn->standings.target};
     // Between a few levels, what passes for noise is mostly the objective's own roughness, and so is worth finding.
-    if (turn->state->automatic && !aim.target && own_trials(turn->history) >= LOCAL_START &&
+    if (turn->state->automatic && !aim.target && history_own_count(turn->history) >= LOCAL_START &&
         !has_fine_axis(turn->history->cube)) {
         aim.observed = true;
         aim.doubt = COARSE_DOUBT;
@@ -199,7 +195,7 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
 }
 
 static bool choose_neighbour(const Turn *turn, Proposal *proposal) {
-    double grown = ((double)own_trials(turn->history) - NEIGHBOURS_START) / (NEIGHBOURS_FULL - NEIGHBOURS_START);
+    double grown = ((double)history_own_count(turn->history) - NEIGHBOURS_START) / (NEIGHBOURS_FULL - NEIGHBOURS_START);
     return rng_uniform(turn->rng) < MOST_NEIGHBOUR_SHARE * fmin(grown, 1) &&
            neighbours_choose(turn->history, &turn->standings, turn->rng, proposal->point);
 }
@@ -215,7 +211,7 @@ static bool choose_probe(const Turn *turn, double staleness, Proposal *proposal)
 
 static bool choose_automatically(Turn *turn, Proposal *proposal) {
     const History *history = turn->history;
-    if (!turn->note || own_trials(history) < LOCAL_START)
+    if (!turn->note || history_own_count(history) < LOCAL_START)
         return choose_globally(turn, false, proposal);
     AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
     Landscape landscape = {history, &turn->standings, lengths};
@@ -232,7 +228,7 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
         local_share *= fine ? SHARE_WITHOUT_DETAIL : COARSE_SHARE;
     }
     // Multiples of the golden ratio deal the turns out evenly, whatever the shares.
-    double phase = fmod((double)own_trials(history) * 0.6180339887, 1);
+    double phase = fmod((double)history_own_count(history) * 0.6180339887, 1);
     size_t rank = phase > 1 - rival_share ? valleys_find_rival(&landscape) : 0;
     if ((rank > 0 || phase < local_share) && local_choose(&landscape, rank, turn->rng, proposal->point))
         return true;

@@ -2,7 +2,7 @@
 #include "algorithms/sampler.h"
 
 static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *rng, Proposal *proposal) {
-    return context->history->trials.count == context->history->prior_count ? PROPOSAL_READY : PROPOSAL_EXHAUSTED;
+    return history_own_count(context->history) == 0 ? PROPOSAL_READY : PROPOSAL_EXHAUSTED;
 }
 
 static const SettingRule rules[] = {

@@ -105,7 +105,7 @@ static void seat_retry(Hyperband *band, const History *history, TrialNumber tria
     size_t size = history->cube->count * sizeof(double);
     for (Bracket *bracket = band->brackets; bracket <= band->brackets + band->last; bracket++)
         array_each (member, &bracket->members)
-            if (!history->trials.items[*member].running && isinf(history_losses(history, *member)[0]) &&
+            if (!history->trials.items[*member].running && !history_has_losses(history, *member) &&
                 memcmp(history_point(history, *member), history_point(history, trial), size) == 0) {
                 seat(band, bracket, *member = trial);
                 return;

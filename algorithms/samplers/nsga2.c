@@ -78,7 +78,7 @@ static void breed(const Nsga2 *nsga2, const History *history, const TrialNumber 
 static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *rng, Proposal *proposal) {
     const Nsga2 *nsga2 = state;
     const History *history = context->history;
-    size_t started = history->trials.count - history->prior_count, count;
+    size_t started = history_own_count(history), count;
     // The first generation is bred from a warm start's trials, if there are any.
     bool founding = started < nsga2->own.size || nsga2->own.pool.count < (nsga2->own.size + 1) / 2;
     AUTO_FREE TrialNumber *population = elite_best(founding ? &nsga2->priors : &nsga2->own, history, &count);

@@ -29,8 +29,8 @@ void parzen_draw(const Parzen *parzen, size_t first, size_t end, Rng *rng, doubl
             unit[axis] = rng_uniform(rng);
         else if (parzen->cube->axes[axis].categorical)
             unit[axis] = rng_uniform(rng) < width ? rng_uniform(rng) : centre;
-        else // reflected at the bounds
-            unit[axis] = fabs(remainder(centre + width * rng_normal(rng), 2));
+        else
+            unit[axis] = position_reflect(centre + width * rng_normal(rng));
     }
 }
 

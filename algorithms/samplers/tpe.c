@@ -150,7 +150,7 @@ static void choose_one_by_one(const Tpe *tpe, const History *history, const Parz
 static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *rng, Proposal *proposal) {
     const Tpe *tpe = state;
     const History *history = context->history;
-    size_t started = history->trials.count - history->prior_count;
+    size_t started = history_own_count(history);
     if (!tpe->priors.pool.count && (started < tpe->startup || tpe->own.seen < tpe->startup / 2)) {
         sobol_point(tpe->start, started, proposal->point);
         cube_decode(context->cube, proposal->point, proposal->point);
