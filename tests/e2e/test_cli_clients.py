@@ -91,6 +91,12 @@ def test_get_shows_tables_and_documents_for_every_way_of_naming(trimpot, service
     assert service.cli("get", "suggestions", "-o", "name").stdout == "suggestion/demo\n"
 
 
+def test_get_counts_the_trials_that_gave_no_result(service):
+    service.run(manifest(script="true"))
+    (row,) = rows(service.cli("get").stdout)
+    assert (row["TRIALS"], row["FAILED"], row["NO-METRICS"]) == ("3/3", "0", "3")
+
+
 def test_a_name_may_end_like_a_file(service):
     service.create({**SECRET, "metadata": {"name": "key.json"}})
     assert service.cli("get", "secret", "key.json", "-o", "name").stdout == "secret/key.json\n"
@@ -208,6 +214,16 @@ def test_wait_rides_out_a_restart_and_reports_the_outcome(service):
     assert waiter.wait() == 0
 
 
+def test_waiting_for_the_deletion_of_what_has_gone_succeeds(trimpot, service):
+    path = trimpot.write("m.yaml", manifest(runner="external"))
+    for target in ("demo", "experiment/demo", path):
+        assert "there is no experiment" in service.cli("wait", target, "--for=delete").stderr
+    service.cli("wait", "demo", status=1)
+    service.cli("wait", "demo", "--for=delete", env={"TRIMPOT_TOKEN": "wrong"}, status=1)
+    service.create(manifest("stays", runner="external"))
+    assert "timed out" in service.cli("wait", "demo", "stays", "--for=delete", "--timeout=50ms", status=1).stderr
+
+
 def test_wait_gives_up_on_every_name_once_the_data_folder_has_gone(trimpot, service):
     for name in "ab":
         service.create(manifest(name, runner="external"))
@@ -248,14 +264,27 @@ def test_a_deletion_just_before_the_watch_is_seen(trimpot, service, deleting_env
     wait_until(lambda: re.search("demo.*deleted", output.read_text()), output.read_text)
 
 
-def test_a_watch_that_loses_track_says_so(trimpot, service):
+@pytest.mark.parametrize("names", [(), ("stays", "demo")])
+def test_a_watch_that_loses_track_lists_again(service, names):
     count = 2001  # more than watchers are told of one by one
+    service.create(manifest("stays", runner="external"))
     service.create(manifest(runner="external", maxTrialCount=count, parallelTrialCount=count))
     assert len(service.post("experiments/demo/ask", {"count": count})["items"]) == count
-    watcher = trimpot.spawn("get", "-w", env=service.client_env)
-    assert watcher.stdout.readline().startswith("NAME")
+    watcher = service.sandbox.spawn("get", *names, "-w", env=service.client_env)
+    assert [watcher.stdout.readline().split()[0] for _ in range(3)] == ["NAME", "stays", "demo"]
     service.delete("experiments/demo")
-    assert "too much was deleted" in watcher.communicate()[1]
+    assert re.match(r"demo .*\(deleted\)$", watcher.stdout.readline())
+    service.cli("suspend", "stays")
+    assert watcher.stdout.readline().split()[:2] == ["stays", "Suspended"]
+
+
+def test_wait_outlasts_a_watch_that_loses_track(service):
+    count = 2001
+    service.create(manifest(runner="external", maxTrialCount=count, parallelTrialCount=count))
+    service.post("experiments/demo/ask", {"count": count})
+    waiter = spawn_watcher(service, "wait", "demo", "--for=delete", env=service.client_env)
+    service.delete("experiments/demo")
+    assert (waiter.communicate()[0], waiter.returncode) == ("experiment/demo deleted\n", 0)
 
 
 def test_a_folder_can_be_read_and_tidied_with_no_service(trimpot, service):
