@@ -16,7 +16,7 @@ static void set_weights_and_rates(Strategy *strategy) {
         squares[weight < 0] += weight * weight;
     }
     double effective = strategy->effective_count = sums[0] * sums[0] / squares[0];
-    strategy->path_rate = (4 + effective / n) / (n + 4 + 2 * effective / n);
+    strategy->path_rate = (4 * n + effective) / (n * (n + 4) + 2 * effective);
     strategy->sigma_rate = (effective + 2) / (n + effective + 5);
     // Mirrored pairs shorten the path, which lets sigma react faster than the tutorial allows.
     strategy->sigma_damping = 0.6 * (1 + 2 * fmax(0, sqrt((effective - 1) / (n + 1)) - 1) + strategy->sigma_rate);
@@ -24,7 +24,8 @@ static void set_weights_and_rates(Strategy *strategy) {
     double many = strategy->rank_many_rate =
         fmin(0.9 * (1 - one), 2 * (effective - 1.75 + 1 / effective) / (pow(n + 2, 2) + effective));
     double negative = fmin(1 + one / many, 1 + 2 * sums[1] * sums[1] / squares[1] / (effective + 2));
-    negative = fmin(negative, (1 - one - many) / (n * many));
+    if (n > 0)
+        negative = fmin(negative, (1 - one - many) / (n * many));
     for (size_t rank = 0; rank < strategy->population; rank++)
         strategy->weights[rank] *= strategy->weights[rank] < 0 ? negative / sums[1] : 1 / sums[0];
 }
@@ -39,8 +40,7 @@ Strategy strategy_make(size_t dimensions, size_t population, double sigma) {
     strategy.weights = strategy.factor + n * n;
     for (size_t i = 0; i < n; i++)
         strategy.covariance[i * n + i] = strategy.factor[i * n + i] = 1;
-    if (n > 0)
-        set_weights_and_rates(&strategy);
+    set_weights_and_rates(&strategy);
     return strategy;
 }
 

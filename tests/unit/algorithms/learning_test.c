@@ -152,6 +152,26 @@ static void integers_and_categories_are_found(void **state) {
     }
 }
 
+static bool wrong_categories(const double *point, double *results) {
+    results[0] = 0;
+    for (int j = 0; j < 10; j++)
+        results[0] += point[j] != j % 4;
+    return true;
+}
+
+static void categories_are_learned_without_a_number_beside_them(void **state) {
+    for (const char *const *name = samplers; *name; name++) {
+        Study *study = study_new(*name, 1);
+        for (int j = 0; j < 10; j++)
+            study_list(study, 4, NULL);
+        study_start(study, NULL);
+        study_run(study, wrong_categories, 300, 2);
+        if (study_best(study) > 1) // at random, the best of 300 has 3 or 4 wrong
+            fail_msg("%s reached only %g", *name, study_best(study));
+        study_free(study);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_best_feasible_point_is_sought),
@@ -161,6 +181,7 @@ int main(void) {
         cmocka_unit_test(cmaes_learns_a_slanted_valley_from_results_out_of_order),
         cmocka_unit_test(cmaes_restarts_out_of_a_local_minimum),
         cmocka_unit_test(integers_and_categories_are_found),
+        cmocka_unit_test(categories_are_learned_without_a_number_beside_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
