@@ -1,8 +1,8 @@
 // Looks for the bottom of the objective's overall trend, when ripples or noise hide it from a descent.
 //
 // A survey scatters probes around a centre, widely at first and then ever closer. The centre is the lowest place of a
-// model of the probes alone: other trials sit at the bottoms of ripples, and would pull it there. Each survey is twice
-// as long as the one before.
+// bowl fitted to the probes alone: other trials sit at the bottoms of ripples, and would pull it there. Each survey is
+// twice as long as the one before.
 #pragma once
 
 #include "algorithms/gp/standings.h"

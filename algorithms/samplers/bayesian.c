@@ -33,7 +33,7 @@ static const double COARSE_SHARE = 0.4;
 static const double NEIGHBOURS_START = 40;
 static const double NEIGHBOURS_FULL = 85;
 static const double MOST_NEIGHBOUR_SHARE = 0.7;
-static const double SURVEY_SHARE = 0.5;
+static const double SURVEY_SHARE = 0.6;
 static const double SURVEY_STALENESS = 2;
 static const double QUIET = 0.003; // noise with less variance, as a share of the losses', is negligible
 

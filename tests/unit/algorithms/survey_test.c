@@ -2,7 +2,7 @@
 #include "algorithms/gp/survey.h"
 #include "tests/unit/unit.h"
 
-enum { AXES = 3, PROBES = 90 };
+enum { AXES = 3, PROBES = 108 };
 
 static const double BOTTOM = 0.3;
 static const double PERIOD = 0.1;
