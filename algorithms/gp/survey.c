@@ -119,7 +119,7 @@ static void scatter(const Cube *cube, double deviation, Rng *rng, double *unit) 
         if (isnan(unit[j]) || (cube->axes[j].categorical && rng_uniform(rng) < deviation))
             unit[j] = rng_uniform(rng);
         else if (!cube->axes[j].categorical)
-            unit[j] = fabs(remainder(unit[j] + deviation * rng_normal(rng), 2)); // reflected at both ends
+            unit[j] = position_reflect(unit[j] + deviation * rng_normal(rng));
 }
 
 static double deviation_at(size_t probe, size_t length) {
