@@ -24,7 +24,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(package jansson yaml-0.1 sqlite3 uuid libpcre2-8 libcurl gnutls libmicrohttpd openblas)
+foreach(package jansson yaml-0.1 sqlite3 uuid libpcre2-8 libcurl gnutls libmicrohttpd libnghttp2 openblas)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 

@@ -8,7 +8,7 @@ JOBS=${TRIMPOT_JOBS:-$(nproc)}
 cd "$ROOT"
 
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libyaml-dev libsqlite3-dev uuid-dev
-    libpcre2-dev libgnutls28-dev libmicrohttpd-dev libgsl-dev libopenblas-dev libcurl4-gnutls-dev)
+    libpcre2-dev libgnutls28-dev libmicrohttpd-dev libnghttp2-dev libgsl-dev libopenblas-dev libcurl4-gnutls-dev)
 PYTEST_PACKAGES=(pytest pytest-timeout pytest-xdist hypothesis pyyaml)
 
 say() {

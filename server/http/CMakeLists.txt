@@ -1,1 +1,1 @@
-trimpot_library(http trimpot_base PkgConfig::libmicrohttpd PkgConfig::gnutls)
+trimpot_library(http trimpot_base PkgConfig::libmicrohttpd PkgConfig::libnghttp2 PkgConfig::gnutls)
