@@ -84,7 +84,7 @@ static bool save(Sidecar *sidecar, json_t *state, Error *error) {
 
 static bool save_batch(Sidecar *sidecar, const MetricBatch *batch, Error *error) {
     json_t *reports = json_array();
-    array_each (point, &batch->points)
+    array_each (point, &batch->measurements)
         json_array_append_new(reports,
                               json_pack("{s{so} so*}", "metrics", sidecar->names[point->metric],
                                         point->text ? json_string(point->text) : doc_number(point->value), "step",

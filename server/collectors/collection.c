@@ -13,8 +13,8 @@
 #define POLL_INTERVAL SECOND
 #define TRIM_INTERVAL (500 * MILLISECOND)
 enum {
-    MOST_POINTS_IN_FLIGHT = 200000,    // over all batches that await their commit
-    MOST_UNCOMMITTED_BYTES = 16 << 20, // of a log without metrics, before its cursor is sent alone
+    MOST_MEASUREMENTS_IN_FLIGHT = 200000, // over all batches that await their commit
+    MOST_UNCOMMITTED_BYTES = 16 << 20,    // of a log without metrics, before its cursor is sent alone
 };
 
 struct Collection {
@@ -26,11 +26,11 @@ struct Collection {
     Transfers *transfers;
     Map attempts, queue; // by id
     LoopTimer *turn;
-    size_t points_in_flight;
+    size_t measurements_in_flight;
 };
 
 typedef struct {
-    Harvest harvest; // first, so that its callbacks find the attempt
+    MetricSink sink; // first, so that its callbacks find the attempt
     Collection *collection;
     int64_t id;
     const CollectorType *type;
@@ -41,14 +41,15 @@ typedef struct {
     LoopTimer *wake_timer, *trim_timer;
     Micros wake_time;
     bool in_flight, told_problem;
-    size_t points_in_flight;
+    size_t measurements_in_flight;
     int64_t sent_offset, committed_offset; // in the primary log, if the reader reads it
 } Attempt;
 
 static void take_turn(void *argument);
 
 static void schedule_turn(Collection *collection) {
-    if (!collection->turn && collection->queue.count && collection->points_in_flight < MOST_POINTS_IN_FLIGHT)
+    if (!collection->turn && collection->queue.count &&
+        collection->measurements_in_flight < MOST_MEASUREMENTS_IN_FLIGHT)
         loop_set_timer(collection->loop, &collection->turn, 0, take_turn, collection);
 }
 
@@ -60,8 +61,8 @@ static void enqueue(void *argument) {
     schedule_turn(attempt->collection);
 }
 
-static void wake(Harvest *harvest, Micros delay) {
-    Attempt *attempt = (Attempt *)harvest;
+static void wake(MetricSink *sink, Micros delay) {
+    Attempt *attempt = (Attempt *)sink;
     Micros time = clock_steady() + delay;
     if (attempt->wake_timer && attempt->wake_time <= time)
         return;
@@ -69,12 +70,12 @@ static void wake(Harvest *harvest, Micros delay) {
     loop_set_timer(attempt->collection->loop, &attempt->wake_timer, delay, enqueue, attempt);
 }
 
-static void watch(Harvest *harvest, const char *path) {
-    Attempt *attempt = (Attempt *)harvest;
-    if (harvest->finishing)
+static void watch(MetricSink *sink, const char *path) {
+    Attempt *attempt = (Attempt *)sink;
+    if (sink->finishing)
         return;
     if (attempt->remote || !watcher_add(attempt->collection->watcher, &attempt->subscriber, path))
-        wake(harvest, POLL_INTERVAL);
+        wake(sink, POLL_INTERVAL);
 }
 
 static bool reads_log(const Attempt *attempt) {
@@ -88,8 +89,8 @@ static void trim(void *argument) {
 }
 
 static void end_flight(Attempt *attempt) {
-    attempt->collection->points_in_flight -= attempt->points_in_flight;
-    attempt->points_in_flight = 0;
+    attempt->collection->measurements_in_flight -= attempt->measurements_in_flight;
+    attempt->measurements_in_flight = 0;
     attempt->in_flight = false;
     schedule_turn(attempt->collection);
 }
@@ -104,7 +105,7 @@ static void forget(Attempt *attempt) {
     watcher_leave(collection->watcher, &attempt->subscriber);
     if (attempt->reader)
         attempt->type->close(attempt->reader);
-    harvest_free(&attempt->harvest);
+    sink_free(&attempt->sink);
     free(attempt->logs_folder);
     free(attempt->primary_file);
     free(attempt);
@@ -112,42 +113,42 @@ static void forget(Attempt *attempt) {
 
 static void step(Attempt *attempt) {
     Collection *collection = attempt->collection;
-    Harvest *harvest = &attempt->harvest;
-    harvest->now = clock_now();
-    watch(harvest, attempt->logs_folder);
+    MetricSink *sink = &attempt->sink;
+    sink->now = clock_now();
+    watch(sink, attempt->logs_folder);
     if (!attempt->trim_timer)
         loop_set_timer(collection->loop, &attempt->trim_timer, TRIM_INTERVAL, trim, attempt);
 
-    bool more = attempt->reader && attempt->type->read(attempt->reader, harvest);
-    bool last = harvest->finishing && !more;
+    bool more = attempt->reader && attempt->type->read(attempt->reader, sink);
+    bool last = sink->finishing && !more;
     json_auto_t *position = attempt->reader ? attempt->type->position(attempt->reader) : NULL;
     int64_t offset = reads_log(attempt) ? tail_from_json(position).offset : 0;
     int64_t most_uncommitted = MIN(collection->config->limits.log_bytes / 2, MOST_UNCOMMITTED_BYTES);
     attempt->committed_offset = MIN(attempt->committed_offset, offset); // a trial can empty its own log
-    if (!last && !harvest->found.points.count && (!harvest->problem || attempt->told_problem) &&
+    if (!last && !sink->found.measurements.count && (!sink->problem || attempt->told_problem) &&
         offset - attempt->committed_offset <= most_uncommitted) {
         if (more)
             enqueue(attempt);
         return;
     }
-    MetricBatch *batch = harvest_take(harvest, TAKE(position), last);
+    MetricBatch *batch = sink_take(sink, TAKE(position), last);
     batch->id = attempt->id;
     if (last) {
         trim(attempt);
         forget(attempt);
     } else {
         attempt->in_flight = true;
-        attempt->told_problem = harvest->problem != NULL;
+        attempt->told_problem = sink->problem != NULL;
         attempt->sent_offset = offset;
-        attempt->points_in_flight = batch->points.count;
-        collection->points_in_flight += batch->points.count;
+        attempt->measurements_in_flight = batch->measurements.count;
+        collection->measurements_in_flight += batch->measurements.count;
     }
     collection->deliver(collection->context, batch);
 }
 
 static void take_turn(void *argument) {
     Collection *collection = argument;
-    if (!collection->queue.count || collection->points_in_flight >= MOST_POINTS_IN_FLIGHT)
+    if (!collection->queue.count || collection->measurements_in_flight >= MOST_MEASUREMENTS_IN_FLIGHT)
         return;
     Attempt *attempt = collection->queue.oldest->value;
     map_remove(&collection->queue, ID_KEY(attempt->id));
@@ -169,7 +170,7 @@ static void acknowledge(Attempt *attempt) {
 }
 
 static void finish(Attempt *attempt) {
-    attempt->harvest.finishing = true;
+    attempt->sink.finishing = true;
     enqueue(attempt);
 }
 
@@ -200,7 +201,7 @@ static void add_attempt(void *argument) {
     Attempt *attempt = argument, *earlier = map_get(&attempt->collection->attempts, ID_KEY(attempt->id));
     if (earlier)
         forget(earlier);
-    attempt->harvest.transfers = attempt->collection->transfers;
+    attempt->sink.transfers = attempt->collection->transfers;
     map_put(&attempt->collection->attempts, ID_KEY(attempt->id), attempt);
     enqueue(attempt);
 }
@@ -215,12 +216,12 @@ void collection_follow(Collection *collection, const CollectionRequest *request)
                          .primary_file = text_format("%s.log", request->primary_log ? request->primary_log : ""),
                          .remote = request->remote,
                          .subscriber = {enqueue, attempt}};
-    harvest_init(&attempt->harvest, request->names, request->cursor);
-    attempt->harvest.line_limit = collection->config->limits.log_line_bytes;
-    attempt->harvest.watch = watch;
-    attempt->harvest.wake = wake;
+    sink_init(&attempt->sink, request->names, request->cursor);
+    attempt->sink.line_limit = collection->config->limits.log_line_bytes;
+    attempt->sink.watch = watch;
+    attempt->sink.wake = wake;
     if (attempt->type && attempt->type->open)
-        attempt->reader = attempt->type->open(request, position, &attempt->harvest);
+        attempt->reader = attempt->type->open(request, position, &attempt->sink);
     if (reads_log(attempt))
         attempt->sent_offset = attempt->committed_offset = tail_from_json(position).offset;
     loop_post(collection->loop, add_attempt, attempt);

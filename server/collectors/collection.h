@@ -1,7 +1,7 @@
-// Follows running trials' output on a thread of its own, and hands metric points over as they appear.
+// Follows running trials' output on a thread of its own, and hands measurements over as they appear.
 //
 // Every batch carries a cursor. The controller commits the two together and gives the cursor back after a restart,
-// so each point counts once. Any thread may call these functions; none blocks, collection_stop aside.
+// so each measurement counts once. Any thread may call these functions; none blocks, collection_stop aside.
 #pragma once
 
 #include "base/clock.h"
@@ -14,13 +14,14 @@ typedef struct {
     bool has_step;
     int64_t step;
     Micros time; // the source's, else the time of arrival
-} MetricPoint;
+} Measurement;
+typedef Measurement MetricPoint; // the name that the controller still uses
 
 typedef struct {
     int64_t id;
-    ARRAY(MetricPoint) points; // in order
-    json_t *cursor;            // may be NULL
-    char *problem;             // what could not be read so far, for the trial's status; or NULL
+    ARRAY(Measurement) measurements; // in order
+    json_t *cursor;                  // may be NULL
+    char *problem;                   // what could not be read so far, for the trial's status; or NULL
     // In the last batch, if the objective was never read: why, quoting the nearest line and what would match.
     char *hint;
     bool last; // answers collection_finish; the id is then forgotten
@@ -35,7 +36,8 @@ typedef struct {
     const char *const *names;   // declared metrics, NULL-terminated, the objective first
     const char *attempt_folder; // laid out as server/runners/runner.h says; its files may not exist yet
     const char *primary_log;
-    // The file or folder of a File or TensorFlowEvent collector. NULL if a sidecar reads it and pushes the points.
+    // The file or folder of a File or TensorFlowEvent collector. NULL if a sidecar reads it and pushes the
+    // measurements.
     const char *source_path;
     // What source_path held when the attempt was committed, from collector_mark; later the last committed cursor.
     const json_t *cursor;

@@ -2,7 +2,7 @@
 // A reader lives on the collection's thread, and is asked to read whenever something that it watches has changed.
 #pragma once
 
-#include "server/collectors/harvest.h"
+#include "server/collectors/sink.h"
 
 enum { STEP_BYTES = 64 << 10 }; // what a reader takes in one step, unless a single line or record is longer
 
@@ -15,10 +15,10 @@ typedef struct {
     // Optional. The position after all that `path` holds now, or NULL.
     json_t *(*mark)(const char *path);
     // Optional, with the rest. On any thread, so it only prepares. NULL if there is nothing to read here.
-    void *(*open)(const CollectionRequest *request, const json_t *position, Harvest *harvest);
+    void *(*open)(const CollectionRequest *request, const json_t *position, MetricSink *sink);
     // One bounded step that does not block. True if there may be more to read at once.
-    bool (*read)(void *reader, Harvest *harvest);
-    // Where a reader opened later continues, after the points harvested so far.
+    bool (*read)(void *reader, MetricSink *sink);
+    // Where a reader opened later continues, after the measurements found so far.
     json_t *(*position)(const void *reader);
     void (*close)(void *reader);
 } CollectorType;

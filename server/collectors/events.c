@@ -68,7 +68,7 @@ static json_t *mark_events(const char *path) {
 
 typedef struct {
     EventReader *reader;
-    Harvest *harvest;
+    MetricSink *sink;
     const char *folder; // of the file being read
 } Visit;
 
@@ -76,7 +76,7 @@ static void meet(void *context, const char *path, bool is_folder) {
     Visit *visit = context;
     EventReader *reader = visit->reader;
     if (is_folder) {
-        visit->harvest->watch(visit->harvest, path);
+        visit->sink->watch(visit->sink, path);
         return;
     }
     EventFile *file = map_get(&reader->files, TEXT_KEY(path));
@@ -101,44 +101,44 @@ static bool names_tag(const char *name, const char *folder, Bytes tag) {
            memcmp(folder + folder_length - prefix, name, prefix) == 0;
 }
 
-static void list_tag(EventReader *reader, Harvest *harvest, Bytes tag) {
-    if (harvest->has_objective || reader->tags.length > LISTED_TAG_BYTES)
+static void list_tag(EventReader *reader, MetricSink *sink, Bytes tag) {
+    if (sink->has_objective || reader->tags.length > LISTED_TAG_BYTES)
         return;
     AUTO_FREE char *entry = text_format(" \"%.*s\"", (int)MIN(tag.length, LISTED_TAG_BYTES), tag.data);
     if (strstr(buffer_text(&reader->tags), entry))
         return;
     buffer_add(&reader->tags, entry);
-    harvest_hint(harvest, HINT_SIMILAR, "no scalar has the tag \"%s\"; the event files have%s", harvest->names[0],
-                 buffer_text(&reader->tags));
+    sink_hint(sink, HINT_SIMILAR, "no scalar has the tag \"%s\"; the event files have%s", sink->names[0],
+              buffer_text(&reader->tags));
 }
 
 // Keras writes the same tags to train/ and validation/, and the better of the two would rank the trial.
-static void check_mixture(EventReader *reader, Harvest *harvest, const char *folder) {
+static void check_mixture(EventReader *reader, MetricSink *sink, const char *folder) {
     if (!reader->objective_folder)
         reader->objective_folder = text_copy(folder);
     if (reader->told_mixture || text_equal(reader->objective_folder, folder))
         return;
     reader->told_mixture = true;
-    harvest_problem(harvest, "%s mixes the values in %s and %s; name it as in %s/%s to read one folder",
-                    harvest->names[0], reader->objective_folder, folder, basename(folder), harvest->names[0]);
+    sink_problem(sink, "%s mixes the values in %s and %s; name it as in %s/%s to read one folder", sink->names[0],
+                 reader->objective_folder, folder, basename(folder), sink->names[0]);
 }
 
 static void read_summary(void *context, const Summary *summary) {
     Visit *visit = context;
     if (!summary->is_scalar)
         return;
-    for (size_t metric = 0; visit->harvest->names[metric]; metric++) {
-        if (!names_tag(visit->harvest->names[metric], visit->folder, summary->tag))
+    for (size_t metric = 0; visit->sink->names[metric]; metric++) {
+        if (!names_tag(visit->sink->names[metric], visit->folder, summary->tag))
             continue;
         if (metric == 0)
-            check_mixture(visit->reader, visit->harvest, visit->folder);
-        harvest_add(visit->harvest, (MetricPoint){.metric = metric,
-                                                  .value = summary->value,
-                                                  .has_step = true,
-                                                  .step = summary->step,
-                                                  .time = value_time(summary->wall_time)});
+            check_mixture(visit->reader, visit->sink, visit->folder);
+        sink_add(visit->sink, (Measurement){.metric = metric,
+                                            .value = summary->value,
+                                            .has_step = true,
+                                            .step = summary->step,
+                                            .time = value_time(summary->wall_time)});
     }
-    list_tag(visit->reader, visit->harvest, summary->tag);
+    list_tag(visit->reader, visit->sink, summary->tag);
 }
 
 // Returns the number of bytes used. *needed is the size of a record that is in the file but not all in the chunk.
@@ -159,15 +159,15 @@ static size_t read_records(Visit *visit, EventFile *file, const Chunk *chunk, si
             bool written = (int64_t)(at + size) <= chunk->available;
             if (written)
                 *needed = size;
-            if (written || !visit->harvest->finishing)
+            if (written || !visit->sink->finishing)
                 break;
             damage = "is truncated";
         } else if (!damage && !record_is_intact(payload)) {
             damage = "is corrupt";
         }
         if (damage && !file->tail.skipping)
-            harvest_problem(visit->harvest, "the event file %s %s at byte %lld; the points there were skipped",
-                            basename(file->path), damage, (long long)file->tail.offset + (long long)at);
+            sink_problem(visit->sink, "the event file %s %s at byte %lld; the measurements there were skipped",
+                         basename(file->path), damage, (long long)file->tail.offset + (long long)at);
         file->tail.skipping = damage != NULL;
         if (!damage)
             event_each_summary(payload, read_summary, visit);
@@ -177,16 +177,16 @@ static size_t read_records(Visit *visit, EventFile *file, const Chunk *chunk, si
 }
 
 // Returns the number of bytes used.
-static size_t read_file(EventReader *reader, EventFile *file, Harvest *harvest) {
+static size_t read_file(EventReader *reader, EventFile *file, MetricSink *sink) {
     AUTO_FREE char *folder = text_slice(file->path, basename(file->path) - file->path);
     for (size_t length = strlen(folder); length && folder[length - 1] == '/';)
         folder[--length] = '\0';
     AUTO_CHUNK Chunk chunk = {0};
     size_t used = 0;
     file->pending = false;
-    for (size_t most = STEP_BYTES; most && !used && tail_read(&file->tail, file->path, most, &chunk, harvest);) {
+    for (size_t most = STEP_BYTES; most && !used && tail_read(&file->tail, file->path, most, &chunk, sink);) {
         most = 0;
-        used = read_records(&(Visit){reader, harvest, folder}, file, &chunk, &most);
+        used = read_records(&(Visit){reader, sink, folder}, file, &chunk, &most);
         tail_advance(&file->tail, &chunk, used);
         file->pending = used && (int64_t)used < chunk.available;
     }
@@ -194,16 +194,16 @@ static size_t read_file(EventReader *reader, EventFile *file, Harvest *harvest) 
 }
 
 // A pass lists the folder and then reads each file to its end, over as many steps as that takes.
-static bool read_events(void *state, Harvest *harvest) {
+static bool read_events(void *state, MetricSink *sink) {
     EventReader *reader = state;
     bool continued = reader->in_pass;
     if (!continued) {
-        harvest->watch(harvest, reader->folder);
-        reader->final_pass = harvest->finishing;
-        if (!walk(reader->folder, meet, &(Visit){reader, harvest}) && !reader->told_limit) {
+        sink->watch(sink, reader->folder);
+        reader->final_pass = sink->finishing;
+        if (!walk(reader->folder, meet, &(Visit){reader, sink}) && !reader->told_limit) {
             reader->told_limit = true;
-            harvest_problem(harvest, "%s has more than the limit of %d event files or %d entries; the rest is not read",
-                            reader->folder, MOST_FILES, MOST_ENTRIES);
+            sink_problem(sink, "%s has more than the limit of %d event files or %d entries; the rest is not read",
+                         reader->folder, MOST_FILES, MOST_ENTRIES);
         }
     }
     size_t used = 0;
@@ -212,17 +212,17 @@ static bool read_events(void *state, Harvest *harvest) {
         while (file->pending) {
             if (used >= STEP_BYTES / 2)
                 return reader->in_pass = true;
-            used += read_file(reader, file, harvest);
+            used += read_file(reader, file, sink);
         }
     }
     reader->in_pass = false;
-    harvest_hint(harvest, HINT_NOTHING, "%s has no %s", reader->folder,
-                 reader->files.count ? "new scalar summaries" : "file with tfevents in its name");
+    sink_hint(sink, HINT_NOTHING, "%s has no %s", reader->folder,
+              reader->files.count ? "new scalar summaries" : "file with tfevents in its name");
     // What changed during a long pass woke no new one.
     return continued && !reader->final_pass;
 }
 
-static void *open_events(const CollectionRequest *request, const json_t *position, Harvest *harvest) {
+static void *open_events(const CollectionRequest *request, const json_t *position, MetricSink *sink) {
     if (!request->source_path)
         return NULL;
     EventReader *reader = NEW(EventReader);

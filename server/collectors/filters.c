@@ -93,7 +93,7 @@ void filters_free(Filters *filters) {
     free(filters);
 }
 
-static void read_match(Harvest *harvest, const char *line, const PCRE2_SIZE *spans, Micros time) {
+static void read_match(MetricSink *sink, const char *line, const PCRE2_SIZE *spans, Micros time) {
     if (spans[2] == PCRE2_UNSET || spans[4] == PCRE2_UNSET)
         return;
     const char *name = line + spans[2], *name_end = line + spans[3], *text = line + spans[4], *end = line + spans[5];
@@ -101,7 +101,7 @@ static void read_match(Harvest *harvest, const char *line, const PCRE2_SIZE *spa
         name++;
     while (name < name_end && strchr(" \t", name_end[-1]))
         name_end--;
-    int metric = harvest_find(harvest, name, name_end - name);
+    int metric = sink_find(sink, name, name_end - name);
     if (metric < 0)
         return;
     // Filters often stop short of the number: (\d+\.\d+) takes the 2.5 of 2.5e-06, and (\d+) the 0 of 0,5.
@@ -110,20 +110,20 @@ static void read_match(Harvest *harvest, const char *line, const PCRE2_SIZE *spa
     if (number_end && number_end > end)
         end = number_end;
     if (number_end == end && !memchr(text, '.', end - text) && value_continues(end))
-        value_refuse(harvest, metric, text);
+        value_refuse(sink, metric, text);
     else
-        value_add(harvest, (MetricPoint){.metric = metric, .time = time}, text, end - text);
+        value_add(sink, (Measurement){.metric = metric, .time = time}, text, end - text);
 }
 
-static bool mentions_a_metric(const Harvest *harvest, const char *line) {
-    for (char **name = harvest->names; *name; name++)
+static bool mentions_a_metric(const MetricSink *sink, const char *line) {
+    for (char **name = sink->names; *name; name++)
         if (strstr(line, *name))
             return true;
     return false;
 }
 
-void filters_read(Filters *filters, Harvest *harvest, const char *line, Micros time) {
-    if (!mentions_a_metric(harvest, line))
+void filters_read(Filters *filters, MetricSink *sink, const char *line, Micros time) {
+    if (!mentions_a_metric(sink, line))
         return;
     json_auto_t *valid = doc_string(line);
     line = json_string_value(valid);
@@ -136,11 +136,11 @@ void filters_read(Filters *filters, Harvest *harvest, const char *line, Micros t
                                      filters->match, filters->context);
             if (result < 0) {
                 if (result != PCRE2_ERROR_NOMATCH)
-                    harvest_problem(harvest, "skipped a line on which metricsFormat[%td] passed the match limit: %.80s",
-                                    code - filters->codes.items, line);
+                    sink_problem(sink, "skipped a line on which metricsFormat[%td] passed the match limit: %.80s",
+                                 code - filters->codes.items, line);
                 break;
             }
-            read_match(harvest, line, spans, time);
+            read_match(sink, line, spans, time);
         }
     }
 }

@@ -42,39 +42,39 @@ static bool read_number(const json_t *member, double *value) {
     return json_is_number(member) || (json_is_string(member) && number_parse(json_string_value(member), value));
 }
 
-static MetricPoint read_time_and_step(const json_t *object) {
-    MetricPoint point = {0};
+static Measurement read_time_and_step(const json_t *object) {
+    Measurement measurement = {0};
     double number;
     const json_t *timestamp = json_object_get(object, "timestamp");
     if (read_number(timestamp, &number))
-        point.time = value_time(number);
+        measurement.time = value_time(number);
     else if (json_is_string(timestamp))
-        clock_parse(json_string_value(timestamp), &point.time);
+        clock_parse(json_string_value(timestamp), &measurement.time);
     if (read_number(json_object_get(object, "step"), &number) && number == trunc(number) && fabs(number) <= 0x1p53) {
-        point.has_step = true;
-        point.step = (int64_t)number;
+        measurement.has_step = true;
+        measurement.step = (int64_t)number;
     }
-    return point;
+    return measurement;
 }
 
-void format_read_json(Harvest *harvest, const char *line) {
+void format_read_json(MetricSink *sink, const char *line) {
     json_error_t problem;
     json_auto_t *object = parse(line, &problem);
     if (!json_is_object(object)) {
-        harvest_problem(harvest, "skipped the line \"%.80s\": each line must be one JSON object (%s)", line,
-                        object ? "this is a list" : problem.text);
+        sink_problem(sink, "skipped the line \"%.80s\": each line must be one JSON object (%s)", line,
+                     object ? "this is a list" : problem.text);
         return;
     }
-    MetricPoint point = read_time_and_step(object);
-    for (; harvest->names[point.metric]; point.metric++) {
-        const json_t *member = json_object_get(object, harvest->names[point.metric]);
-        point.value = json_number_value(member);
+    Measurement measurement = read_time_and_step(object);
+    for (; sink->names[measurement.metric]; measurement.metric++) {
+        const json_t *member = json_object_get(object, sink->names[measurement.metric]);
+        measurement.value = json_number_value(member);
         if (json_is_number(member))
-            harvest_add(harvest, point);
+            sink_add(sink, measurement);
         else if (json_is_string(member))
-            value_add(harvest, point, json_string_value(member), json_string_length(member));
+            value_add(sink, measurement, json_string_value(member), json_string_length(member));
         else if (member && !json_is_null(member))
-            harvest_problem(harvest, "skipped a value of %s that is %s", harvest->names[point.metric],
-                            doc_type_name(member));
+            sink_problem(sink, "skipped a value of %s that is %s", sink->names[measurement.metric],
+                         doc_type_name(member));
     }
 }

@@ -60,9 +60,9 @@ typedef struct {
     char quote[QUOTED_BYTES + 1];
 } NearMiss;
 
-static void consider_line(NearMiss *miss, const Harvest *harvest, const char *line) {
-    const char *objective = harvest->names[0], *exact = strstr(line, objective);
-    const char *name = exact ? exact : harvest_wants_hint(harvest, HINT_SIMILAR) ? strcasestr(line, objective) : NULL;
+static void consider_line(NearMiss *miss, const MetricSink *sink, const char *line) {
+    const char *objective = sink->names[0], *exact = strstr(line, objective);
+    const char *name = exact ? exact : sink_wants_hint(sink, HINT_SIMILAR) ? strcasestr(line, objective) : NULL;
     HintRank rank = exact && strpbrk(exact + strlen(objective), "0123456789") ? HINT_VALUE
                     : exact                                                   ? HINT_NAME
                     : name                                                    ? HINT_SIMILAR
@@ -74,18 +74,18 @@ static void consider_line(NearMiss *miss, const Harvest *harvest, const char *li
     *(char *)mempcpy(miss->quote, from, strnlen(from, QUOTED_BYTES)) = '\0';
 }
 
-static void read_line(LineReader *reader, Harvest *harvest, const char *line) {
+static void read_line(LineReader *reader, MetricSink *sink, const char *line) {
     if (reader->is_json) {
-        format_read_json(harvest, line);
+        format_read_json(sink, line);
         return;
     }
     Micros time = 0;
     if (isdigit((unsigned char)*line))
         clock_parse(line, &time);
     if (reader->filters)
-        filters_read(reader->filters, harvest, line, time);
+        filters_read(reader->filters, sink, line, time);
     else
-        format_read_pairs(harvest, line, time);
+        format_read_pairs(sink, line, time);
 }
 
 static const char *line_end(const char *at, const char *end) {
@@ -95,15 +95,15 @@ static const char *line_end(const char *at, const char *end) {
 }
 
 // Returns the number of bytes used.
-static size_t read_chunk(LineReader *reader, Harvest *harvest, const Chunk *chunk) {
+static size_t read_chunk(LineReader *reader, MetricSink *sink, const Chunk *chunk) {
     AUTO_BUFFER Buffer line = {0};
     NearMiss miss = {0};
     const char *at = chunk->data, *end = at + chunk->length;
-    bool ends_file = harvest->finishing && (int64_t)chunk->length == chunk->available;
+    bool ends_file = sink->finishing && (int64_t)chunk->length == chunk->available;
     for (Micros deadline = clock_steady() + STEP_TIME; at < end;) {
         const char *stop = line_end(at, end);
-        if (!reader->tail.skipping && (size_t)(stop - at) > harvest->line_limit) {
-            harvest_problem(harvest, "skipped a line longer than the limit of %zu bytes", harvest->line_limit);
+        if (!reader->tail.skipping && (size_t)(stop - at) > sink->line_limit) {
+            sink_problem(sink, "skipped a line longer than the limit of %zu bytes", sink->line_limit);
             reader->tail.skipping = true;
         }
         if (reader->tail.skipping) {
@@ -114,9 +114,9 @@ static size_t read_chunk(LineReader *reader, Harvest *harvest, const Chunk *chun
             clean_line(at, stop, &line);
             const char *text = buffer_text(&line);
             if (text[strspn(text, " \t")]) {
-                read_line(reader, harvest, text);
-                if (!harvest->has_objective)
-                    consider_line(&miss, harvest, text);
+                read_line(reader, sink, text);
+                if (!sink->has_objective)
+                    consider_line(&miss, sink, text);
             }
         }
         at = MIN(stop + 1, end);
@@ -124,8 +124,8 @@ static size_t read_chunk(LineReader *reader, Harvest *harvest, const Chunk *chun
             break;
     }
     if (miss.rank)
-        harvest_hint(harvest, miss.rank, "the %s line was \"%s\"; %s", miss.rank == HINT_OUTPUT ? "last" : "nearest",
-                     miss.quote, reader->advice);
+        sink_hint(sink, miss.rank, "the %s line was \"%s\"; %s", miss.rank == HINT_OUTPUT ? "last" : "nearest",
+                  miss.quote, reader->advice);
     return at - chunk->data;
 }
 
@@ -137,18 +137,18 @@ static bool is_utf16(const Chunk *chunk) {
                : chunk->length >= 4 && !bytes[0] == !bytes[2] && !bytes[1] == !bytes[3] && !bytes[0] != !bytes[1];
 }
 
-static bool read_lines(void *state, Harvest *harvest) {
+static bool read_lines(void *state, MetricSink *sink) {
     LineReader *reader = state;
-    harvest->watch(harvest, reader->path);
+    sink->watch(sink, reader->path);
     AUTO_CHUNK Chunk chunk = {0};
     size_t most = STEP_BYTES, used = 0;
     // A line that fills the chunk is read again, with room for the longest that is allowed.
-    for (; !used; most = harvest->line_limit + 1) {
-        if (!tail_read(&reader->tail, reader->path, most, &chunk, harvest))
+    for (; !used; most = sink->line_limit + 1) {
+        if (!tail_read(&reader->tail, reader->path, most, &chunk, sink))
             return false;
-        if (reader->tail.offset == 0 && is_utf16(&chunk) && !harvest->problems)
-            harvest_problem(harvest, "%s is encoded as UTF-16; write it as UTF-8", reader->path);
-        used = read_chunk(reader, harvest, &chunk);
+        if (reader->tail.offset == 0 && is_utf16(&chunk) && !sink->problems)
+            sink_problem(sink, "%s is encoded as UTF-16; write it as UTF-8", reader->path);
+        used = read_chunk(reader, sink, &chunk);
         if (!used && (int64_t)chunk.length == chunk.available)
             return false;
     }
@@ -173,10 +173,10 @@ static LineReader *open_lines(char *path, const CollectionRequest *request, cons
     return reader;
 }
 
-static void *open_stdout(const CollectionRequest *request, const json_t *position, Harvest *harvest) {
+static void *open_stdout(const CollectionRequest *request, const json_t *position, MetricSink *sink) {
     char *path = text_format("%s/logs/%s.log", request->attempt_folder, request->primary_log);
     LineReader *reader = open_lines(path, request, position, false);
-    harvest_hint(harvest, HINT_OUTPUT, "the trial printed nothing%s; %s", position ? " more" : "", reader->advice);
+    sink_hint(sink, HINT_OUTPUT, "the trial printed nothing%s; %s", position ? " more" : "", reader->advice);
     return reader;
 }
 
@@ -184,7 +184,7 @@ static bool has_json_format(const json_t *spec) {
     return text_equal(doc_text(spec, "source.fileSystemPath.format"), "JSON");
 }
 
-static void *open_file(const CollectionRequest *request, const json_t *position, Harvest *harvest) {
+static void *open_file(const CollectionRequest *request, const json_t *position, MetricSink *sink) {
     if (!request->source_path)
         return NULL;
     return open_lines(text_copy(request->source_path), request, position, has_json_format(request->collector));

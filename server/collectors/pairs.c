@@ -28,13 +28,13 @@ static bool starts_name(const char *line, const char *at) {
 }
 
 // The longest declared name that ends at `end`, or -1.
-static int name_before(const Harvest *harvest, const char *line, const char *end) {
+static int name_before(const MetricSink *sink, const char *line, const char *end) {
     int best = -1;
     size_t longest = 0;
-    for (int i = 0; harvest->names[i]; i++) {
-        size_t length = strlen(harvest->names[i]);
-        if (length > longest && length <= (size_t)(end - line) &&
-            memcmp(end - length, harvest->names[i], length) == 0 && starts_name(line, end - length)) {
+    for (int i = 0; sink->names[i]; i++) {
+        size_t length = strlen(sink->names[i]);
+        if (length > longest && length <= (size_t)(end - line) && memcmp(end - length, sink->names[i], length) == 0 &&
+            starts_name(line, end - length)) {
             best = i;
             longest = length;
         }
@@ -42,17 +42,17 @@ static int name_before(const Harvest *harvest, const char *line, const char *end
     return best;
 }
 
-void format_read_pairs(Harvest *harvest, const char *line, Micros time) {
+void format_read_pairs(MetricSink *sink, const char *line, Micros time) {
     for (const char *sign = line; (sign = strchr(sign, '=')); sign++) {
         const char *name_end = sign, *text = sign + 1 + strspn(sign + 1, " \t");
         while (name_end > line && isblank((unsigned char)name_end[-1]))
             name_end--;
-        int metric = name_before(harvest, line, name_end);
+        int metric = name_before(sink, line, name_end);
         double value;
         const char *rest = metric < 0 ? NULL : value_scan(text, &value);
         if (rest && value_continues(rest))
-            value_refuse(harvest, metric, text);
+            value_refuse(sink, metric, text);
         else if (rest)
-            harvest_add(harvest, (MetricPoint){.metric = metric, .value = value, .time = time});
+            sink_add(sink, (Measurement){.metric = metric, .value = value, .time = time});
     }
 }

@@ -1,4 +1,4 @@
-// The PrometheusMetric collector. A sample that has not changed since the last scrape is not a new point.
+// The PrometheusMetric collector. A sample that has not changed since the last scrape is not a new measurement.
 #include <string.h>
 #include <sys/param.h>
 
@@ -16,7 +16,7 @@
 enum { BODY_BYTES = 8 << 20, ENDPOINT_BYTES = 512, DEFAULT_PORT = 8080 };
 
 typedef struct {
-    Harvest *harvest;
+    MetricSink *sink;
     char *endpoint_file, *path, *url;
     bool secure, told_ambiguity;
     struct curl_slist *headers;
@@ -46,33 +46,33 @@ typedef struct {
 } Candidates;
 
 static void add_sample(Scraper *scraper, size_t metric, const char *sample) {
-    Harvest *harvest = scraper->harvest;
+    MetricSink *sink = scraper->sink;
     sample += strspn(sample, " \t");
-    if (text_equal(json_string_value(json_object_get(scraper->latest, harvest->names[metric])), sample))
+    if (text_equal(json_string_value(json_object_get(scraper->latest, sink->names[metric])), sample))
         return;
-    json_object_set_new(scraper->latest, harvest->names[metric], doc_string(sample));
+    json_object_set_new(scraper->latest, sink->names[metric], doc_string(sample));
     double value, milliseconds = 0;
     const char *rest = value_scan(sample, &value);
     if (!rest || !strchr(" \t", *rest)) {
-        value_refuse(harvest, metric, sample);
+        value_refuse(sink, metric, sample);
         return;
     }
     value_scan(rest + strspn(rest, " \t"), &milliseconds);
-    harvest_add(harvest, (MetricPoint){.metric = metric, .value = value, .time = value_time(milliseconds / 1000)});
+    sink_add(sink, (Measurement){.metric = metric, .value = value, .time = value_time(milliseconds / 1000)});
 }
 
 static void read_body(Scraper *scraper) {
-    Harvest *harvest = scraper->harvest;
+    MetricSink *sink = scraper->sink;
     size_t count = 1;
-    while (harvest->names[count])
+    while (sink->names[count])
         count++;
     AUTO_FREE Candidates *found = NEW_ARRAY(Candidates, count);
     for (char *rest = scraper->body.data, *line; (line = strsep(&rest, "\r\n"));) {
         const char *end = series_end(line);
-        int metric = harvest_find(harvest, line, end - line);
+        int metric = sink_find(sink, line, end - line);
         if (metric >= 0)
             found[metric].exact = end;
-        if ((metric = harvest_find(harvest, line, strcspn(line, "{"))) >= 0 && found[metric].labelled_count++ == 0)
+        if ((metric = sink_find(sink, line, strcspn(line, "{"))) >= 0 && found[metric].labelled_count++ == 0)
             found[metric].labelled = end;
     }
     for (size_t metric = 0; metric < count; metric++) {
@@ -80,18 +80,17 @@ static void read_body(Scraper *scraper) {
             add_sample(scraper, metric, found[metric].exact ? found[metric].exact : found[metric].labelled);
         } else if (found[metric].labelled_count && !scraper->told_ambiguity) {
             scraper->told_ambiguity = true;
-            harvest_problem(harvest, "%s has several series; name one with its labels, as the endpoint writes them",
-                            harvest->names[metric]);
+            sink_problem(sink, "%s has several series; name one with its labels, as the endpoint writes them",
+                         sink->names[metric]);
         }
     }
-    harvest_hint(harvest, HINT_SIMILAR, "%s answered, but without a line such as \"%s 0.5\"", scraper->url,
-                 harvest->names[0]);
+    sink_hint(sink, HINT_SIMILAR, "%s answered, but without a line such as \"%s 0.5\"", scraper->url, sink->names[0]);
 }
 
 static void tell_hang(Scraper *scraper) {
     if (clock_steady() - scraper->started >= SLOW)
-        harvest_problem(scraper->harvest, "the metrics endpoint %s did not answer in time; that scrape was skipped",
-                        scraper->url);
+        sink_problem(scraper->sink, "the metrics endpoint %s did not answer in time; that scrape was skipped",
+                     scraper->url);
 }
 
 static void on_scraped(void *argument, CURL *request, CURLcode result) {
@@ -101,14 +100,14 @@ static void on_scraped(void *argument, CURL *request, CURLcode result) {
     curl_easy_cleanup(TAKE(scraper->request));
     scraper->answered = result == CURLE_OK && status == 200;
     if (scraper->body.overflowed) {
-        harvest_problem(scraper->harvest, "%s answered with more than the limit of %d bytes", scraper->url, BODY_BYTES);
+        sink_problem(scraper->sink, "%s answered with more than the limit of %d bytes", scraper->url, BODY_BYTES);
     } else if (result != CURLE_OK) {
         tell_hang(scraper);
-        harvest_hint(scraper->harvest, HINT_NOTHING, "cannot scrape %s: %s", scraper->url, curl_easy_strerror(result));
+        sink_hint(scraper->sink, HINT_NOTHING, "cannot scrape %s: %s", scraper->url, curl_easy_strerror(result));
     } else if (status != 200) {
-        harvest_hint(scraper->harvest, HINT_OUTPUT, "%s answered with status %ld", scraper->url, status);
+        sink_hint(scraper->sink, HINT_OUTPUT, "%s answered with status %ld", scraper->url, status);
     }
-    scraper->harvest->wake(scraper->harvest, 0);
+    scraper->sink->wake(scraper->sink, 0);
 }
 
 static void start_scrape(Scraper *scraper) {
@@ -129,13 +128,13 @@ static void start_scrape(Scraper *scraper) {
     curl_easy_setopt(request, CURLOPT_SSL_VERIFYHOST, 0L);
     curl_easy_setopt(request, CURLOPT_WRITEFUNCTION, transfers_write_buffer);
     curl_easy_setopt(request, CURLOPT_WRITEDATA, &scraper->body);
-    transfers_start(scraper->harvest->transfers, request, on_scraped, scraper);
+    transfers_start(scraper->sink->transfers, request, on_scraped, scraper);
 }
 
-static bool read_scrapes(void *state, Harvest *harvest) {
+static bool read_scrapes(void *state, MetricSink *sink) {
     Scraper *scraper = state;
     if (scraper->request) {
-        if (harvest->finishing)
+        if (sink->finishing)
             tell_hang(scraper);
         return false;
     }
@@ -143,21 +142,21 @@ static bool read_scrapes(void *state, Harvest *harvest) {
         read_body(scraper);
     scraper->answered = false;
     buffer_free(&scraper->body);
-    if (harvest->finishing)
+    if (sink->finishing)
         return false;
     Micros now = clock_steady(), interval = MIN(MAX((now - scraper->opened) / 20, SHORTEST_INTERVAL), LONGEST_INTERVAL);
     if (now - scraper->started >= interval) {
         scraper->started = now;
         start_scrape(scraper);
     }
-    harvest->wake(harvest, scraper->started + interval - now);
+    sink->wake(sink, scraper->started + interval - now);
     return false;
 }
 
-static void *open_scraper(const CollectionRequest *request, const json_t *position, Harvest *harvest) {
+static void *open_scraper(const CollectionRequest *request, const json_t *position, MetricSink *sink) {
     const json_t *get = doc_get(request->collector, "source.httpGet"), *headers = doc_get(get, "httpHeaders");
     Scraper *scraper = NEW(Scraper);
-    *scraper = (Scraper){.harvest = harvest,
+    *scraper = (Scraper){.sink = sink,
                          .endpoint_file = text_format("%s/metrics-endpoint", request->attempt_folder),
                          .path = text_copy(doc_text(get, "path")),
                          .secure = text_equal(doc_text(get, "scheme"), "HTTPS"),
@@ -169,7 +168,7 @@ static void *open_scraper(const CollectionRequest *request, const json_t *positi
         AUTO_FREE char *line = text_format("%s: %s", doc_text(header, "name"), doc_text(header, "value"));
         scraper->headers = curl_slist_append(scraper->headers, line);
     }
-    harvest_hint(harvest, HINT_NOTHING, "the trial ended before its metrics endpoint could be scraped");
+    sink_hint(sink, HINT_NOTHING, "the trial ended before its metrics endpoint could be scraped");
     return scraper;
 }
 
@@ -180,7 +179,7 @@ static json_t *scraper_position(const void *scraper) {
 static void close_scraper(void *state) {
     Scraper *scraper = state;
     if (scraper->request)
-        transfers_cancel(scraper->harvest->transfers, scraper->request);
+        transfers_cancel(scraper->sink->transfers, scraper->request);
     curl_slist_free_all(scraper->headers);
     json_decref(scraper->latest);
     buffer_free(&scraper->body);

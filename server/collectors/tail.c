@@ -72,25 +72,25 @@ static bool read_checked(const Tail *tail, int file, int64_t size, size_t most, 
     return true;
 }
 
-bool tail_read(Tail *tail, const char *path, size_t most, Chunk *chunk, Harvest *harvest) {
+bool tail_read(Tail *tail, const char *path, size_t most, Chunk *chunk, MetricSink *sink) {
     struct stat status;
     Error error;
     AUTO_CLOSE int file = open_regular(path, &status, &error);
     if (file < 0) {
         if (error.code == ERROR_NOT_FOUND) {
-            harvest_hint(harvest, HINT_NOTHING, "%s was never written", path);
+            sink_hint(sink, HINT_NOTHING, "%s was never written", path);
             if (tail->foreign_inode)
                 *tail = (Tail){0};
-        } else if (harvest->finishing) {
-            harvest_problem(harvest, "%s", error.message);
+        } else if (sink->finishing) {
+            sink_problem(sink, "%s", error.message);
         } else {
-            harvest->wake(harvest, SECOND);
+            sink->wake(sink, SECOND);
         }
         return false;
     }
     if (foreign_content_is_gone(tail, &status))
         *tail = (Tail){0};
-    if (!harvest->finishing && is_being_rewritten(tail, file, status.st_size))
+    if (!sink->finishing && is_being_rewritten(tail, file, status.st_size))
         return false;
     if (!read_checked(tail, file, status.st_size, most, chunk)) {
         *tail = (Tail){0};
@@ -98,7 +98,7 @@ bool tail_read(Tail *tail, const char *path, size_t most, Chunk *chunk, Harvest 
             return false;
     }
     if (!chunk->length)
-        harvest_hint(harvest, HINT_NOTHING, "%s %s", path, tail->offset ? "has nothing new" : "is empty");
+        sink_hint(sink, HINT_NOTHING, "%s %s", path, tail->offset ? "has nothing new" : "is empty");
     return chunk->length > 0;
 }
 

@@ -4,7 +4,7 @@
 // from there, so a history that is saved anew at every epoch counts once. Otherwise it starts again from the top.
 #pragma once
 
-#include "server/collectors/harvest.h"
+#include "server/collectors/sink.h"
 
 enum { TAIL_CHECKED_BYTES = 1024 };
 
@@ -26,8 +26,8 @@ typedef struct {
 void chunk_free(Chunk *chunk);
 #define AUTO_CHUNK __attribute__((cleanup(chunk_free)))
 
-// Replaces `chunk` with up to `most` bytes. False if there are none; an error is told to `harvest`.
-bool tail_read(Tail *tail, const char *path, size_t most, Chunk *chunk, Harvest *harvest);
+// Replaces `chunk` with up to `most` bytes. False if there are none; an error is told to `sink`.
+bool tail_read(Tail *tail, const char *path, size_t most, Chunk *chunk, MetricSink *sink);
 // Moves past the first `length` bytes of the chunk last read, which must not have been changed.
 void tail_advance(Tail *tail, const Chunk *chunk, size_t length);
 

@@ -41,15 +41,15 @@ bool value_continues(const char *rest) {
     return strchr("kKMGTBeE", *rest) && !isalpha((unsigned char)rest[1]);
 }
 
-void value_refuse(Harvest *harvest, size_t metric, const char *text) {
+void value_refuse(MetricSink *sink, size_t metric, const char *text) {
     int length = MIN(strcspn(text, " \t"), QUOTED_VALUE_BYTES);
-    harvest_problem(harvest,
-                    "skipped the value \"%.*s\" of %s, which could be misread; write a plain number with a decimal "
-                    "point, not a decimal comma, separators or a suffix",
-                    length, text, harvest->names[metric]);
+    sink_problem(sink,
+                 "skipped the value \"%.*s\" of %s, which could be misread; write a plain number with a decimal "
+                 "point, not a decimal comma, separators or a suffix",
+                 length, text, sink->names[metric]);
 }
 
-void value_add(Harvest *harvest, MetricPoint point, const char *text, size_t length) {
+void value_add(MetricSink *sink, Measurement measurement, const char *text, size_t length) {
     for (; length && isspace((unsigned char)*text); length--)
         text++;
     while (length && isspace((unsigned char)text[length - 1]))
@@ -57,17 +57,17 @@ void value_add(Harvest *harvest, MetricPoint point, const char *text, size_t len
     if (!length)
         return;
     AUTO_FREE char *whole = text_slice(text, length);
-    const char *rest = value_scan(whole, &point.value);
+    const char *rest = value_scan(whole, &measurement.value);
     if (rest && value_continues(rest)) {
-        value_refuse(harvest, point.metric, whole);
+        value_refuse(sink, measurement.metric, whole);
         return;
     }
     if (!rest || *rest) {
         json_auto_t *valid = doc_string(whole);
-        point.text = text_copy(json_string_value(valid));
-        point.value = NAN;
+        measurement.text = text_copy(json_string_value(valid));
+        measurement.value = NAN;
     }
-    harvest_add(harvest, point);
+    sink_add(sink, measurement);
 }
 
 Micros value_time(double seconds) {

@@ -107,7 +107,7 @@ static void take_batch(State *state, void *event) {
     if (!attempt)
         return;
     Trial *trial = attempt->trial;
-    AUTO_FREE char *verdict = metrics_record(trial, batch->points.items, batch->points.count);
+    AUTO_FREE char *verdict = metrics_record(trial, batch->measurements.items, batch->measurements.count);
     if (verdict)
         trial_stop(trial, STOP_EARLY, verdict);
     if (batch->cursor) {

@@ -21,18 +21,18 @@ const Config *fuzz_config(void) {
     return config;
 }
 
-static void watch(Harvest *harvest, const char *path) {
+static void watch(MetricSink *sink, const char *path) {
 }
 
-static void wake(Harvest *harvest, Micros delay) {
+static void wake(MetricSink *sink, Micros delay) {
 }
 
-void fuzz_harvest_init(Harvest *harvest) {
-    harvest_init(harvest, names, NULL);
-    harvest->line_limit = 500;
-    harvest->now = SECOND;
-    harvest->watch = watch;
-    harvest->wake = wake;
+void fuzz_sink_init(MetricSink *sink) {
+    sink_init(sink, names, NULL);
+    sink->line_limit = 500;
+    sink->now = SECOND;
+    sink->watch = watch;
+    sink->wake = wake;
 }
 
 void fuzz_collect(const char *spec, const char *source, const char *file, const uint8_t *data, size_t size) {
@@ -41,23 +41,23 @@ void fuzz_collect(const char *spec, const char *source, const char *file, const 
     require(saved && fwrite(data, 1, size, saved) == size && fclose(saved) == 0, "the input can be saved");
     json_auto_t *collector = json_loads(spec, 0, NULL);
     const CollectorType *type = collector_find(collector);
-    Harvest harvest;
-    fuzz_harvest_init(&harvest);
+    MetricSink sink;
+    fuzz_sink_init(&sink);
     CollectionRequest request = {.collector = collector, .names = names, .source_path = source};
-    void *reader = type->open(&request, NULL, &harvest);
+    void *reader = type->open(&request, NULL, &sink);
     for (int pass = 0; pass < 2; pass++) {
-        harvest.finishing = pass;
-        while (type->read(reader, &harvest))
+        sink.finishing = pass;
+        while (type->read(reader, &sink))
             continue;
     }
     json_auto_t *position = type->position(reader);
     type->close(reader);
 
-    size_t found = harvest.found.points.count;
-    reader = type->open(&request, position, &harvest);
-    while (type->read(reader, &harvest))
+    size_t found = sink.found.measurements.count;
+    reader = type->open(&request, position, &sink);
+    while (type->read(reader, &sink))
         continue;
     type->close(reader);
-    require(harvest.found.points.count == found, "a resumed reader counts no point twice");
-    harvest_free(&harvest);
+    require(sink.found.measurements.count == found, "a resumed reader counts no measurement twice");
+    sink_free(&sink);
 }

@@ -14,6 +14,6 @@ char *fuzz_text(const uint8_t *data, size_t size);
 const Config *fuzz_config(void);
 
 // For the metrics `loss` and `val/acc`.
-void fuzz_harvest_init(Harvest *harvest);
+void fuzz_sink_init(MetricSink *sink);
 // Saves the input as `file`, and has the collector of a metricsCollectorSpec read `source` to its end.
 void fuzz_collect(const char *spec, const char *source, const char *file, const uint8_t *data, size_t size);

@@ -3,16 +3,16 @@
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Harvest harvest;
-    fuzz_harvest_init(&harvest);
-    harvest.finishing = true;
-    Scraper *scraper = open_scraper(&(CollectionRequest){.attempt_folder = "."}, NULL, &harvest);
+    MetricSink sink;
+    fuzz_sink_init(&sink);
+    sink.finishing = true;
+    Scraper *scraper = open_scraper(&(CollectionRequest){.attempt_folder = "."}, NULL, &sink);
     scraper->url = text_copy("url");
     scraper->answered = true;
     buffer_append(&scraper->body, data, size);
-    read_scrapes(scraper, &harvest);
-    require(harvest.found.points.count <= 2, "a scrape gives at most one point of each metric");
+    read_scrapes(scraper, &sink);
+    require(sink.found.measurements.count <= 2, "a scrape gives at most one measurement of each metric");
     close_scraper(scraper);
-    harvest_free(&harvest);
+    sink_free(&sink);
     return 0;
 }

@@ -69,7 +69,7 @@ static void a_flood_starves_no_other_attempt(void **state) {
     int floods = 0;
     for (int64_t id = 1; id == 1; floods += id == 1) {
         MetricBatch *batch = rig_next(rig);
-        assert_in_range(batch->points.count, 1, 10000);
+        assert_in_range(batch->measurements.count, 1, 10000);
         collection_acknowledge(rig->collection, id = batch->id);
         metric_batch_free(batch);
     }
@@ -88,8 +88,8 @@ static void a_thousand_attempts_are_followed_at_once(void **state) {
     }
     for (int i = 2; i <= ATTEMPTS; i++) {
         MetricBatch *batch = rig_next(rig);
-        assert_int_equal(batch->points.count, 1);
-        assert_int_equal(batch->points.items[0].value, batch->id);
+        assert_int_equal(batch->measurements.count, 1);
+        assert_int_equal(batch->measurements.items[0].value, batch->id);
         metric_batch_free(batch);
     }
 }
@@ -102,7 +102,7 @@ static void a_remote_log_is_polled(void **state) {
     rig_await(rig, 1);
     append_text(rig->log, "loss=2\n");
     rig_await(rig, 2);
-    assert_string_equal(buffer_text(&rig->points), "loss=1 loss=2 ");
+    assert_string_equal(buffer_text(&rig->measurements), "loss=1 loss=2 ");
 }
 
 static void a_finished_attempt_is_not_read_again(void **state) {

@@ -18,7 +18,7 @@ static void follow(Rig *rig) {
     rig_follow(rig, spec);
 }
 
-// Reports the loss 0.7 in round 0, and 0.9 in round 1; event files add further points.
+// Reports the loss 0.7 in round 0, and 0.9 in round 1; event files add further measurements.
 static void report(Rig *rig, int endpoint, int round) {
     const char *line = round ? "loss=0.9\n" : "loss=0.7\n";
     append_text(rig->log, line);
@@ -56,7 +56,7 @@ static void silence_ends_with_a_reason(void **state) {
     assert_int_equal(rig->hint != NULL, type->open != NULL);
 }
 
-static void points_come_as_they_appear_and_count_once(void **state) {
+static void measurements_come_as_they_appear_and_count_once(void **state) {
     Rig *rig = *state;
     AUTO_CLOSE int endpoint = endpoint_open(rig);
     follow(rig);
@@ -66,12 +66,12 @@ static void points_come_as_they_appear_and_count_once(void **state) {
             rig_await(rig, rig->count + 1);
         rig_restart(rig);
     }
-    const char *points = rig_finish(rig), *first = strstr(points, "=0.7 ");
+    const char *measurements = rig_finish(rig), *first = strstr(measurements, "=0.7 ");
     assert_null(rig->hint);
     if (type->open)
         assert_true(first && strstr(first, "=0.9 ") && !strstr(first + 1, "=0.7 "));
     else
-        assert_string_equal(points, "");
+        assert_string_equal(measurements, "");
 }
 
 static void a_mark_hides_what_was_there(void **state) {
@@ -87,7 +87,7 @@ static void a_mark_hides_what_was_there(void **state) {
     follow(rig);
     report(rig, -1, 1);
     assert_contains(rig_finish(rig), "=0.9 ");
-    assert_null(strstr(rig->points.data, "=0.7 "));
+    assert_null(strstr(rig->measurements.data, "=0.7 "));
 }
 
 static void random_bytes_are_survived(void **state) {
@@ -109,7 +109,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test(admitting_twice_changes_nothing),
         rig_test(silence_ends_with_a_reason),
-        rig_test(points_come_as_they_appear_and_count_once),
+        rig_test(measurements_come_as_they_appear_and_count_once),
         rig_test(a_mark_hides_what_was_there),
         rig_test(random_bytes_are_survived),
     };

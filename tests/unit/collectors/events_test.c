@@ -74,12 +74,12 @@ static void any_damaged_byte_costs_one_record_at_most(void **state) {
     AUTO_BUFFER Buffer simple = event_fixture("simple");
     for (size_t at = 0; at < simple.length; at += 3) {
         simple.data[at] ^= 0x10;
-        AUTO_FREE char *points = text_copy(collect(rig, simple.data, simple.length));
+        AUTO_FREE char *measurements = text_copy(collect(rig, simple.data, simple.length));
         simple.data[at] ^= 0x10;
         assert_in_range(rig->count, 3, 4);
         assert_contains(rig->problem, "is corrupt");
-        for (char *rest = points, *point; (point = strsep(&rest, " "));)
-            assert_contains(SIMPLE_LOSSES, point);
+        for (char *rest = measurements, *measurement; (measurement = strsep(&rest, " "));)
+            assert_contains(SIMPLE_LOSSES, measurement);
     }
 }
 

@@ -20,8 +20,8 @@ static const char *collect(Rig *rig, const char *spec, const char *text) {
     return rig_finish(rig);
 }
 
-static void assert_reads(Rig *rig, const char *spec, const char *text, const char *points) {
-    assert_string_equal(collect(rig, spec, text), points);
+static void assert_reads(Rig *rig, const char *spec, const char *text, const char *measurements) {
+    assert_string_equal(collect(rig, spec, text), measurements);
     assert_null(rig->problem);
 }
 
@@ -83,7 +83,7 @@ static void a_missing_objective_quotes_the_nearest_line(void **state) {
     assert_contains(rig->hint, "metrics was never written");
 }
 
-static void a_point_has_its_timestamp_or_its_arrival_time(void **state) {
+static void a_measurement_has_its_timestamp_or_its_arrival_time(void **state) {
     Rig *rig = *state;
     collect(rig, STDOUT, "2023-11-14T22:13:20.25Z loss=1");
     assert_int_equal(rig->last_time, 1700000000250000);
@@ -190,21 +190,21 @@ static void *save_again_and_again(void *argument) {
 
 static void a_file_emptied_during_a_read_keeps_its_position(void **state) {
     Rig *rig = *state;
-    Harvest harvest;
-    harvest_init(&harvest, rig->names, NULL);
+    MetricSink sink;
+    sink_init(&sink, rig->names, NULL);
     Tail tail = {0};
     AUTO_CHUNK Chunk chunk = {0};
     append_text(rig->source, "loss=1\n");
-    assert_true(tail_read(&tail, rig->source, 100, &chunk, &harvest));
+    assert_true(tail_read(&tail, rig->source, 100, &chunk, &sink));
     tail_advance(&tail, &chunk, chunk.length);
     Saver saver = {rig->source};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, save_again_and_again, &saver), 0);
     for (Micros end = clock_steady() + SECOND / 2; tail.offset && clock_steady() < end;)
-        tail_read(&tail, rig->source, 100, &chunk, &harvest);
+        tail_read(&tail, rig->source, 100, &chunk, &sink);
     saver.done = true;
     pthread_join(thread, NULL);
-    harvest_free(&harvest);
+    sink_free(&sink);
     assert_int_equal(tail.offset, 7);
 }
 
@@ -235,7 +235,7 @@ static void a_pipe_does_not_hold_up_the_thread(void **state) {
     assert_contains(rig->problem, "not a regular file");
 }
 
-static void any_split_and_any_restarts_give_the_same_points(void **state) {
+static void any_split_and_any_restarts_give_the_same_measurements(void **state) {
     Rig *rig = *state;
     uint64_t seed = 1;
     AUTO_BUFFER Buffer text = {0}, expected = {0};
@@ -264,7 +264,7 @@ int main(void) {
         rig_test(terminal_noise_does_not_hide_a_metric),
         rig_test(a_value_that_could_be_misread_is_refused),
         rig_test(a_missing_objective_quotes_the_nearest_line),
-        rig_test(a_point_has_its_timestamp_or_its_arrival_time),
+        rig_test(a_measurement_has_its_timestamp_or_its_arrival_time),
         rig_test(json_numbers_and_strings_count_despite_a_broken_line),
         rig_test(utf16_is_named_as_the_cause),
         rig_test(filters_in_re2_style_work),
@@ -275,7 +275,7 @@ int main(void) {
         rig_test(a_file_emptied_during_a_read_keeps_its_position),
         rig_test(an_earlier_writer_is_not_credited),
         rig_test(a_pipe_does_not_hold_up_the_thread),
-        rig_test(any_split_and_any_restarts_give_the_same_points),
+        rig_test(any_split_and_any_restarts_give_the_same_measurements),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

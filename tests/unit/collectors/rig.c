@@ -48,7 +48,7 @@ int rig_teardown(void **state) {
     stop(rig);
     json_decref(rig->spec);
     json_decref(rig->cursor);
-    buffer_free(&rig->points);
+    buffer_free(&rig->measurements);
     free(rig->log);
     free(rig->source);
     free(rig->problem);
@@ -69,7 +69,7 @@ void rig_follow(Rig *rig, const char *spec) {
     AUTO_FAULTS Faults faults = {0};
     collector_admit(rig->spec, &faults);
     assert_int_equal(faults.errors, 0);
-    buffer_truncate(&rig->points, 0);
+    buffer_truncate(&rig->measurements, 0);
     rig->count = 0;
     rig_restart(rig);
 }
@@ -92,12 +92,13 @@ MetricBatch *rig_next(Rig *rig) {
 // True for the last batch.
 static bool commit_next(Rig *rig) {
     MetricBatch *batch = rig_next(rig);
-    array_each (point, &batch->points) {
-        buffer_add(&rig->points, rig->names[point->metric]);
-        if (point->has_step)
-            buffer_format(&rig->points, "@%lld", (long long)point->step);
-        buffer_format(&rig->points, "=%s ", point->text ? point->text : number_text(point->value).text);
-        rig->last_time = point->time;
+    array_each (measurement, &batch->measurements) {
+        buffer_add(&rig->measurements, rig->names[measurement->metric]);
+        if (measurement->has_step)
+            buffer_format(&rig->measurements, "@%lld", (long long)measurement->step);
+        buffer_format(&rig->measurements, "=%s ",
+                      measurement->text ? measurement->text : number_text(measurement->value).text);
+        rig->last_time = measurement->time;
         rig->count++;
     }
     json_decref(TAKE(rig->cursor));
@@ -122,7 +123,7 @@ const char *rig_finish(Rig *rig) {
     collection_finish(rig->collection, 1);
     while (!commit_next(rig)) {
     }
-    return buffer_text(&rig->points);
+    return buffer_text(&rig->measurements);
 }
 
 void write_bytes(const char *path, const char *mode, const void *bytes, size_t length) {

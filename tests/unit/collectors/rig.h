@@ -14,7 +14,7 @@ typedef struct {
     json_t *spec, *cursor;
     const char *const *names;
     bool remote;
-    Buffer points; // as "loss=0.5 loss@3=0.4 "
+    Buffer measurements; // as "loss=0.5 loss@3=0.4 "
     size_t count;
     Micros last_time;
     char *problem, *hint;
@@ -33,9 +33,9 @@ void rig_follow(Rig *rig, const char *spec);
 void rig_restart(Rig *rig);
 // Waits for the next batch of any attempt.
 MetricBatch *rig_next(Rig *rig);
-// Commits batches until there are `count` points.
+// Commits batches until there are `count` measurements.
 void rig_await(Rig *rig, size_t count);
-// Commits batches up to the last, and returns all the points.
+// Commits batches up to the last, and returns all the measurements.
 const char *rig_finish(Rig *rig);
 
 // `mode` is fopen's. Makes the folder.

@@ -7,8 +7,8 @@
 // How near some output came to being the objective. The nearest is the one that the user is shown.
 typedef enum { HINT_NOTHING, HINT_OUTPUT, HINT_SIMILAR, HINT_NAME, HINT_VALUE } HintRank;
 
-typedef struct Harvest Harvest;
-struct Harvest {
+typedef struct MetricSink MetricSink;
+struct MetricSink {
     char **names; // NULL-terminated, the objective first
     size_t line_limit;
     bool finishing; // the writers are gone
@@ -20,23 +20,23 @@ struct Harvest {
     HintRank hint_rank;
 
     // Ask for a read when the file or folder appears or changes; after a delay.
-    void (*watch)(Harvest *harvest, const char *path);
-    void (*wake)(Harvest *harvest, Micros delay);
+    void (*watch)(MetricSink *sink, const char *path);
+    void (*wake)(MetricSink *sink, Micros delay);
     Transfers *transfers;
 };
 
 // `cursor` may be NULL.
-void harvest_init(Harvest *harvest, const char *const *names, const json_t *cursor);
-void harvest_free(Harvest *harvest);
-// Moves the points into a new batch, whose cursor takes `position`.
-MetricBatch *harvest_take(Harvest *harvest, json_t *position, bool last);
+void sink_init(MetricSink *sink, const char *const *names, const json_t *cursor);
+void sink_free(MetricSink *sink);
+// Moves the measurements into a new batch, whose cursor takes `position`.
+MetricBatch *sink_take(MetricSink *sink, json_t *position, bool last);
 
 // The position of a declared metric, or -1.
-int harvest_find(const Harvest *harvest, const char *name, size_t length);
-// Takes point.text. A time of 0 becomes the time of arrival.
-void harvest_add(Harvest *harvest, MetricPoint point);
+int sink_find(const MetricSink *sink, const char *name, size_t length);
+// Takes measurement.text. A time of 0 becomes the time of arrival.
+void sink_add(MetricSink *sink, Measurement measurement);
 // Something was skipped. The first is kept, and the others are counted.
-PRINTF_LIKE(2) void harvest_problem(Harvest *harvest, const char *format, ...);
+PRINTF_LIKE(2) void sink_problem(MetricSink *sink, const char *format, ...);
 // Why the objective was not read, in case it never is. Replaces a hint that is no nearer.
-PRINTF_LIKE(3) void harvest_hint(Harvest *harvest, HintRank rank, const char *format, ...);
-bool harvest_wants_hint(const Harvest *harvest, HintRank rank);
+PRINTF_LIKE(3) void sink_hint(MetricSink *sink, HintRank rank, const char *format, ...);
+bool sink_wants_hint(const MetricSink *sink, HintRank rank);
