@@ -30,12 +30,15 @@ components:
     timeoutSeconds: {name: timeoutSeconds, in: query, schema: *count, description: Ends a watch.}
     allowWatchBookmarks:
       {name: allowWatchBookmarks, in: query, schema: *flag, description: A watch sends a BOOKMARK every 30 seconds.}
+    wait: {name: wait, in: query, schema: *flag, description: "If false, a watch ends once it has sent the changes so far."}
     dryRun: {name: dryRun, in: query, schema: {type: string, enum: [All]}, description: "Checks, and stores nothing."}
     fieldValidation:
       {name: fieldValidation, in: query, schema: {type: string, enum: [Strict, Warn, Ignore]}, description: What an unknown field costs.}
     follow: {name: follow, in: query, schema: *flag, description: Goes on until the trial or the given attempt ends.}
     tailLines: {name: tailLines, in: query, schema: *count, description: Starts this many lines from the end.}
     limitBytes: {name: limitBytes, in: query, schema: *count, description: Ends after this many bytes.}
+    fromByte: {name: fromByte, in: query, schema: *count, description: Starts at this position in the log.}
+    toByte: {name: toByte, in: query, schema: *count, description: Ends before this position in the log.}
     replica: {name: replica, in: query, schema: *text, description: By default the primary one.}
     attempt: {name: attempt, in: query, schema: *count, description: From 1; by default the latest.}
     maxPoints: {name: maxPoints, in: query, schema: *count, description: Thins each curve to about this many points.}
@@ -316,6 +319,7 @@ components:
       required: [files, truncated]
       properties:
         files: {type: array, items: {type: object, properties: {path: *text, size: *count, time: *text}}}
+        links: {type: array, items: {type: object, properties: {path: *text, target: *text}}}
         truncated: *flag
     Preview:
       type: object

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -40,11 +41,19 @@ int folder_open(const char *root, const char *path, struct stat *status, Error *
     return -1;
 }
 
+typedef ARRAY(json_t *) Entries;
+
 typedef struct {
-    ARRAY(json_t *) files;
+    Entries files, links;
     size_t entries;
     bool truncated;
 } Walk;
+
+static json_t *describe_link(int folder, const char *name, const char *path) {
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(folder, name, target, sizeof target);
+    return json_pack("{so so}", "path", doc_string(path), "target", doc_string_of(target, length > 0 ? length : 0));
+}
 
 static void walk_folder(Walk *walk, int parent, const char *name, const char *prefix, int depth) {
     int opened = openat(parent, name, OPEN_FLAGS | O_DIRECTORY);
@@ -63,6 +72,8 @@ static void walk_folder(Walk *walk, int parent, const char *name, const char *pr
             walk->truncated = true;
         else if (S_ISDIR(status.st_mode))
             walk_folder(walk, opened, entry->d_name, path, depth + 1);
+        else if (S_ISLNK(status.st_mode))
+            array_push(&walk->links, describe_link(opened, entry->d_name, path));
         else if (S_ISREG(status.st_mode))
             array_push(&walk->files,
                        json_pack("{so sI ss}", "path", doc_string(path), "size", (json_int_t)status.st_size, "time",
@@ -75,16 +86,22 @@ static int compare_paths(const void *a, const void *b) {
     return strverscmp(doc_text(*(json_t *const *)a, "path"), doc_text(*(json_t *const *)b, "path"));
 }
 
+// Takes the entries.
+static json_t *sorted_by_path(Entries *entries) {
+    if (entries->count)
+        qsort(entries->items, entries->count, sizeof *entries->items, compare_paths);
+    json_t *sorted = json_array();
+    array_each (entry, entries)
+        json_array_append_new(sorted, *entry);
+    array_free(entries);
+    return sorted;
+}
+
 json_t *folder_list(int folder, const char *prefix) {
     Walk walk = {0};
     walk_folder(&walk, folder, ".", prefix, 0);
-    if (walk.files.count)
-        qsort(walk.files.items, walk.files.count, sizeof *walk.files.items, compare_paths);
-    json_t *files = json_array();
-    array_each (file, &walk.files)
-        json_array_append_new(files, *file);
-    array_free(&walk.files);
-    return json_pack("{so sb}", "files", files, "truncated", walk.truncated);
+    return json_pack("{so so* sb}", "files", sorted_by_path(&walk.files), "links",
+                     walk.links.count ? sorted_by_path(&walk.links) : NULL, "truncated", walk.truncated);
 }
 
 ssize_t folder_read(int file, off_t offset, size_t most, Buffer *out) {

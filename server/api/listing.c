@@ -179,8 +179,9 @@ static bool read_selectors(Listing *listing, const Request *request, Error *erro
 
 static bool read_watch(Listing *listing, const Request *request, Error *error) {
     int64_t seconds = 0;
-    bool streams_list = false;
-    if (!http_has_room_for_stream(request->api->http, error) ||
+    bool streams_list = false, waits = true;
+    if (!query_flag(request, "wait", &waits, error) ||
+        (waits && !http_has_room_for_stream(request->api->http, error)) ||
         !query_count(request, "resourceVersion", INT64_MAX, &listing->query.since, error) ||
         !query_count(request, "timeoutSeconds", LONGEST_WATCH_SECONDS, &seconds, error) ||
         !query_flag(request, "allowWatchBookmarks", &listing->bookmarks, error) ||
@@ -189,6 +190,8 @@ static bool read_watch(Listing *listing, const Request *request, Error *error) {
     listing->query.watch = listing->query.since > 0;
     listing->deadline = seconds ? clock_steady() + seconds * SECOND : INT64_MAX;
     listing->bookmark_due = clock_steady() + BOOKMARK_PAUSE;
+    if (!waits)
+        listing->deadline = listing->bookmark_due = 0;
     // On this refusal client-go lists and then watches.
     return !streams_list || error_invalid(error, "sendInitialEvents", "is not supported; list, then watch");
 }

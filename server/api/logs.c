@@ -20,7 +20,7 @@ typedef struct {
     bool follow, next_attempts;
     int attempt;        // 0 until there is one
     int file;           // -1 until it exists
-    off_t offset, stop; // `stop` is the size when it was opened
+    off_t offset, stop; // `stop` is the size when it was opened, or less if the request says so
     int64_t bytes_left;
 } LogReader;
 
@@ -128,20 +128,26 @@ static HttpNext fill_log(void *source, Buffer *out) {
 
 bool handle_log(Request *request, Error *error) {
     LogReader reader = {request, query_text(request, "replica"), .file = -1, .bytes_left = INT64_MAX};
-    int64_t attempt = 0, lines = -1;
+    int64_t attempt = 0, lines = -1, from = 0, to = INT64_MAX;
     if (!query_flag(request, "follow", &reader.follow, error) ||
         !query_count(request, "attempt", INT_MAX, &attempt, error) ||
         !query_count(request, "tailLines", INT64_MAX, &lines, error) ||
+        !query_count(request, "fromByte", INT64_MAX, &from, error) ||
+        !query_count(request, "toByte", INT64_MAX, &to, error) ||
         !query_count(request, "limitBytes", INT64_MAX, &reader.bytes_left, error))
         return false;
+    if (reader.follow && (from || to < INT64_MAX))
+        return error_set(error, ERROR_MALFORMED, "fromByte and toByte cannot be given with follow");
     reader.attempt = attempt;
     reader.follow &= request->api->controller != NULL;
     reader.next_attempts = reader.follow && !attempt;
     if ((reader.follow && !http_has_room_for_stream(request->api->http, error)) ||
         !look(&reader, &(LogState){0}, error))
         return false;
+    reader.stop = MIN(reader.stop, to);
     if (reader.file >= 0 && lines >= 0)
         reader.offset = start_of_last_lines(&reader, lines);
+    reader.offset = MAX(reader.offset, MIN(from, reader.stop));
     HttpStream stream = {fill_log, free_reader, memory_copy(&reader, sizeof reader)};
     return reply_stream(request, TEXT_TYPE, &(Buffer){0}, stream);
 }

@@ -12,9 +12,9 @@
 #define TRIAL KATIB IN "/trials/{name}"
 
 #define LISTING                                                                                                        \
-    "labelSelector fieldSelector limit continue brief watch resourceVersion timeoutSeconds allowWatchBookmarks"
+    "labelSelector fieldSelector limit continue brief watch resourceVersion timeoutSeconds allowWatchBookmarks wait"
 #define WRITING "dryRun fieldValidation"
-#define LOGGING "follow tailLines limitBytes replica attempt"
+#define LOGGING "follow tailLines limitBytes fromByte toByte replica attempt"
 
 // clang-format off
 #define READS(group, plural, type) \
