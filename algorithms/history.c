@@ -19,8 +19,11 @@ History history_make(const Cube *cube, size_t objective_count, size_t constraint
 }
 
 void history_free(History *history) {
-    array_each (record, &history->trials)
+    array_each (record, &history->trials) {
         free(record->note);
+        curve_free(&record->curve);
+    }
+    array_free(&history->completed);
     array_free(&history->trials);
     array_free(&history->finished);
     array_free(&history->running);
@@ -46,12 +49,13 @@ static void mark_tried(History *history, const double *point) {
             free(TAKE(history->untried));
 }
 
-TrialNumber history_add(History *history, const double *point, bool prior, const void *note, size_t note_size) {
+TrialNumber history_add(History *history, const double *point, bool prior, const double *note, size_t note_count) {
     TrialNumber trial = (TrialNumber)history->trials.count;
     array_push(&history->trials, {.running = true,
                                   .prior = prior,
-                                  .note = note && note_size ? memory_copy(note, note_size) : NULL,
-                                  .note_size = note ? note_size : 0});
+                                  .note = note && note_count ? memory_copy(note, note_count * sizeof *note) : NULL,
+                                  .note_count = note ? note_count : 0,
+                                  .cost = NAN});
     array_push(&history->running_places, history->running.count);
     array_push(&history->running, trial);
 
@@ -71,10 +75,25 @@ TrialNumber history_add(History *history, const double *point, bool prior, const
     return trial;
 }
 
+void history_report(History *history, TrialNumber trial, const Progress *progress) {
+    TrialRecord *record = &history->trials.items[trial];
+    curve_add(&record->curve, progress, history->objective_count, history->constraint_count);
+    record->cost = progress->cost;
+}
+
+void history_restart(History *history, TrialNumber trial) {
+    curve_free(&history->trials.items[trial].curve);
+    history->trials.items[trial].cost = NAN;
+}
+
 void history_finish(History *history, TrialNumber trial, Outcome outcome, const double *losses,
-                    const double *violations) {
-    history->trials.items[trial].running = false;
-    history->trials.items[trial].outcome = outcome;
+                    const double *violations, double cost) {
+    TrialRecord *record = &history->trials.items[trial];
+    record->running = false;
+    record->outcome = outcome;
+    record->cost = cost;
+    if (outcome == OUTCOME_CRASHED || outcome == OUTCOME_ABANDONED)
+        curve_free(&record->curve);
     size_t place = history->running_places.items[trial];
     TrialNumber moved = history->running.items[--history->running.count];
     history->running.items[place] = moved;
@@ -83,15 +102,17 @@ void history_finish(History *history, TrialNumber trial, Outcome outcome, const 
     if (outcome == OUTCOME_ABANDONED)
         return;
     array_push(&history->finished, trial);
-    if (outcome == OUTCOME_CRASHED)
+    double *results = history->rows.items + (history_losses(history, trial) - history->rows.items);
+    for (size_t i = 0; violations && i < history->constraint_count; i++)
+        results[history->objective_count + i] = isnan(violations[i]) ? INFINITY : violations[i];
+    if (outcome == OUTCOME_CRASHED || !losses)
         return;
     for (size_t i = 0; i < history->objective_count; i++)
         if (!isfinite(losses[i]))
             return;
-    double *results = history->rows.items + (history_losses(history, trial) - history->rows.items);
     memcpy(results, losses, history->objective_count * sizeof(double));
-    for (size_t i = 0; i < history->constraint_count; i++)
-        results[history->objective_count + i] = isnan(violations[i]) ? INFINITY : violations[i];
+    if (outcome == OUTCOME_COMPLETE && record->curve.count)
+        array_push(&history->completed, trial);
 }
 
 double history_violation(const History *history, TrialNumber trial) {

@@ -1,25 +1,30 @@
-// The trials of one search. Samplers only read it. Adding a trial may move the arrays, so keep numbers, not pointers.
+// The trials of one search. Samplers and stoppers only read it.
+// Adding a trial may move the arrays, so keep numbers, not pointers.
 #pragma once
 
 #include "algorithms/cube.h"
-#include "algorithms/search.h"
+#include "algorithms/curve.h"
 #include "base/map.h"
 
 typedef struct {
     bool running;
     bool prior;      // from a related problem (warm start): its losses may be shifted or on another scale
     Outcome outcome; // once it is not running
-    void *note;      // what its proposal carried, aligned for any type; NULL for a trial that was not proposed
-    size_t note_size;
+    double *note;    // what its proposal carried; NULL for a trial that was not proposed
+    size_t note_count;
+    Curve curve; // of its latest attempt; empty if the search has no use for reports
+    double cost; // of that attempt so far; NaN if it is not known
 } TrialRecord;
 
 typedef struct {
     const Cube *cube;
     size_t objective_count, constraint_count;
-    ARRAY(TrialRecord) trials;   // by trial number
-    ARRAY(TrialNumber) finished; // in the order of finishing, without the abandoned ones
-    ARRAY(TrialNumber) running;  // in no order, but the same one after a restart
+    ARRAY(TrialRecord) trials;    // by trial number
+    ARRAY(TrialNumber) finished;  // in the order of finishing, without the abandoned ones
+    ARRAY(TrialNumber) running;   // in no order, but the same one after a restart
+    ARRAY(TrialNumber) completed; // of the finished ones, those that ran to their own end and have a curve and losses
     size_t prior_count;
+    double spent; // the cost of all attempts
     // Private.
     ARRAY(double) rows;
     ARRAY(size_t) running_places;
@@ -45,9 +50,13 @@ static inline const double *history_losses(const History *history, TrialNumber t
     return history_unit(history, trial) + history->cube->count;
 }
 
-// Each is met when at most 0, and is +INFINITY if it was not reported.
+// Each is met when at most 0, and is +INFINITY if it was not reported. A bad outcome may have them too.
 static inline const double *history_violations(const History *history, TrialNumber trial) {
     return history_losses(history, trial) + history->objective_count;
+}
+
+static inline const Curve *history_curve(const History *history, TrialNumber trial) {
+    return &history->trials.items[trial].curve;
 }
 
 // False for a bad outcome.
@@ -70,6 +79,8 @@ const double *history_first_untried(const History *history);
 // For search.c. `cube` must outlive the history.
 History history_make(const Cube *cube, size_t objective_count, size_t constraint_count);
 void history_free(History *history);
-TrialNumber history_add(History *history, const double *point, bool prior, const void *note, size_t note_size);
+TrialNumber history_add(History *history, const double *point, bool prior, const double *note, size_t note_count);
+void history_report(History *history, TrialNumber trial, const Progress *progress);
+void history_restart(History *history, TrialNumber trial);
 void history_finish(History *history, TrialNumber trial, Outcome outcome, const double *losses,
-                    const double *violations);
+                    const double *violations, double cost);

@@ -5,14 +5,7 @@
 // to last goes into the proposal's note, and is taken up in `observe`. Keep `observe` cheap, and fit models lazily.
 #pragma once
 
-#include "algorithms/history.h"
-
-typedef enum {
-    SAMPLER_OBJECTIVES = 1 << 0, // can search for several objectives
-    SAMPLER_REPEATS = 1 << 1,    // runs points again on purpose: its proposals are taken as they are
-    SAMPLER_LAYERS = 1 << 2,     // is an architecture search, and is for nothing else
-    SAMPLER_LEARNS = 1 << 3,     // does better than chance on a plain bowl; the conformance suite checks that
-} SamplerCapability;
+#include "algorithms/note.h"
 
 // All of it outlives the sampler.
 typedef struct {
@@ -31,7 +24,7 @@ typedef struct {
     void *(*create)(const SamplerContext *context);
     // Optional. Called after a trial is added, and again after it finishes: its record says which.
     void (*observe)(void *state, const SamplerContext *context, TrialNumber trial);
-    // Fills proposal->point, which is allocated; the rest starts empty, and a note is from the heap. The new trial's
+    // Fills proposal->point, which is allocated; the rest starts empty, and note_new adds a note. The new trial's
     // number is history->trials.count, and `rng` depends on that and the seed alone.
     //
     // Without SAMPLER_REPEATS, this is called only while an untried point remains. If the point has been tried, the

@@ -1,8 +1,9 @@
 // What all samplers share: the history, a random stream per trial, no repeated points, and the end of a finite space.
 #include "algorithms/search.h"
 
+#include "algorithms/forecast.h"
 #include "algorithms/numerics.h"
-#include "algorithms/sampler.h"
+#include "algorithms/stoppers/type.h"
 #include "base/text.h"
 
 enum { NEARBY_TRIES = 96 };
@@ -10,6 +11,7 @@ enum { NEARBY_TRIES = 96 };
 struct Search {
     const SamplerType *type;
     void *state;
+    const StopperType *stopper; // or NULL
     Cube cube;
     History history;
     SamplerContext context;
@@ -37,10 +39,15 @@ void search_check(const SearchProblem *problem, Faults *faults) {
     faults_merge(faults, "", &found);
 }
 
+bool search_wants_reports(const SearchProblem *problem) {
+    return problem->stopper || problem->weighs_cost;
+}
+
 Search *search_new(const SearchProblem *problem) {
     numerics_prepare();
     Search *search = NEW(Search);
     search->type = sampler_find(problem->algorithm);
+    search->stopper = problem->stopper ? stopper_find(problem->stopper) : NULL;
     search->cube = cube_make(problem->space);
     search->history = history_make(&search->cube, problem->objective_count, problem->constraint_count);
     search->context = (SamplerContext){problem, &search->cube, &search->history};
@@ -65,19 +72,52 @@ static TrialNumber observe(Search *search, TrialNumber trial) {
     return trial;
 }
 
-TrialNumber search_add(Search *search, const double *point, const void *note, size_t note_size) {
-    return observe(search, history_add(&search->history, point, false, note, note_size));
+TrialNumber search_add(Search *search, const double *point, const double *note, size_t note_count) {
+    return observe(search, history_add(&search->history, point, false, note, note_count));
 }
 
 TrialNumber search_add_prior(Search *search, const double *point) {
     return observe(search, history_add(&search->history, point, true, NULL, 0));
 }
 
-void search_finish(Search *search, TrialNumber trial, Outcome outcome, const double *losses, const double *violations) {
-    if (!search->history.trials.items[trial].running)
+void search_report(Search *search, TrialNumber trial, const Progress *progress) {
+    if (search->history.trials.items[trial].running)
+        history_report(&search->history, trial, progress);
+}
+
+Verdict search_judge(Search *search, TrialNumber trial) {
+    const Sample *latest = curve_latest(history_curve(&search->history, trial));
+    if (!search->stopper || !latest || !search->history.trials.items[trial].running)
+        return (Verdict){0};
+    Verdict verdict = search->stopper->judge(&search->context, trial);
+    verdict.stopper = search->stopper->name;
+    verdict.step = latest->step;
+    verdict.loss = latest->results[0];
+    return verdict;
+}
+
+void search_restart(Search *search, TrialNumber trial) {
+    if (search->history.trials.items[trial].running)
+        history_restart(&search->history, trial);
+}
+
+void search_finish(Search *search, TrialNumber trial, Outcome outcome, const double *losses, const double *violations,
+                   double cost) {
+    History *history = &search->history;
+    if (!history->trials.items[trial].running)
         return;
-    history_finish(&search->history, trial, outcome, losses, violations);
+    double forecast;
+    // A front compares the losses that were reached.
+    if (outcome == OUTCOME_STOPPED && losses && history->objective_count == 1) {
+        forecast = forecast_loss(search->context.problem, history, trial, losses[0]);
+        losses = &forecast;
+    }
+    history_finish(history, trial, outcome, losses, violations, cost);
     observe(search, trial);
+}
+
+void search_set_spent(Search *search, double spent) {
+    search->history.spent = spent;
 }
 
 static bool has_every_value(const Space *space, const double *point) {

@@ -1,77 +1,58 @@
-// What all stoppers share: a trial is judged by its best loss so far, and a failed trial is no one's peer.
-#include <math.h>
+// A stopper with a history of its own, which judges a trial by its best loss so far.
+#include "algorithms/stopper.h"
 
+#include "algorithms/forecast.h"
 #include "algorithms/stoppers/type.h"
-#include "base/map.h"
-
-typedef struct {
-    int64_t step;
-    double best;
-} Progress;
 
 struct Stopper {
-    const StopperType *type;
-    void *state;
-    Map progress; // by trial number
+    SearchProblem problem;
+    Space space;
+    Cube cube;
+    History history;
 };
-
-void stopper_check(const char *algorithm, const Settings *settings, Faults *faults) {
-    const StopperType *type = stopper_find(algorithm);
-    if (type)
-        settings_check(settings, type->settings, NULL, algorithm, "earlyStopping.algorithmSettings", faults);
-    else
-        faults_error(faults, "earlyStopping.algorithmName", "there is no early-stopping algorithm %s", algorithm);
-}
 
 Stopper *stopper_new(const char *algorithm, const Settings *settings) {
     Stopper *stopper = NEW(Stopper);
-    stopper->type = stopper_find(algorithm);
-    stopper->state = stopper->type->create(settings);
+    stopper->problem = (SearchProblem){.stopper = algorithm, .stopper_settings = *settings};
+    stopper->cube = cube_make(&stopper->space);
+    stopper->history = history_make(&stopper->cube, 1, 0);
     return stopper;
 }
 
 void stopper_free(Stopper *stopper) {
     if (!stopper)
         return;
-    map_each (entry, &stopper->progress) {
-        free(entry->value);
-    }
-    map_free(&stopper->progress);
-    stopper->type->destroy(stopper->state);
+    history_free(&stopper->history);
+    cube_free(&stopper->cube);
     free(stopper);
 }
 
+static const Sample *latest(const Stopper *stopper, TrialNumber trial) {
+    return (size_t)trial < stopper->history.trials.count ? curve_latest(history_curve(&stopper->history, trial)) : NULL;
+}
+
 Verdict stopper_report(Stopper *stopper, TrialNumber trial, int64_t step, double loss) {
-    Progress *progress = map_get(&stopper->progress, ID_KEY(trial));
-    if (!progress) {
-        progress = memory_copy(&(Progress){step, INFINITY}, sizeof *progress);
-        map_put(&stopper->progress, ID_KEY(trial), progress);
-    }
-    if (step > progress->step)
-        progress->step = step;
-    if (isfinite(loss) && loss < progress->best)
-        progress->best = loss;
-    Verdict verdict = stopper->type->report(stopper->state, trial, progress->step, progress->best);
-    verdict.loss = isfinite(progress->best) ? progress->best : loss;
+    while (stopper->history.trials.count <= (size_t)trial)
+        history_add(&stopper->history, NULL, false, NULL, 0);
+    const Sample *last = latest(stopper, trial);
+    double best = fmin(isfinite(loss) ? loss : NAN, last ? last->results[0] : NAN);
+    history_report(&stopper->history, trial, &(Progress){step, &best});
+    SamplerContext context = {&stopper->problem, &stopper->cube, &stopper->history};
+    Verdict verdict = stopper_find(stopper->problem.stopper)->judge(&context, trial);
+    verdict.loss = isfinite(best) ? best : loss;
     return verdict;
 }
 
 double stopper_forecast(const Stopper *stopper, TrialNumber trial, double loss) {
-    if (!isfinite(loss) || !stopper->type->forecast || !map_get(&stopper->progress, ID_KEY(trial)))
-        return loss;
-    double forecast = stopper->type->forecast(stopper->state, trial);
-    return isfinite(forecast) ? fmin(loss, forecast) : loss;
+    return latest(stopper, trial) ? forecast_loss(&stopper->problem, &stopper->history, trial, loss) : loss;
 }
 
 void stopper_finish(Stopper *stopper, TrialNumber trial, Outcome outcome) {
-    if (outcome == OUTCOME_CRASHED || outcome == OUTCOME_ABANDONED)
-        stopper_forget(stopper, trial);
-    else if (outcome == OUTCOME_COMPLETE && stopper->type->complete && map_get(&stopper->progress, ID_KEY(trial)))
-        stopper->type->complete(stopper->state, trial);
+    if (latest(stopper, trial) && stopper->history.trials.items[trial].running)
+        history_finish(&stopper->history, trial, outcome, latest(stopper, trial)->results, NULL, NAN);
 }
 
 void stopper_forget(Stopper *stopper, TrialNumber trial) {
-    AUTO_FREE Progress *progress = map_remove(&stopper->progress, ID_KEY(trial));
-    if (progress)
-        stopper->type->forget(stopper->state, trial);
+    if (latest(stopper, trial))
+        history_restart(&stopper->history, trial);
 }

@@ -4,18 +4,7 @@
 
 #include "algorithms/search.h"
 
-typedef struct {
-    bool stop;
-    double loss, threshold; // what was compared
-    const char *rule;       // static, names the threshold: "the median of the other trials"
-} Verdict;
-
 typedef struct Stopper Stopper;
-
-// The registered stoppers, NULL-terminated.
-const char *const *stopper_algorithms(void);
-// Fields are relative to the Experiment's spec: `earlyStopping.algorithmSettings[0].value`.
-void stopper_check(const char *algorithm, const Settings *settings, Faults *faults);
 
 // The arguments have passed stopper_check.
 Stopper *stopper_new(const char *algorithm, const Settings *settings);

@@ -37,19 +37,14 @@ static const double SURVEY_SHARE = 0.6;
 static const double SURVEY_STALENESS = 2;
 static const double QUIET = 0.003; // noise with less variance, as a share of the losses', is negligible
 
-// Kept with each trial whose proposal refitted the global model, since each fit starts from the one before.
-typedef struct {
-    uint32_t results, fits;
-    float shapes[];
-} Note;
-
-enum { PROBE_NOTE_SIZE = 1 }; // a survey's probe is known by a note of this size
+// The note of each trial whose proposal refitted the global model, since each fit starts from the one before.
+enum { NOTED_RESULTS, NOTED_FITS, NOTED_SHAPES };
 
 typedef struct {
     bool automatic;
     size_t initial_count;
     GoalKind goal;
-    TrialNumber noted; // the latest trial with a Note
+    TrialNumber noted; // the latest trial with the note of a fit
     ARRAY(TrialNumber) probes;
     size_t finished_priors;
     Sobol *sobol; // made when first needed, like the guide
@@ -63,8 +58,8 @@ typedef struct {
     Rng *rng;
     Standings standings;
     Encoder encoder;
-    const Note *note; // NULL before the first fit
-    double *shapes;   // of the global model
+    const double *note; // NULL before the first fit
+    double *shapes;     // of the global model
     size_t shapes_size;
 } Turn;
 
@@ -101,9 +96,9 @@ static void destroy(void *argument) {
 static void observe(void *argument, const SamplerContext *context, TrialNumber trial) {
     State *state = argument;
     const TrialRecord *record = &context->history->trials.items[trial];
-    if (record->running && record->note_size == PROBE_NOTE_SIZE)
+    if (record->running && note_read(context->history, trial, NOTE_PROBE, 0))
         array_push(&state->probes, trial);
-    else if (record->running && record->note)
+    else if (record->running && record->note && record->note[0] == NOTE_FIT)
         state->noted = trial;
     if (record->prior && !record->running)
         state->finished_priors++;
@@ -136,28 +131,25 @@ static void read_note(Turn *turn) {
     turn->shapes_size = model_shapes_size(turn->history, &turn->encoder);
     if (turn->state->noted == NO_TRIAL)
         return;
-    const TrialRecord *record = &turn->history->trials.items[turn->state->noted];
-    if (record->note_size != sizeof(Note) + turn->shapes_size * sizeof(float))
-        return;
-    turn->note = record->note;
-    for (size_t i = 0; i < turn->shapes_size; i++)
-        turn->shapes[i] = turn->note->shapes[i];
+    turn->note = note_read(turn->history, turn->state->noted, NOTE_FIT, NOTED_SHAPES + turn->shapes_size);
+    for (size_t i = 0; turn->note && i < turn->shapes_size; i++)
+        turn->shapes[i] = turn->note[NOTED_SHAPES + i] == NOTE_BLANK ? NAN : turn->note[NOTED_SHAPES + i];
 }
 
 static void write_note(const Turn *turn, Proposal *proposal) {
-    proposal->note_size = sizeof(Note) + turn->shapes_size * sizeof(float);
-    Note *note = proposal->note = memory_new(1, proposal->note_size);
-    *note = (Note){(uint32_t)turn->standings.count, turn->note ? turn->note->fits + 1 : 1};
+    double *note = note_new(proposal, NOTE_FIT, NOTED_SHAPES + turn->shapes_size);
+    note[NOTED_RESULTS] = (double)turn->standings.count;
+    note[NOTED_FITS] = turn->note ? turn->note[NOTED_FITS] + 1 : 1;
     for (size_t i = 0; i < turn->shapes_size; i++)
-        note->shapes[i] = (float)turn->shapes[i];
+        note[NOTED_SHAPES + i] = isfinite((float)turn->shapes[i]) ? (float)turn->shapes[i] : NOTE_BLANK;
 }
 
 static FitEffort effort_due(const Turn *turn, const Model *model) {
     if (!turn->note)
         return FIT_ONWARD;
-    if ((double)turn->standings.count - turn->note->results < REFIT_GROWTH * (double)model->count)
+    if ((double)turn->standings.count - turn->note[NOTED_RESULTS] < REFIT_GROWTH * (double)model->count)
         return FIT_NONE;
-    return turn->note->fits % THOROUGH_EVERY == 0 ? FIT_THOROUGH : FIT_ONWARD;
+    return fmod(turn->note[NOTED_FITS], THOROUGH_EVERY) == 0 ? FIT_THOROUGH : FIT_ONWARD;
 }
 
 static bool has_fine_axis(const Cube *cube) {
@@ -205,7 +197,7 @@ static bool choose_probe(const Turn *turn, double staleness, Proposal *proposal)
         return false;
     survey_choose(turn->history, &turn->standings, turn->state->probes.items, turn->state->probes.count, turn->rng,
                   proposal->point);
-    proposal->note = memory_new(1, proposal->note_size = PROBE_NOTE_SIZE);
+    note_new(proposal, NOTE_PROBE, 0);
     return true;
 }
 

@@ -9,13 +9,9 @@
 #include "algorithms/samplers/strategy.h"
 #include "base/text.h"
 
-enum { NOTE_TAG = 0x414d43, DRAWS = 32, MOST_DOUBLINGS = 6, FOUNDERS = 10 };
+enum { DRAWS = 32, MOST_DOUBLINGS = 6, FOUNDERS = 10 };
 
-// The tag tells these notes from those of a sampler that shares the history.
-typedef struct {
-    uint32_t tag, run;
-    double drawn[]; // the Gaussian's point, before it was rounded
-} Note;
+enum { NOTED_RUN, NOTED_POSITION }; // in a note
 
 typedef struct {
     size_t dimensions, *ordered; // the axes that the Gaussian covers
@@ -140,21 +136,18 @@ static void found(Cmaes *cmaes, const SamplerContext *context) {
         favour(cmaes, context->history, best[rank], 0.2);
 }
 
-static const Note *note_of(const Cmaes *cmaes, const History *history, TrialNumber trial) {
-    const TrialRecord *record = &history->trials.items[trial];
-    const Note *note = record->note;
-    return record->note_size == sizeof(Note) + cmaes->dimensions * sizeof(double) && note->tag == NOTE_TAG ? note
-                                                                                                           : NULL;
+static const double *note_of(const Cmaes *cmaes, const History *history, TrialNumber trial) {
+    return note_read(history, trial, NOTE_DRAW, NOTED_POSITION + cmaes->dimensions);
 }
 
 // Rounding would hide small moves from the update, so the drawn position is used wherever it led to the trial's value.
 static void read_position(const Cmaes *cmaes, const History *history, TrialNumber trial, double *position) {
-    const Note *note = note_of(cmaes, history, trial);
+    const double *note = note_of(cmaes, history, trial);
     for (size_t i = 0; i < cmaes->dimensions; i++) {
         size_t axis = cmaes->ordered[i];
         double value = history_point(history, trial)[axis];
-        if (note && (isnan(value) || axis_decode(&history->cube->axes[axis], note->drawn[i]) == value))
-            position[i] = note->drawn[i];
+        if (note && (isnan(value) || axis_decode(&history->cube->axes[axis], note[NOTED_POSITION + i]) == value))
+            position[i] = note[NOTED_POSITION + i];
         else
             position[i] = isnan(value) ? cmaes->strategy.mean[i] : history_unit(history, trial)[axis];
     }
@@ -216,7 +209,7 @@ static void evolve(Cmaes *cmaes, const SamplerContext *context) {
 
 static void absorb(Cmaes *cmaes, const SamplerContext *context, TrialNumber trial) {
     const History *history = context->history;
-    const Note *note = note_of(cmaes, history, trial);
+    const double *note = note_of(cmaes, history, trial);
     bool prior = history->trials.items[trial].prior, record = !prior && takes_lead(history, trial, &cmaes->record);
     if (!cmaes->founded && !note) {
         elite_add(prior ? &cmaes->prior_founders : &cmaes->own_founders, history, trial);
@@ -225,7 +218,7 @@ static void absorb(Cmaes *cmaes, const SamplerContext *context, TrialNumber tria
     if (!cmaes->founded)
         found(cmaes, context);
     cmaes->founded = true;
-    if (record || (note && note->run == cmaes->run))
+    if (record || (note && note[NOTED_RUN] == cmaes->run))
         array_push(&cmaes->generation, trial);
     if (cmaes->generation.count == cmaes->strategy.population)
         evolve(cmaes, context);
@@ -255,17 +248,16 @@ static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *r
     if (!cmaes->founded)
         found(cmaes, context);
 
-    proposal->note_size = sizeof(Note) + cmaes->dimensions * sizeof(double);
-    Note *note = proposal->note = memory_new(1, proposal->note_size);
-    *note = (Note){NOTE_TAG, cmaes->run};
+    double *note = note_new(proposal, NOTE_DRAW, NOTED_POSITION + cmaes->dimensions);
+    note[NOTED_RUN] = cmaes->run;
     // Successive trials step in opposite directions, so one of each pair goes downhill.
     Rng pair = rng_stream(~context->problem->seed, history->trials.count / 2);
     double sign = history->trials.count % 2 ? -1 : 1;
     for (int attempt = 0; attempt == 0 || (attempt < DRAWS && history_has_point(history, proposal->point)); attempt++) {
         for (size_t i = 0; i < cmaes->dimensions; i++)
-            note->drawn[i] = attempt == 0 ? sign * rng_normal(&pair) : rng_normal(rng);
+            note[NOTED_POSITION + i] = attempt == 0 ? sign * rng_normal(&pair) : rng_normal(rng);
         double margin = (0.4 + 0.1 * attempt) / context->cube->count;
-        draw(cmaes, context->cube, margin, rng, note->drawn, proposal->point);
+        draw(cmaes, context->cube, margin, rng, note + NOTED_POSITION, proposal->point);
     }
     if (cmaes->broke)
         proposal->fallback = "the covariance matrix broke down, so CMA-ES restarted";

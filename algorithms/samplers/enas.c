@@ -128,7 +128,7 @@ static const SettingRule rules[] = {
 
 const SamplerType enas_sampler = {
     .name = "enas",
-    .capabilities = SAMPLER_LAYERS,
+    .capabilities = SAMPLER_LAYERS | SAMPLER_CHOOSES_LAYERS,
     .settings = rules,
     .create = create,
     .suggest = suggest,

@@ -115,12 +115,13 @@ static void seat_retry(Hyperband *band, const History *history, TrialNumber tria
 static void observe(void *state, const SamplerContext *context, TrialNumber trial) {
     Hyperband *band = state;
     const TrialRecord *record = &context->history->trials.items[trial];
+    int64_t number = note_index(context->history, trial, NOTE_BRACKET, band->last + 1);
     if (!record->running) {
         Bracket *bracket = map_remove(&band->seats, ID_KEY(trial));
         if (bracket && --bracket->unfinished == 0 && bracket->members.count == bracket->size)
             promote(band, bracket, context->history);
-    } else if (record->note) {
-        Bracket *bracket = &band->brackets[*(const uint32_t *)record->note];
+    } else if (number >= 0) {
+        Bracket *bracket = &band->brackets[number];
         array_push(&bracket->members, trial);
         seat(band, bracket, trial);
     } else if (!record->prior) {
@@ -142,7 +143,7 @@ static void fill(const Hyperband *band, uint32_t number, const History *history,
         if (bracket->rung > 0 || !history_has_point(history, proposal->point))
             break;
     }
-    proposal->note = memory_copy(&number, proposal->note_size = sizeof number);
+    *note_new(proposal, NOTE_BRACKET, 1) = number;
     proposal->parent_label = "trimpot/parent";
     proposal->labels[0].name = "trimpot/bracket";
     snprintf(proposal->labels[0].value, sizeof proposal->labels[0].value, "%zu", band->last - number);
@@ -184,7 +185,7 @@ static const SettingRule rules[] = {
 
 const SamplerType hyperband_sampler = {
     .name = "hyperband",
-    .capabilities = SAMPLER_OBJECTIVES | SAMPLER_REPEATS,
+    .capabilities = SAMPLER_OBJECTIVES | SAMPLER_REPEATS | SAMPLER_PARENTS | SAMPLER_FIXED_PLAN | SAMPLER_SETS_RESOURCE,
     .settings = rules,
     .check = check,
     .create = create,

@@ -60,9 +60,10 @@ static void end_generation(Pbt *pbt, const History *history) {
 static void observe(void *state, const SamplerContext *context, TrialNumber trial) {
     Pbt *pbt = state;
     const TrialRecord *record = &context->history->trials.items[trial];
-    if (!record->note)
+    int64_t noted = note_index(context->history, trial, NOTE_MEMBER, pbt->size);
+    if (noted < 0)
         return;
-    size_t number = *(const uint32_t *)record->note;
+    size_t number = (size_t)noted;
     Member *member = &pbt->members[number];
     if (record->running) {
         *member = (Member){trial, member->runs + 1};
@@ -124,7 +125,7 @@ static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *r
         cube_sample(context->cube, rng, proposal->point);
     if (member->runs > 0)
         memcpy(proposal->point, history_point(context->history, member->trial), context->cube->count * sizeof(double));
-    proposal->note = memory_copy(&number, proposal->note_size = sizeof number);
+    *note_new(proposal, NOTE_MEMBER, 1) = number;
     proposal->parent_label = "pbt.suggestion.katib.kubeflow.org/parent";
     proposal->labels[0].name = "pbt.suggestion.katib.kubeflow.org/generation";
     snprintf(proposal->labels[0].value, sizeof proposal->labels[0].value, "%zu", pbt->generation);
@@ -148,7 +149,8 @@ static const SettingRule rules[] = {
 
 const SamplerType pbt_sampler = {
     .name = "pbt",
-    .capabilities = SAMPLER_OBJECTIVES | SAMPLER_REPEATS,
+    .capabilities =
+        SAMPLER_OBJECTIVES | SAMPLER_REPEATS | SAMPLER_PARENTS | SAMPLER_FIXED_PLAN | SAMPLER_CHECKPOINT_FOLDER,
     .settings = rules,
     .create = create,
     .observe = observe,

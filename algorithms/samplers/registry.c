@@ -52,3 +52,8 @@ const SamplerType *sampler_find(const char *name) {
     int index = text_index(name, search_algorithms());
     return index < 0 ? NULL : sampler_types[index];
 }
+
+unsigned search_capabilities(const char *algorithm) {
+    const SamplerType *type = algorithm ? sampler_find(algorithm) : NULL;
+    return type ? type->capabilities : 0;
+}

@@ -14,7 +14,7 @@ static void *create(const SamplerContext *context) {
 static void observe(void *argument, const SamplerContext *context, TrialNumber trial) {
     State *state = argument;
     const TrialRecord *record = &context->history->trials.items[trial];
-    if (record->running && record->note)
+    if (record->running && note_read(context->history, trial, NOTE_SEQUENCE, 0))
         state->used++;
 }
 
@@ -24,8 +24,7 @@ static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng
         state->sequence = sobol_new(context->cube->count, context->problem->seed);
     sobol_point(state->sequence, state->used, proposal->point);
     cube_decode(context->cube, proposal->point, proposal->point);
-    proposal->note = NEW(char);
-    proposal->note_size = 1;
+    note_new(proposal, NOTE_SEQUENCE, 0);
     return PROPOSAL_READY;
 }
 

@@ -1,122 +1,34 @@
 // Asynchronous successive halving. Rung k stands at step min_resource × reduction_factor^k. A trial that reaches a rung
-// goes on only if its best loss is within the best 1/reduction_factor of those that have reached it so far.
-#include <gsl/gsl_statistics_double.h>
-#include <math.h>
-
-#include "algorithms/ranking.h"
+// goes on only if it is within the best 1/reduction_factor of those that have reached it so far.
+#include "algorithms/stoppers/peers.h"
 #include "algorithms/stoppers/type.h"
-#include "base/map.h"
 
-enum {
-    RUNGS = 64,     // the factor is at least 2, so no step lies beyond them
-    FINISHERS = 25, // the newest completed trials, on which forecasts rest
-};
+enum { SPAN = 4 * PEER_SPAN }; // rungs are few, so each can afford more peers
 
-// The share of its lag at a rung that a trial is expected never to make up.
-static const double LASTING_LAG = 0.3;
-
-typedef struct {
-    int rung;
-    double loss;
-} Arrival;
-
-typedef struct {
-    ARRAY(Arrival) arrivals;
-    double best;
-} Climb;
-
-typedef struct {
-    double min_resource, factor;
-    Ranking rungs[RUNGS];
-    Map climbs; // by trial number
-    TrialNumber finishers[FINISHERS];
-    size_t finisher_count;
-} Asha;
-
-static void *create(const Settings *settings) {
-    Asha *asha = NEW(Asha);
-    asha->min_resource = settings_number(settings, "min_resource", 1);
-    asha->factor = settings_number(settings, "reduction_factor", 3);
-    return asha;
-}
-
-// The highest rung at or below the step, or -1.
-static int rung_at(const Asha *asha, int64_t step) {
-    int rung = -1;
-    double height = asha->min_resource;
-    for (; height <= step; rung++)
-        height *= asha->factor;
+// The step of the highest rung at or below `step`, or 0.
+static double rung_below(double min_resource, double factor, int64_t step) {
+    double rung = 0, height = min_resource;
+    while (height <= (double)step) {
+        rung = height;
+        height *= factor;
+    }
     return rung;
-}
-
-static int highest_rung(const Climb *climb) {
-    return climb->arrivals.count ? climb->arrivals.items[climb->arrivals.count - 1].rung : -1;
 }
 
 // A report that passes several rungs is judged once, at the highest: trials that report every 1,000 steps would
 // otherwise be culled several times over on the same evidence.
-static Verdict report(void *state, TrialNumber trial, int64_t step, double best) {
-    Asha *asha = state;
-    Climb *climb = map_get(&asha->climbs, ID_KEY(trial));
-    if (!climb)
-        map_put(&asha->climbs, ID_KEY(trial), climb = NEW(Climb));
-    climb->best = best;
-    int rung = rung_at(asha, step);
-    if (rung <= highest_rung(climb))
+static Verdict judge(const SamplerContext *context, TrialNumber trial) {
+    const Settings *settings = &context->problem->stopper_settings;
+    const Curve *curve = history_curve(context->history, trial);
+    double factor = settings_number(settings, "reduction_factor", 3);
+    double rung = rung_below(settings_number(settings, "min_resource", 1), factor, curve_latest(curve)->step);
+    if (rung == 0 || (curve->steps > 1 && (double)curve->previous_step >= rung))
         return (Verdict){0};
-    array_push(&climb->arrivals, (Arrival){rung, best});
-    Ranking *ranking = &asha->rungs[rung];
-    ranking_add(ranking, (Ranked){best, trial});
-    size_t places = fmax(1, ranking_count(ranking) / asha->factor);
-    double threshold = ranking_at(ranking, places - 1).value;
-    return (Verdict){.stop = best > threshold, .threshold = threshold, .rule = "the cut-off of its rung"};
-}
-
-static void complete(void *state, TrialNumber trial) {
-    Asha *asha = state;
-    asha->finishers[asha->finisher_count++ % FINISHERS] = trial;
-}
-
-// Compares the trial with where the completed ones stood at its last rung, and where they ended.
-static double forecast(const void *state, TrialNumber trial) {
-    const Asha *asha = state;
-    const Climb *own = map_get(&asha->climbs, ID_KEY(trial));
-    double at_rung[FINISHERS], at_end[FINISHERS];
-    size_t count = 0;
-    for (size_t i = 0; i < asha->finisher_count && i < FINISHERS; i++) {
-        const Climb *climb = map_get(&asha->climbs, ID_KEY(asha->finishers[i]));
-        if (!climb)
-            continue;
-        array_each (arrival, &climb->arrivals)
-            if (arrival->rung == highest_rung(own) && isfinite(arrival->loss)) {
-                at_rung[count] = arrival->loss;
-                at_end[count++] = climb->best;
-            }
-    }
-    if (count == 0)
-        return NAN;
-    return gsl_stats_median(at_end, 1, count) + LASTING_LAG * fmax(0, own->best - gsl_stats_median(at_rung, 1, count));
-}
-
-static void forget(void *state, TrialNumber trial) {
-    Asha *asha = state;
-    AUTO_FREE Climb *climb = map_remove(&asha->climbs, ID_KEY(trial));
-    array_each (arrival, &climb->arrivals) {
-        ranking_remove(&asha->rungs[arrival->rung], (Ranked){arrival->loss, trial});
-    }
-    array_free(&climb->arrivals);
-}
-
-static void destroy(void *state) {
-    Asha *asha = state;
-    map_each (entry, &asha->climbs) {
-        AUTO_FREE Climb *climb = entry->value;
-        array_free(&climb->arrivals);
-    }
-    map_free(&asha->climbs);
-    for (int rung = 0; rung < RUNGS; rung++)
-        ranking_free(&asha->rungs[rung]);
-    free(asha);
+    AUTO_PEERS Peers peers = peers_gather(context->history, trial, (int64_t)fmin(ceil(rung), 0x1p62), false, SPAN);
+    if (peers.count == 0)
+        return (Verdict){0};
+    size_t places = (size_t)fmax(1, (double)(peers.count + 1) / factor);
+    return peers_verdict(&peers, peers.losses[places - 1], "the cut-off of its rung");
 }
 
 static const SettingRule rules[] = {
@@ -125,4 +37,4 @@ static const SettingRule rules[] = {
     {0},
 };
 
-const StopperType asha_stopper = {"asha", rules, create, report, complete, forget, destroy, forecast};
+const StopperType asha_stopper = {"asha", rules, judge};

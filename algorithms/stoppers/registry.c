@@ -29,3 +29,11 @@ const StopperType *stopper_find(const char *name) {
     int index = text_index(name, stopper_algorithms());
     return index < 0 ? NULL : types[index];
 }
+
+void stopper_check(const char *algorithm, const Settings *settings, Faults *faults) {
+    const StopperType *type = stopper_find(algorithm);
+    if (type)
+        settings_check(settings, type->settings, NULL, algorithm, "earlyStopping.algorithmSettings", faults);
+    else
+        faults_error(faults, "earlyStopping.algorithmName", "there is no early-stopping algorithm %s", algorithm);
+}

@@ -1,5 +1,6 @@
 #include "server/controller/sampling.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/log.h"
@@ -38,7 +39,7 @@ static void see_results(Sampling *sampling, Rows *results, int64_t up_to) {
     while (sampling->results < up_to && rows_next(results, &row)) {
         const double *losses = row.losses.data;
         const double *violations = losses ? losses + sampling->spec->problem.objective_count : NULL;
-        search_finish(sampling->search, row.number, row.outcome, losses, violations);
+        search_finish(sampling->search, row.number, row.outcome, losses, violations, NAN);
         sampling->results++;
     }
 }
@@ -54,10 +55,16 @@ static bool catch_up(Sampling *sampling) {
     AUTO_TRIAL TrialRow row = {0};
     for (; sampling->numbered < sampling->numbered_to_see && rows_next(&trials, &row); sampling->numbered++) {
         see_results(sampling, &results, row.results_before);
+        size_t count = row.note.size / sizeof(double);
+        const double *note = row.note.data;
+        AUTO_FREE double *upgraded = NULL;
+        if (row.note.size &&
+            (row.note.size % sizeof(double) || !(note[0] >= 1 && note[0] == floor(note[0]) && note[0] < 100)))
+            note = upgraded = search_upgrade_note(&sampling->spec->problem, note, row.note.size, &count);
         if (row.origin == ORIGIN_WARM_START)
             search_add_prior(sampling->search, row.point.data);
         else
-            search_add(sampling->search, row.point.data, row.note.data, row.note.size);
+            search_add(sampling->search, row.point.data, note, count);
     }
     see_results(sampling, &results, sampling->results_to_see);
     rows_close(&trials);
@@ -82,7 +89,7 @@ static void create_from(Experiment *experiment, const Proposal *proposal, const 
         json_object_set_new(labels, proposal->parent_label, json_string(parent.name));
     text_assign(&experiment->progress.fallback, proposal->fallback);
     TrialSeed seed = {.point = proposal->point,
-                      .note = {proposal->note, proposal->note_size},
+                      .note = {proposal->note, proposal->note_count * sizeof(double)},
                       .labels = json_object_size(labels) ? labels : NULL,
                       .parent = parent.name ? parent.id : 0,
                       .results_before = experiment->sampling->results};
@@ -141,7 +148,7 @@ static void propose(void *argument) {
         Proposal proposal = {0};
         if ((sampling->status = search_propose(sampling->search, &proposal)) != PROPOSAL_READY)
             break;
-        search_add(sampling->search, proposal.point, proposal.note, proposal.note_size);
+        search_add(sampling->search, proposal.point, proposal.note, proposal.note_count);
         sampling->numbered++;
         array_push(&sampling->proposals, proposal);
     }

@@ -25,7 +25,7 @@ static json_t *with_numeric_resource(json_t *parameters, const SearchProblem *pr
     const char *most = settings_text(&problem->settings, "r_l");
     json_t *result = json_copy(parameters), *parameter;
     double amount;
-    if (!text_equal(problem->algorithm, "hyperband") || !most || !number_parse(most, &amount))
+    if (!(search_capabilities(problem->algorithm) & SAMPLER_SETS_RESOURCE) || !most || !number_parse(most, &amount))
         return result;
     size_t i;
     json_array_foreach (parameters, i, parameter)
@@ -53,6 +53,12 @@ static void load_search(ExperimentSpec *spec, const json_t *written, uint64_t se
     }
     spec->stopper = doc_text(written, "earlyStopping.algorithmName");
     spec->stopper_settings = load_settings(doc_get(written, "earlyStopping.algorithmSettings"));
+    problem->stopper = spec->stopper;
+    problem->stopper_settings = spec->stopper_settings;
+    problem->ranks_by_latest = spec->strategies[spec->objectives[0].metric] == STRATEGY_LATEST;
+    problem->weighs_cost = false;
+    problem->max_cost = INFINITY;
+    problem->parallel_trials = spec->parallel_trials > 0 ? (size_t)spec->parallel_trials : 1;
 }
 
 ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error) {

@@ -18,8 +18,8 @@ static void run_trial(Search *search, const Proposal *proposal, size_t parameter
     double loss = 0;
     for (size_t i = 0; i < parameters; i++)
         loss += pow(proposal->point[i] - 0.3, 2);
-    TrialNumber trial = search_add(search, proposal->point, proposal->note, proposal->note_size);
-    search_finish(search, trial, OUTCOME_COMPLETE, &loss, NULL);
+    TrialNumber trial = search_add(search, proposal->point, proposal->note, proposal->note_count);
+    search_finish(search, trial, OUTCOME_COMPLETE, &loss, NULL, 1);
 }
 
 static double time_rounds(const SearchProblem *problem, int64_t trials, int64_t rounds) {

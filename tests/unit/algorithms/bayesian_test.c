@@ -176,7 +176,7 @@ static void a_survey_goes_on_after_a_restart_as_it_would_have(void **state) {
     }
     size_t probes = 0;
     for (TrialNumber trial = 210; trial < 220; trial++) {
-        probes += studies[0]->trials.items[trial].note_size == 1;
+        probes += studies[0]->trials.items[trial].note_count == 1;
         assert_memory_equal(study_point(studies[0], trial), study_point(studies[1], trial), 4 * sizeof(double));
     }
     assert_true(probes > 0);

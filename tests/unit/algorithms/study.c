@@ -12,7 +12,8 @@ static const Setting required_settings[] = {
 
 Study *study_new(const char *algorithm, uint64_t seed) {
     Study *study = NEW(Study);
-    study->problem = (SearchProblem){algorithm, .space = &study->space, .objective_count = 1, .seed = seed};
+    study->problem = (SearchProblem){algorithm,    .space = &study->space, .objective_count = 1,
+                                     .seed = seed, .max_cost = INFINITY,   .parallel_trials = 1};
     return study;
 }
 
@@ -84,11 +85,11 @@ static void apply(Study *study, const StudyEvent *event) {
     const Proposal *trial = &study->trials.items[event->trial];
     if (event->finishes)
         search_finish(study->search, event->trial, event->outcome, event->results,
-                      event->results + study->problem.objective_count);
+                      event->results + study->problem.objective_count, NAN);
     else if (study->priors.items[event->trial])
         assert_int_equal(search_add_prior(study->search, trial->point), event->trial);
     else
-        assert_int_equal(search_add(study->search, trial->point, trial->note, trial->note_size), event->trial);
+        assert_int_equal(search_add(study->search, trial->point, trial->note, trial->note_count), event->trial);
 }
 
 void study_restart(Study *study) {

@@ -16,7 +16,7 @@ static double rippled_bowl(const double *point) {
 
 static TrialNumber run_trial(History *history, const double *point) {
     TrialNumber trial = history_add(history, point, false, NULL, 0);
-    history_finish(history, trial, OUTCOME_COMPLETE, (double[]){rippled_bowl(point)}, NULL);
+    history_finish(history, trial, OUTCOME_COMPLETE, (double[]){rippled_bowl(point)}, NULL, NAN);
     return trial;
 }
 

@@ -35,7 +35,7 @@ static void every_proposed_point_reads_back(void **state) {
     for (int i = 0; i < 500; i++) {
         Proposal proposal;
         assert_int_equal(search_propose(search, &proposal), PROPOSAL_READY);
-        search_add(search, proposal.point, proposal.note, proposal.note_size);
+        search_add(search, proposal.point, proposal.note, proposal.note_count);
         json_auto_t *parameters = point_parameters(spec, proposal.point);
         double point[5];
         Error error;
