@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -10,7 +11,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +29,26 @@ static int open_input(const Command *command) {
     return -1;
 }
 
+// Since glibc 2.34. The wheel also runs on older ones, where it is NULL.
+// NOLINTNEXTLINE(readability-redundant-declaration)
+__attribute__((weak)) int posix_spawn_file_actions_addclosefrom_np(posix_spawn_file_actions_t *, int);
+
+static void close_other_descriptors(posix_spawn_file_actions_t *actions) {
+    if (posix_spawn_file_actions_addclosefrom_np) {
+        posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
+        return;
+    }
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor > STDERR_FILENO)
+            posix_spawn_file_actions_addclose(actions, descriptor);
+    }
+    closedir(listing);
+}
+
 static int spawn(const Command *command, const int standard[3], pid_t *pid) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -37,9 +57,7 @@ static int spawn(const Command *command, const int standard[3], pid_t *pid) {
             posix_spawn_file_actions_adddup2(&actions, standard[i], i);
         else
             posix_spawn_file_actions_addopen(&actions, i, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-    if (command->folder)
-        posix_spawn_file_actions_addchdir_np(&actions, command->folder);
+    close_other_descriptors(&actions);
 
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -70,7 +88,7 @@ pid_t process_start(const Command *command, int output, int errors, Error *error
 
 // Reads until the process has exited and the pipes are empty; a daemon that it left may hold them open for ever.
 static bool capture(const Command *command, pid_t pid, const int pipes[2], Buffer *buffers[2], Error *error) {
-    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    AUTO_CLOSE int process = process_watch(pid);
     if (process < 0)
         return error_errno(error, "cannot watch %s", command->argv[0]);
     struct pollfd waits[] = {{pipes[0], POLLIN}, {pipes[1], POLLIN}, {process, POLLIN}};

@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -37,7 +36,8 @@ typedef struct {
     Local *local;
     const Run *run;
     pid_t child; // a shim that we started and have not reaped, or 0
-    int shim;    // a pidfd, or -1
+    int shim;    // from process_watch, or -1
+    pid_t shim_pid;
     LoopTimer *timer;
     bool stopping;
     Micros grace; // negative for the job's own
@@ -100,10 +100,10 @@ static void fail_to_start(Attempt *attempt, const Error *error) {
 
 // This ends a shim that has not yet blocked the signal, which by then has claimed nothing and started nothing.
 static void signal_stop(const Attempt *attempt) {
-    siginfo_t request = {.si_signo = attempt->grace == 0 ? SIGNAL_STOP_NOW : SIGNAL_STOP, .si_code = SI_QUEUE};
-    request.si_value.sival_int = attempt->grace < 0 ? INT_MAX : (int)MIN(attempt->grace / MILLISECOND, INT_MAX);
+    int milliseconds = attempt->grace < 0 ? INT_MAX : (int)MIN(attempt->grace / MILLISECOND, INT_MAX);
     if (attempt->stopping && attempt->shim >= 0)
-        syscall(SYS_pidfd_send_signal, attempt->shim, request.si_signo, &request, 0);
+        process_signal(attempt->shim, attempt->shim_pid, attempt->grace == 0 ? SIGNAL_STOP_NOW : SIGNAL_STOP,
+                       milliseconds);
 }
 
 static void on_shim_exit(void *argument, int descriptor, uint32_t events) {
@@ -127,7 +127,7 @@ static void on_shim_exit(void *argument, int descriptor, uint32_t events) {
 static void watch(Attempt *attempt, pid_t pid) {
     Error error;
     Record again = {.shim = pid};
-    attempt->shim = (int)syscall(SYS_pidfd_open, pid, 0);
+    attempt->shim = process_watch(attempt->shim_pid = pid);
     // Only the lock proves that the pid of an adopted shim had not been reused by the time that we opened it.
     if (attempt->shim >= 0 && (attempt->child || record_read(attempt->run->attempt_folder, &again, &error)) &&
         again.shim == pid && loop_watch(attempt->local->loop, attempt->shim, EPOLLIN, on_shim_exit, attempt, &error)) {

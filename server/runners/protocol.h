@@ -11,8 +11,10 @@
 
 // Stops the attempt. If it is sent by sigqueue, its value is the longest grace, in milliseconds.
 #define SIGNAL_STOP SIGUSR1
+#define SIGNAL_STOP_NAME "USR1"
 // Stops it with no grace.
 #define SIGNAL_STOP_NOW SIGUSR2
+#define SIGNAL_STOP_NOW_NAME "USR2"
 
 // Stands in a launch for what only the shim knows: the opening, a LateValue, a replica's position and the closing.
 // UTF-8 forbids the bytes, so no user's text holds them.

@@ -14,7 +14,6 @@
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -172,7 +171,7 @@ static bool start_sbatch(Slurm *slurm, const Run *run, const Texts *argv, Error 
                        .input_length = script.length};
     if ((slurm->sbatch = process_start(&command, reply, reply, error)) < 0)
         return false;
-    slurm->sbatch_watch = (int)syscall(SYS_pidfd_open, slurm->sbatch, 0);
+    slurm->sbatch_watch = process_watch(slurm->sbatch);
     if (loop_watch(slurm->loop, slurm->sbatch_watch, EPOLLIN, on_sbatch_exit, slurm, error))
         return true;
     file_close_indirect(&slurm->sbatch_watch);
@@ -275,7 +274,7 @@ static Cancel cancel_due(const Attempt *attempt) {
 
 static void send_cancels(Slurm *slurm) {
     const char *signals[] = {
-        [CANCEL_GENTLY] = sigabbrev_np(SIGNAL_STOP), [CANCEL_NOW] = sigabbrev_np(SIGNAL_STOP_NOW), [CANCEL_JOB] = NULL};
+        [CANCEL_GENTLY] = SIGNAL_STOP_NAME, [CANCEL_NOW] = SIGNAL_STOP_NOW_NAME, [CANCEL_JOB] = NULL};
     for (Cancel cancel = CANCEL_GENTLY; cancel <= CANCEL_JOB; cancel++) {
         AUTO_TEXTS Texts ids = {0};
         map_each (entry, &slurm->attempts) {
