@@ -68,9 +68,9 @@ static void place(Cube *cube, size_t parameter, bool *placed, size_t *count) {
     if (placed[parameter])
         return;
     placed[parameter] = true;
-    if (cube->space->parameters[parameter].when_count > 0) {
+    for (size_t i = 0; i < cube->space->parameters[parameter].when_count; i++) {
         cube->conditional = true;
-        place(cube, cube->space->parameters[parameter].parent, placed, count);
+        place(cube, cube->space->parameters[parameter].when[i].parent, placed, count);
     }
     cube->order[(*count)++] = parameter;
 }
@@ -147,10 +147,9 @@ double axis_decode(const Axis *axis, double position) {
     return clamp(value, parameter->min, parameter->max);
 }
 
-// The parent's value in `point` must be settled: NaN if it is inactive.
+// The parents' values in `point` must be settled: NaN if they are inactive.
 static bool is_active(const Cube *cube, const double *point, size_t index) {
-    const Parameter *parameter = cube->axes[index].parameter;
-    return parameter->when_count == 0 || parameter_applies(parameter, point[parameter->parent]);
+    return !parameter_unmet_condition(cube->axes[index].parameter, point);
 }
 
 void cube_encode(const Cube *cube, const double *point, double *unit) {

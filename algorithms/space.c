@@ -1,7 +1,8 @@
 #include "algorithms/space.h"
 
 #include <math.h>
-#include <stdlib.h>
+
+#include "base/memory.h"
 
 enum { EXACT_POWERS_OF_TEN = 22 };
 
@@ -13,25 +14,46 @@ void space_free(Space *space) {
         free(parameter->choices);
         free(parameter->choice_values);
         map_free(&parameter->positions);
-        free(parameter->when_values);
+        for (size_t condition = 0; condition < parameter->when_count; condition++)
+            free(parameter->when[condition].values);
+        free(parameter->when);
         free(parameter->name);
     }
     free(space->parameters);
     *space = (Space){0};
 }
 
-bool parameter_applies(const Parameter *parameter, double parent_value) {
-    for (size_t i = 0; i < parameter->when_count; i++)
-        if (parameter->when_values[i] == parent_value)
+static bool holds(const ParentCondition *condition, const double *point) {
+    for (size_t i = 0; i < condition->value_count; i++)
+        if (condition->values[i] == point[condition->parent])
             return true;
     return false;
 }
 
-bool space_is_active(const Space *space, const double *point, size_t parameter) {
-    for (const Parameter *at = &space->parameters[parameter]; at->when_count > 0; at = &space->parameters[at->parent])
-        if (!parameter_applies(at, point[at->parent]))
+const ParentCondition *parameter_unmet_condition(const Parameter *parameter, const double *point) {
+    for (size_t i = 0; i < parameter->when_count; i++)
+        if (!holds(&parameter->when[i], point))
+            return &parameter->when[i];
+    return NULL;
+}
+
+// Several ways can lead to one ancestor, which is `visited` once.
+static bool is_active(const Space *space, const double *point, size_t index, bool *visited) {
+    const Parameter *parameter = &space->parameters[index];
+    if (visited[index])
+        return true;
+    visited[index] = true;
+    for (size_t i = 0; i < parameter->when_count; i++)
+        if (!holds(&parameter->when[i], point) || !is_active(space, point, parameter->when[i].parent, visited))
             return false;
     return true;
+}
+
+bool space_is_active(const Space *space, const double *point, size_t parameter) {
+    if (!space->parameters[parameter].when_count)
+        return true;
+    AUTO_FREE bool *visited = NEW_ARRAY(bool, space->count);
+    return is_active(space, point, parameter, visited);
 }
 
 double parameter_step_value(const Parameter *parameter, double steps) {

@@ -18,6 +18,12 @@ typedef enum {
     DISTRIBUTION_LOG_NORMAL,
 } Distribution;
 
+// Holds while `parent` is active and has one of the values. The parent may be declared later; there are no cycles.
+typedef struct {
+    size_t parent, value_count;
+    double *values;
+} ParentCondition;
+
 typedef struct {
     char *name;
     ParameterType type;
@@ -28,10 +34,8 @@ typedef struct {
     char **choices;        // as spelled, in declared order
     double *choice_values; // for a discrete list that is all numbers, in declared order; otherwise NULL
     Map positions;         // for whoever reads values from text: spelling → its element of `choices`
-    // With when_count > 0, active only while `parent` is active and has one of `when_values`. The parent may be
-    // declared later; there are no cycles.
-    size_t parent, when_count;
-    double *when_values;
+    ParentCondition *when; // it is active only while all of these hold
+    size_t when_count;
 } Parameter;
 
 typedef struct {
@@ -48,5 +52,5 @@ double parameter_snap(const Parameter *parameter, double value);
 // For an int or a double with a step: how many values it has, and the one that is `steps` above min.
 double parameter_step_count(const Parameter *parameter);
 double parameter_step_value(const Parameter *parameter, double steps);
-// Whether the conditional `parameter` applies when its parent has `parent_value`.
-bool parameter_applies(const Parameter *parameter, double parent_value);
+// The first condition of `parameter` that does not hold in `point`, whose inactive parents are NaN; NULL if all hold.
+const ParentCondition *parameter_unmet_condition(const Parameter *parameter, const double *point);

@@ -179,6 +179,8 @@ static json_t *read_map(const Field *field, const json_t *value, const char *pat
 // NULL if it adds an error about this very value.
 static json_t *read_value(const Field *field, Slot slot, const char *path, const SchemaReader *reader) {
     const json_t *value = slot_value(slot);
+    if (field->or_list && json_is_array(value))
+        return read_list(&(Field){.item = ITEM(FIELD_OBJECT, .members = field->members)}, value, path, reader);
     switch (field->type) {
     case FIELD_TEXT:
         return read_text(field, slot, path, reader);
@@ -238,6 +240,11 @@ static void describe_members(json_t *schema, const Field *members, bool as_writt
 }
 
 json_t *schema_describe(const Field *field, bool as_written) {
+    if (field->or_list) {
+        json_auto_t *one = schema_describe(ITEM(FIELD_OBJECT, .members = field->members), as_written);
+        return json_pack("{s:s*, s:[O, {s:s, s:O}]}", "description", field->description, "oneOf", one, "type", "array",
+                         "items", one);
+    }
     json_t *schema =
         json_pack("{s:s*, s:o*}", "description", field->description, "type", describe_type(field, as_written));
     if (field->members)

@@ -25,6 +25,7 @@ struct Field { // NOLINT(clang-analyzer-optin.performance.Padding): tables give 
     const Field *members; // ends with {0}
     const Field *item;
     bool required;                            // text or a list must then not be empty either
+    bool or_list;                             // for an object: a list of such objects will do too
     bool ignored;                             // accepted, and left out of the result
     const char *otherwise;                    // the default, as JSON
     const char *const *choices;               // for text, NULL-terminated

@@ -65,8 +65,9 @@ static void check(const SearchProblem *problem, Faults *faults) {
         faults_error(faults, field, "the resource %s must be an int or a double", name);
     for (size_t i = 0; i < problem->space->count; i++) {
         const Parameter *parameter = &problem->space->parameters[i];
-        if (parameter->when_count > 0 && (i == index || parameter->parent == index))
-            faults_error(faults, field, "the resource %s cannot have a condition, or be part of one", name);
+        for (size_t condition = 0; condition < parameter->when_count; condition++)
+            if (i == index || parameter->when[condition].parent == index)
+                faults_error(faults, field, "the resource %s cannot have a condition, or be part of one", name);
     }
 }
 

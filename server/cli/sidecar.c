@@ -84,11 +84,16 @@ static bool save(Sidecar *sidecar, json_t *state, Error *error) {
 
 static bool save_batch(Sidecar *sidecar, const MetricBatch *batch, Error *error) {
     json_t *reports = json_array();
-    array_each (point, &batch->measurements)
-        json_array_append_new(reports,
-                              json_pack("{s{so} so*}", "metrics", sidecar->names[point->metric],
-                                        point->text ? json_string(point->text) : doc_number(point->value), "step",
-                                        point->has_step && point->step >= 0 ? json_integer(point->step) : NULL));
+    json_t *report = NULL;
+    array_each (measurement, &batch->measurements) {
+        if (!measurement->same_report) {
+            bool has_step = measurement->has_step && measurement->step >= 0;
+            report = json_pack("{s{} so*}", "metrics", "step", has_step ? json_integer(measurement->step) : NULL);
+            json_array_append_new(reports, report);
+        }
+        json_object_set_new(doc_get(report, "metrics"), sidecar->names[measurement->metric],
+                            measurement->text ? json_string(measurement->text) : doc_number(measurement->value));
+    }
     return save(sidecar,
                 json_pack("{sO* so so}", "cursor", batch->cursor, "key",
                           json_sprintf("sidecar-%lld", (long long)clock_now()), "reports", reports),

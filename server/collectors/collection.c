@@ -40,7 +40,7 @@ typedef struct {
     Subscriber subscriber;
     LoopTimer *wake_timer, *trim_timer;
     Micros wake_time;
-    bool in_flight, told_problem;
+    bool in_flight, told_problem, abandoned;
     size_t measurements_in_flight;
     int64_t sent_offset, committed_offset; // in the primary log, if the reader reads it
 } Attempt;
@@ -120,7 +120,9 @@ static void step(Attempt *attempt) {
         loop_set_timer(collection->loop, &attempt->trim_timer, TRIM_INTERVAL, trim, attempt);
 
     bool more = attempt->reader && attempt->type->read(attempt->reader, sink);
-    bool last = sink->finishing && !more;
+    if (more && attempt->abandoned)
+        sink_problem(sink, "the trial was ended before all of its output had been read; the rest is only in its files");
+    bool last = sink->finishing && (!more || attempt->abandoned);
     json_auto_t *position = attempt->reader ? attempt->type->position(attempt->reader) : NULL;
     int64_t offset = reads_log(attempt) ? tail_from_json(position).offset : 0;
     int64_t most_uncommitted = MIN(collection->config->limits.log_bytes / 2, MOST_UNCOMMITTED_BYTES);
@@ -174,6 +176,11 @@ static void finish(Attempt *attempt) {
     enqueue(attempt);
 }
 
+static void abandon(Attempt *attempt) {
+    attempt->sink.finishing = attempt->abandoned = true;
+    step(attempt);
+}
+
 static void carry_out(void *argument) {
     AUTO_FREE Order *order = argument;
     Attempt *attempt = map_get(&order->collection->attempts, ID_KEY(order->id));
@@ -197,6 +204,10 @@ void collection_finish(Collection *collection, int64_t id) {
     post_order((Order){collection, id, finish});
 }
 
+void collection_abandon(Collection *collection, int64_t id) {
+    post_order((Order){collection, id, abandon});
+}
+
 static void add_attempt(void *argument) {
     Attempt *attempt = argument, *earlier = map_get(&attempt->collection->attempts, ID_KEY(attempt->id));
     if (earlier)
@@ -218,6 +229,7 @@ void collection_follow(Collection *collection, const CollectionRequest *request)
                          .subscriber = {enqueue, attempt}};
     sink_init(&attempt->sink, request->names, request->cursor);
     attempt->sink.line_limit = collection->config->limits.log_line_bytes;
+    attempt->sink.step_metric = request->step_metric;
     attempt->sink.watch = watch;
     attempt->sink.wake = wake;
     if (attempt->type && attempt->type->open)

@@ -11,6 +11,9 @@ typedef struct {
     size_t metric; // position in CollectionRequest.names
     double value;  // NaN for text
     char *text;    // a value that is not a number, such as a DARTS genotype, as valid UTF-8; otherwise NULL
+    // It is of the same report as the one before it: one line, row or scrape. A report has each metric once, and is
+    // never split between batches.
+    bool same_report;
     bool has_step;
     int64_t step;
     Micros time; // the source's, else the time of arrival
@@ -41,7 +44,8 @@ typedef struct {
     const char *source_path;
     // What source_path held when the attempt was committed, from collector_mark; later the last committed cursor.
     const json_t *cursor;
-    bool remote; // written by another machine, so inotify sees nothing
+    bool remote;        // written by another machine, so inotify sees nothing
+    size_t step_metric; // position in `names` of the metric that goes first in its report; 0 for none
 } CollectionRequest;
 
 typedef struct Collection Collection;
@@ -58,9 +62,12 @@ void collection_follow(Collection *collection, const CollectionRequest *request)
 void collection_acknowledge(Collection *collection, int64_t id);
 // The writers are gone: reads the rest, an unfinished last line too, and ends with a batch marked `last`.
 void collection_finish(Collection *collection, int64_t id);
+// The same, but the last batch comes at once, even before the latest is acknowledged. If that leaves output unread,
+// its `problem` says so. Nothing happens if the last batch was delivered already.
+void collection_abandon(Collection *collection, int64_t id);
 
 // The cursor for an attempt that is about to start, so that it is not credited with what earlier writers left at
-// `source_path`. The caller owns it; NULL if there is nothing. Quick, and on the caller's thread.
+// `source_path`. The caller owns it; NULL if there is nothing. It reads files, on the caller's thread.
 json_t *collector_mark(const json_t *collector, const char *source_path);
 // Checks a spec.metricsCollectorSpec of the right shape, and fills in its defaults. Fields are relative to it.
 void collector_admit(json_t *collector, Faults *faults);

@@ -171,7 +171,10 @@ static size_t read_records(Visit *visit, EventFile *file, const Chunk *chunk, si
         file->tail.skipping = damage != NULL;
         if (!damage)
             event_each_summary(payload, read_summary, visit);
+        sink_end_report(visit->sink);
         at += damage ? 1 : size;
+        if (sink_is_full(visit->sink))
+            break;
     }
     return at;
 }
@@ -210,7 +213,7 @@ static bool read_events(void *state, MetricSink *sink) {
     map_each (entry, &reader->files) {
         EventFile *file = entry->value;
         while (file->pending) {
-            if (used >= STEP_BYTES / 2)
+            if (used >= STEP_BYTES / 2 || (used && sink_is_full(sink)))
                 return reader->in_pass = true;
             used += read_file(reader, file, sink);
         }

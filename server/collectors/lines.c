@@ -115,12 +115,13 @@ static size_t read_chunk(LineReader *reader, MetricSink *sink, const Chunk *chun
             const char *text = buffer_text(&line);
             if (text[strspn(text, " \t")]) {
                 read_line(reader, sink, text);
+                sink_end_report(sink);
                 if (!sink->has_objective)
                     consider_line(&miss, sink, text);
             }
         }
         at = MIN(stop + 1, end);
-        if (reader->filters && clock_steady() > deadline)
+        if (sink_is_full(sink) || (reader->filters && clock_steady() > deadline))
             break;
     }
     if (miss.rank)

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+enum { BATCH_MEASUREMENTS = 2000 };
+
 static void free_measurements(MetricBatch *batch) {
     array_each (measurement, &batch->measurements)
         free(measurement->text);
@@ -42,9 +44,11 @@ void sink_free(MetricSink *sink) {
 }
 
 MetricBatch *sink_take(MetricSink *sink, json_t *position, bool last) {
+    sink_end_report(sink);
     MetricBatch *batch = NEW(MetricBatch);
     *batch = sink->found;
     sink->found = (MetricBatch){0};
+    sink->report_start = 0;
     batch->last = last;
     if (position)
         batch->cursor = json_pack("{so sb ss* sI}", "position", position, "hasObjective", sink->has_objective,
@@ -68,7 +72,31 @@ void sink_add(MetricSink *sink, Measurement measurement) {
     if (!measurement.time)
         measurement.time = sink->now;
     sink->has_objective |= measurement.metric == 0;
+    for (size_t i = sink->report_start; i < sink->found.measurements.count; i++)
+        if (sink->found.measurements.items[i].metric == measurement.metric) {
+            sink_end_report(sink);
+            break;
+        }
     array_push(&sink->found.measurements, measurement);
+}
+
+void sink_end_report(MetricSink *sink) {
+    size_t first = sink->report_start, end = sink->found.measurements.count;
+    Measurement *all = sink->found.measurements.items;
+    for (size_t i = first + 1; sink->step_metric && i < end; i++) {
+        if (all[i].metric != sink->step_metric)
+            continue;
+        Measurement step = all[i];
+        memmove(&all[first + 1], &all[first], (i - first) * sizeof step);
+        all[first] = step;
+    }
+    for (size_t i = first + 1; i < end; i++)
+        all[i].same_report = true;
+    sink->report_start = end;
+}
+
+bool sink_is_full(const MetricSink *sink) {
+    return sink->found.measurements.count >= BATCH_MEASUREMENTS;
 }
 
 // Messages quote the trial's output, which may be any bytes.

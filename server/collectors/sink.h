@@ -9,11 +9,13 @@ typedef enum { HINT_NOTHING, HINT_OUTPUT, HINT_SIMILAR, HINT_NAME, HINT_VALUE } 
 
 typedef struct MetricSink MetricSink;
 struct MetricSink {
-    char **names; // NULL-terminated, the objective first
+    char **names;       // NULL-terminated, the objective first
+    size_t step_metric; // as in CollectionRequest
     size_t line_limit;
     bool finishing; // the writers are gone
     Micros now;     // the time of arrival
     MetricBatch found;
+    size_t report_start; // in `found`
     bool has_objective;
     char *problem, *hint;
     int64_t problems;
@@ -35,6 +37,10 @@ MetricBatch *sink_take(MetricSink *sink, json_t *position, bool last);
 int sink_find(const MetricSink *sink, const char *name, size_t length);
 // Takes measurement.text. A time of 0 becomes the time of arrival.
 void sink_add(MetricSink *sink, Measurement measurement);
+// What is added next belongs to a new report, as does a metric that the present one has already.
+void sink_end_report(MetricSink *sink);
+// Whether a reader should end its step, so that a batch stays quick to commit.
+bool sink_is_full(const MetricSink *sink);
 // Something was skipped. The first is kept, and the others are counted.
 PRINTF_LIKE(2) void sink_problem(MetricSink *sink, const char *format, ...);
 // Why the objective was not read, in case it never is. Replaces a hint that is no nearer.

@@ -156,7 +156,7 @@ static void check_spec(Check *check, json_t *spec) {
         faults_error(&check->rules, "spec.parallelTrialCount", "is more than the limit of %zu",
                      limits->parallel_trials);
     if (doc_get(spec, "objective"))
-        objective_check(doc_get(spec, "objective"), &check->rules);
+        objective_check(check->manifest, &check->rules);
     if (check_has_shape(check, "spec.metricsCollectorSpec"))
         collector_admit(doc_get(spec, "metricsCollectorSpec"), &collector);
     faults_merge(&check->rules, "spec.metricsCollectorSpec", &collector);

@@ -5,6 +5,10 @@
 #include "base/text.h"
 #include "server/spec/schema.h"
 
+// Katib's clients expect every metric's strategy in the stored spec, where one that was filled in looks like one that
+// was chosen. This annotation lists, as JSON, the metrics that rank nothing and whose strategy was filled in.
+#define DEFAULTED_ANNOTATION "trimpot/default-strategies"
+
 // An entry of any of the objective's lists is a name, or has one. NULL for a faulty entry.
 static const char *entry_name(const json_t *entry) {
     return json_is_string(entry) ? json_string_value(entry) : doc_text(entry, "name");
@@ -18,7 +22,7 @@ static void set_strategy(json_t *strategies, const char *name, Strategy strategy
     json_object_set_new(strategies, name, json_integer(strategy));
 }
 
-// {name: Strategy} of the declared metrics, in order.
+// {name: its default Strategy} of the declared metrics, in order.
 static json_t *declared_metrics(const json_t *objective) {
     json_t *strategies = json_object(), *entry;
     const char *main_name = doc_text(objective, "objectiveMetricName");
@@ -34,10 +38,42 @@ static json_t *declared_metrics(const json_t *objective) {
     json_array_foreach (doc_get(objective, "additionalObjectives"), i, entry)
         set_strategy(strategies, entry_name(entry), best_of(entry));
     set_strategy(strategies, main_name, best_of(objective));
+    const char *step_name = doc_text(objective, "stepMetricName");
+    if (step_name && *step_name && !json_object_get(strategies, step_name))
+        set_strategy(strategies, step_name, STRATEGY_LATEST);
+    return strategies;
+}
+
+// {name: Strategy} of the entries of metricStrategies.
+static json_t *listed_strategies(const json_t *objective) {
+    json_t *strategies = json_object(), *entry;
+    size_t i;
     json_array_foreach (doc_get(objective, "metricStrategies"), i, entry)
-        if (json_object_get(strategies, entry_name(entry)) && doc_text(entry, "value"))
+        if (doc_text(entry, "value"))
             set_strategy(strategies, entry_name(entry), text_index(doc_text(entry, "value"), strategy_names));
     return strategies;
+}
+
+// The names of the objectives and constraints, as keys.
+static json_t *ranking_metrics(const json_t *objective) {
+    json_t *names = json_object(), *entry;
+    size_t i;
+    json_object_set(names, doc_text(objective, "objectiveMetricName"), json_true());
+    for (const char *const *list = CHOICES("additionalObjectives", "constraints"); *list; list++)
+        json_array_foreach (doc_get(objective, *list), i, entry)
+            json_object_set(names, entry_name(entry), json_true());
+    return names;
+}
+
+// The names in the manifest's annotation, as keys.
+static json_t *defaulted_metrics(const json_t *manifest) {
+    const char *text = doc_text(manifest, "metadata.annotations." DEFAULTED_ANNOTATION);
+    json_auto_t *list = text ? json_loads(text, 0, NULL) : NULL;
+    json_t *names = json_object(), *entry;
+    size_t i;
+    json_array_foreach (list, i, entry)
+        json_object_set(names, json_string_value(entry), json_true());
+    return names;
 }
 
 // Returns the list's names, as keys. `taken` may be NULL.
@@ -71,6 +107,30 @@ static void check_constraints(const json_t *constraints, Faults *faults) {
     }
 }
 
+// The annotation of a manifest that was read from the service still holds for the entries that are unchanged. A list
+// without the objective was written by the user, and a patch has left the annotation beside it.
+static void note_defaults(json_t *manifest, const json_t *objective) {
+    json_auto_t *declared = declared_metrics(objective), *listed = listed_strategies(objective);
+    json_auto_t *ranking = ranking_metrics(objective), *before = defaulted_metrics(manifest), *names = json_array();
+    bool read_back = json_object_get(listed, doc_text(objective, "objectiveMetricName"));
+    const char *name;
+    json_t *strategy;
+    json_object_foreach (declared, name, strategy) {
+        const json_t *given = json_object_get(listed, name);
+        if (!json_object_get(ranking, name) &&
+            (!given || (read_back && json_object_get(before, name) && json_equal(given, strategy))))
+            json_array_append_new(names, json_string(name));
+    }
+    json_t *annotations = doc_ensure_object(manifest, "metadata.annotations");
+    AUTO_FREE char *text = doc_to_json(names);
+    if (json_array_size(names))
+        json_object_set_new(annotations, DEFAULTED_ANNOTATION, json_string(text));
+    else
+        json_object_del(annotations, DEFAULTED_ANNOTATION);
+    if (!json_object_size(annotations))
+        json_object_del(doc_get(manifest, "metadata"), "annotations");
+}
+
 static void complete_strategies(json_t *objective, Faults *faults) {
     json_auto_t *given = check_names(objective, "metricStrategies", NULL, faults);
     json_auto_t *declared = declared_metrics(objective);
@@ -83,6 +143,10 @@ static void complete_strategies(json_t *objective, Faults *faults) {
         if (entry_name(entry) && !json_object_get(declared, entry_name(entry)))
             faults_warning(faults, field, "\"%.100s\" is not collected; add it to additionalMetricNames",
                            entry_name(entry));
+        AUTO_FREE char *value_field = text_format("spec.objective.metricStrategies[%zu].value", i);
+        if (text_equal(doc_text(entry, "value"), strategy_names[STRATEGY_AT_BEST]) &&
+            text_equal(entry_name(entry), doc_text(objective, "objectiveMetricName")))
+            faults_error(faults, value_field, "atBest follows the objective, which itself takes min, max or latest");
     }
     const char *name;
     json_object_foreach (declared, name, entry)
@@ -91,12 +155,17 @@ static void complete_strategies(json_t *objective, Faults *faults) {
                 list, json_pack("{s:s, s:s}", "name", name, "value", strategy_names[json_integer_value(entry)]));
 }
 
-void objective_check(json_t *objective, Faults *faults) {
+void objective_check(json_t *manifest, Faults *faults) {
+    json_t *objective = doc_get(manifest, "spec.objective");
     const char *main_name = doc_text(objective, "objectiveMetricName");
     json_decref(check_names(objective, "additionalMetricNames", main_name, faults));
     json_decref(check_names(objective, "additionalObjectives", main_name, faults));
     json_decref(check_names(objective, "constraints", NULL, faults));
     check_constraints(doc_get(objective, "constraints"), faults);
+    if (main_name && text_equal(doc_text(objective, "stepMetricName"), main_name))
+        faults_error(faults, "spec.objective.stepMetricName", "\"%.100s\" is already the objectiveMetricName",
+                     main_name);
+    note_defaults(manifest, objective);
     complete_strategies(objective, faults);
 }
 
@@ -105,17 +174,28 @@ static double number_or(const json_t *object, const char *key, double otherwise)
     return json_is_number(value) ? json_number_value(value) : otherwise;
 }
 
-void objective_load(ExperimentSpec *spec, const json_t *objective) {
+static void load_metrics(ExperimentSpec *spec, const json_t *objective) {
+    json_auto_t *listed = listed_strategies(objective), *defaulted = defaulted_metrics(spec->manifest);
     spec->metrics = declared_metrics(objective);
+    json_object_update_existing(spec->metrics, listed);
     spec->metric_names = NEW_ARRAY(const char *, json_object_size(spec->metrics) + 1);
     spec->strategies = NEW_ARRAY(Strategy, json_object_size(spec->metrics));
+    spec->shown_strategies = NEW_ARRAY(Strategy, json_object_size(spec->metrics));
     const char *name;
     json_t *entry;
     json_object_foreach (spec->metrics, name, entry) {
-        spec->metric_names[spec->metric_count] = name;
-        spec->strategies[spec->metric_count] = (Strategy)json_integer_value(entry);
-        json_integer_set(entry, (json_int_t)spec->metric_count++);
+        size_t i = spec->metric_count++;
+        spec->metric_names[i] = name;
+        spec->strategies[i] = (Strategy)json_integer_value(entry);
+        spec->shown_strategies[i] = json_object_get(defaulted, name) ? STRATEGY_AT_BEST : spec->strategies[i];
+        json_integer_set(entry, (json_int_t)i);
     }
+    spec->step_metric = json_integer_value(json_object_get(spec->metrics, doc_text(objective, "stepMetricName")));
+}
+
+void objective_load(ExperimentSpec *spec, const json_t *objective) {
+    load_metrics(spec, objective);
+    json_t *entry;
     const json_t *others = doc_get(objective, "additionalObjectives"), *bounds = doc_get(objective, "constraints");
     spec->problem.objective_count = 1 + json_array_size(others);
     spec->objectives = NEW_ARRAY(Objective, spec->problem.objective_count);

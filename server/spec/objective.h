@@ -3,7 +3,7 @@
 
 #include "server/spec/spec.h"
 
-// For an objective that has its schema's shape. Gives each metric a strategy. Fields are the Experiment's.
-void objective_check(json_t *objective, Faults *faults);
+// For an Experiment whose objective has its schema's shape. Gives each metric a strategy. Fields are the Experiment's.
+void objective_check(json_t *manifest, Faults *faults);
 // Fills the spec's metrics, objectives, constraints and goal. What is missing or faulty is passed over.
 void objective_load(ExperimentSpec *spec, const json_t *objective);

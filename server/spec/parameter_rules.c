@@ -50,6 +50,12 @@ static void check_range(const json_t *space, const char *type, Faults *faults) {
         faults_error(faults, "feasibleSpace.step", "must be positive, not %s", doc_text(space, "step"));
     else if (fmax(fabs(min), fabs(max)) / step > largest_exact_integer)
         faults_error(faults, "feasibleSpace.step", "is too small to tell values of this range apart; leave it out");
+    if (max > min && step > 0 && parameter_step_count(&(Parameter){.min = min, .max = max, .step = step}) == 1)
+        faults_warning(faults, "feasibleSpace.step", "leaves only the value %s, since a step is added to min%s",
+                       doc_text(space, "min"),
+                       distribution && text_starts_with(distribution, "log")
+                           ? ", also on a log scale; for multiples, list them in a discrete parameter"
+                           : "");
     if (min <= 0 && distribution && text_starts_with(distribution, "log"))
         faults_error(faults, "feasibleSpace.min", "must be positive for the distribution %s, not %s", distribution,
                      doc_text(space, "min"));
@@ -120,28 +126,30 @@ static json_t *stand_in(const char *name) {
                      "max", "2", "faulty", true);
 }
 
-static bool is_own_ancestor(const json_t *parameters, const json_t *positions, size_t start) {
-    size_t at = start;
-    for (size_t steps = json_array_size(parameters); steps; steps--) {
-        const char *parent = doc_text(json_array_get(parameters, at), "when.parameter");
-        const json_t *position = json_object_get(positions, parent);
-        if (!position)
-            return false;
-        if ((at = json_integer_value(position)) == start)
+// Whether the parameter `name` is `wanted`, or depends on it.
+static bool leads_to(const json_t *parameters, const json_t *positions, const char *name, size_t wanted,
+                     bool *visited) {
+    const json_t *position = json_object_get(positions, name);
+    size_t at = json_integer_value(position), i;
+    if (!position || visited[at])
+        return false;
+    visited[at] = true;
+    json_auto_t *conditions = parameter_conditions(json_array_get(parameters, at));
+    json_t *when;
+    json_array_foreach (conditions, i, when)
+        if (at != wanted && leads_to(parameters, positions, doc_text(when, "parameter"), wanted, visited))
             return true;
-    }
-    return false;
+    return at == wanted;
 }
 
 static void check_condition_values(const Parameter *parent, const json_t *values, Faults *faults) {
     if (parent->type == PARAMETER_DOUBLE && parent->step == 0) {
-        faults_error(faults, "when.parameter", "%s is continuous, so it would never equal a listed value",
-                     parent->name);
+        faults_error(faults, "parameter", "%s is continuous, so it would never equal a listed value", parent->name);
         return;
     }
     for (size_t i = 0; i < json_array_size(values) && faults->errors < FAULTS_KEPT; i++) {
         const char *text = json_string_value(json_array_get(values, i));
-        AUTO_FREE char *field = text_format("when.in[%zu]", i);
+        AUTO_FREE char *field = text_format("in[%zu]", i);
         Error error;
         double value;
         if (!parameter_read(parent, text ? text : "", &value, &error))
@@ -152,35 +160,62 @@ static void check_condition_values(const Parameter *parent, const json_t *values
 static void report_unknown_parent(const Space *space, const char *name, Faults *faults) {
     AUTO_FREE const char **names = space_names(space);
     AUTO_FREE char *advice = schema_suggest(name, names);
-    faults_error(faults, "when.parameter", "there is no parameter \"%.100s\"%s", name, advice);
+    faults_error(faults, "parameter", "there is no parameter \"%.100s\"%s", name, advice);
+}
+
+typedef struct {
+    const json_t *written, *positions, *usable;
+    Space space; // of `usable`, without conditions
+} ParameterList;
+
+// The conditions of parameter `child` that are sound. `field` is the parameter's.
+static json_t *sound_conditions(const ParameterList *list, size_t child, const char *field, Faults *faults) {
+    const json_t *written = json_array_get(list->written, child);
+    json_auto_t *conditions = parameter_conditions(written), *parents = json_object();
+    AUTO_FREE bool *visited = NEW_ARRAY(bool, list->space.count);
+    json_t *sound = json_array(), *when;
+    size_t i;
+    json_array_foreach (conditions, i, when) {
+        const char *name = doc_text(when, "parameter");
+        if (!name || !doc_get(when, "in") || faults->errors >= FAULTS_KEPT)
+            continue;
+        AUTO_FAULTS Faults found = {0};
+        const json_t *parent = json_object_get(list->positions, name);
+        if (!parent)
+            report_unknown_parent(&list->space, name, &found);
+        else if (json_object_get(parents, name))
+            faults_error(&found, "parameter", "%.100s has a condition already; list its values in one", name);
+        else if (leads_to(list->written, list->positions, name, child, visited))
+            faults_error(&found, "parameter", "makes a cycle: %s would depend on itself",
+                         list->space.parameters[child].name);
+        else if (doc_get(json_array_get(list->usable, json_integer_value(parent)), "faulty"))
+            continue;
+        else
+            check_condition_values(&list->space.parameters[json_integer_value(parent)], doc_get(when, "in"), &found);
+        json_object_set(parents, name, json_true());
+        AUTO_FREE char *prefix = json_is_array(doc_get(written, "when")) ? text_format("%s.when[%zu]", field, i)
+                                                                         : text_format("%s.when", field);
+        faults_merge(faults, prefix, &found);
+        if (found.errors) { // the search for a cycle may have been cut short, so the rest cannot be trusted
+            json_array_clear(sound);
+            break;
+        }
+        json_array_append(sound, when);
+    }
+    return sound;
 }
 
 // Gives the entries of `usable` the conditions that are sound.
 static void check_conditions(const json_t *parameters, const json_t *positions, json_t *usable, const char *field,
                              Faults *faults) {
-    Space space = parameters_load(usable);
-    for (size_t i = 0; i < space.count && faults->errors < FAULTS_KEPT; i++) {
-        json_t *when = doc_get(json_array_get(parameters, i), "when");
-        const char *name = doc_text(when, "parameter");
-        if (!name || !doc_get(when, "in"))
+    ParameterList list = {parameters, positions, usable, parameters_load(usable)};
+    for (size_t i = 0; i < list.space.count; i++) {
+        if (!doc_get(json_array_get(parameters, i), "when"))
             continue;
-        AUTO_FAULTS Faults found = {0};
-        ptrdiff_t parent = space_find(&space, name);
-        if (parent < 0)
-            report_unknown_parent(&space, name, &found);
-        else if (is_own_ancestor(parameters, positions, i))
-            faults_error(&found, "when.parameter", "makes a cycle: %s would depend on itself",
-                         space.parameters[i].name);
-        else if (doc_get(json_array_get(usable, parent), "faulty"))
-            continue;
-        else
-            check_condition_values(&space.parameters[parent], doc_get(when, "in"), &found);
-        if (!found.errors)
-            json_object_set(json_array_get(usable, i), "when", when);
         AUTO_FREE char *prefix = text_format("%s[%zu]", field, i);
-        faults_merge(faults, prefix, &found);
+        json_object_set_new(json_array_get(usable, i), "when", sound_conditions(&list, i, prefix, faults));
     }
-    space_free(&space);
+    space_free(&list.space);
 }
 
 json_t *parameters_check(json_t *parameters, const char *field, Faults *faults) {

@@ -56,18 +56,30 @@ static Parameter load_parameter(const json_t *written) {
     return parameter;
 }
 
-static void load_condition(Parameter *parameter, const Space *space, const json_t *when) {
-    ptrdiff_t parent = when ? space_find(space, doc_text(when, "parameter")) : -1;
-    if (parent < 0)
-        return;
-    const json_t *values = doc_get(when, "in");
-    parameter->parent = parent;
-    parameter->when_values = NEW_ARRAY(double, json_array_size(values));
-    for (size_t i = 0; i < json_array_size(values); i++) {
-        Error ignored;
-        parameter->when_count +=
-            parameter_read(&space->parameters[parent], json_string_value(json_array_get(values, i)),
-                           &parameter->when_values[parameter->when_count], &ignored);
+json_t *parameter_conditions(const json_t *written) {
+    json_t *when = doc_get(written, "when");
+    return json_is_array(when) ? json_incref(when) : json_pack("[O*]", when);
+}
+
+static void load_conditions(Parameter *parameter, const Space *space, const json_t *written) {
+    json_auto_t *conditions = parameter_conditions(written);
+    if (json_array_size(conditions))
+        parameter->when = NEW_ARRAY(ParentCondition, json_array_size(conditions));
+    json_t *when;
+    size_t position;
+    json_array_foreach (conditions, position, when) {
+        ptrdiff_t parent = space_find(space, doc_text(when, "parameter"));
+        if (parent < 0)
+            continue;
+        const json_t *values = doc_get(when, "in");
+        ParentCondition condition = {parent, .values = NEW_ARRAY(double, json_array_size(values))};
+        for (size_t i = 0; i < json_array_size(values); i++) {
+            Error ignored;
+            condition.value_count +=
+                parameter_read(&space->parameters[parent], json_string_value(json_array_get(values, i)),
+                               &condition.values[condition.value_count], &ignored);
+        }
+        parameter->when[parameter->when_count++] = condition;
     }
 }
 
@@ -76,7 +88,7 @@ Space parameters_load(const json_t *parameters) {
     for (size_t i = 0; i < space.count; i++)
         space.parameters[i] = load_parameter(json_array_get(parameters, i));
     for (size_t i = 0; i < space.count; i++)
-        load_condition(&space.parameters[i], &space, doc_get(json_array_get(parameters, i), "when"));
+        load_conditions(&space.parameters[i], &space, json_array_get(parameters, i));
     return space;
 }
 

@@ -9,6 +9,8 @@
 // copy in which harmless stand-ins replace what is faulty, so that whatever depends on the space can still be checked.
 json_t *parameters_check(json_t *parameters, const char *field, Faults *faults);
 
+// A parameter's `when` as a list, however it was written.
+json_t *parameter_conditions(const json_t *written);
 // For a checked list.
 Space parameters_load(const json_t *parameters);
 // The position of the parameter of that name, or -1.

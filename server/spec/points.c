@@ -66,25 +66,22 @@ static bool refuse_unknown_name(const Space *space, const json_t *values, Error 
     return error_invalid(error, name, "there is no parameter \"%.100s\"%s", name, advice);
 }
 
-// Whether the parameter has a value exactly when its parent's value calls for one.
-static bool agrees_with_parent(const Space *space, const double *point, size_t position) {
-    const Parameter *parameter = &space->parameters[position];
-    bool active = !parameter->when_count;
-    for (size_t i = 0; !active && i < parameter->when_count; i++)
-        active = point[parameter->parent] == parameter->when_values[i];
-    return active == !isnan(point[position]);
+// Whether the parameter has a value exactly when its parents' values call for one.
+static bool agrees_with_parents(const Space *space, const double *point, size_t position) {
+    return !parameter_unmet_condition(&space->parameters[position], point) == !isnan(point[position]);
 }
 
 // Blames the highest ancestor that disagrees, since the others follow from it.
 static bool refuse_activity(const Space *space, const double *point, size_t position, Error *error) {
-    while (space->parameters[position].when_count &&
-           !agrees_with_parent(space, point, space->parameters[position].parent))
-        position = space->parameters[position].parent;
     const Parameter *parameter = &space->parameters[position];
-    if (isnan(point[position]))
+    for (size_t i = 0; i < parameter->when_count; i++)
+        if (!agrees_with_parents(space, point, parameter->when[i].parent))
+            return refuse_activity(space, point, parameter->when[i].parent, error);
+    const ParentCondition *unmet = parameter_unmet_condition(parameter, point);
+    if (!unmet)
         return error_invalid(error, parameter->name, "the parameter %s needs a value", parameter->name);
     return error_invalid(error, parameter->name, "%s is inactive with this value of %s; leave it out", parameter->name,
-                         space->parameters[parameter->parent].name);
+                         space->parameters[unmet->parent].name);
 }
 
 bool point_read(const ExperimentSpec *spec, const json_t *values, double *point, Error *error) {
@@ -112,7 +109,7 @@ bool point_read(const ExperimentSpec *spec, const json_t *values, double *point,
     if (known < json_object_size(values))
         return refuse_unknown_name(space, values, error);
     for (size_t i = 0; i < space->count; i++)
-        if (!agrees_with_parent(space, point, i))
+        if (!agrees_with_parents(space, point, i))
             return refuse_activity(space, point, i, error);
     return true;
 }

@@ -5,7 +5,7 @@
 
 const char *const parameter_type_names[] = {"double", "int", "discrete", "categorical", NULL};
 const char *const distribution_names[] = {"uniform", "logUniform", "normal", "logNormal", NULL};
-const char *const strategy_names[] = {"min", "max", "latest", NULL};
+const char *const strategy_names[] = {"min", "max", "latest", "atBest", NULL};
 const char *const resume_policy_names[] = {"Never", "LongRunning", "FromVolume", NULL};
 static const char *const directions[] = {"minimize", "maximize", NULL};
 
@@ -59,13 +59,15 @@ static const Field parameter[] = {
     {"parameterType", FIELD_TEXT, "A range (double, int), ordered numbers (discrete) or unordered choices.",
      .choices = parameter_type_names, .required = true},
     {"feasibleSpace", FIELD_OBJECT, "The values that it may take.", .members = feasible_space, .required = true},
-    {"when", FIELD_OBJECT, "Makes the parameter conditional: while inactive it has no value.", .members = when},
+    {"when", FIELD_OBJECT, "A condition, or a list of them. Unless all hold, the parameter has no value.",
+     .members = when, .or_list = true},
     {0},
 };
 
 static const Field metric_strategy[] = {
     {"name", FIELD_TEXT, "A declared metric.", .required = true},
-    {"value", FIELD_TEXT, "Which of its reports counts.", .choices = strategy_names, .required = true},
+    {"value", FIELD_TEXT, "Which of its reports counts. atBest is the one that goes with the objective's.",
+     .choices = strategy_names, .required = true},
     {0},
 };
 
@@ -87,6 +89,7 @@ static const Field objective[] = {
     {"objectiveMetricName", FIELD_TEXT, "The metric to optimise.", .required = true},
     {"goal", FIELD_NUMBER, "The experiment succeeds once a trial reaches this value."},
     {"additionalMetricNames", FIELD_LIST, "Other metrics to collect.", .item = TEXTS},
+    {"stepMetricName", FIELD_TEXT, "A metric, such as epoch, whose latest value is the step of reports without one."},
     {"metricStrategies", FIELD_LIST,
      "Which report of a metric counts. The default is the best one, and the latest for a constraint.",
      .item = OBJECTS(metric_strategy)},

@@ -103,6 +103,7 @@ void spec_release(ExperimentSpec *spec) {
     free((Setting *)spec->stopper_settings.items);
     free(spec->metric_names);
     free(spec->strategies);
+    free(spec->shown_strategies);
     free(spec->objectives);
     free(spec->constraints);
     json_decref(spec->metrics);

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "server/runners/runner.h"
 
-typedef enum { STRATEGY_MIN, STRATEGY_MAX, STRATEGY_LATEST } Strategy;
+typedef enum { STRATEGY_MIN, STRATEGY_MAX, STRATEGY_LATEST, STRATEGY_AT_BEST } Strategy;
 typedef enum { RESUME_NEVER, RESUME_LONG_RUNNING, RESUME_FROM_VOLUME } ResumePolicy;
 
 typedef struct {
@@ -30,11 +30,15 @@ typedef struct {
     const char *stopper; // NULL without early stopping
     Settings stopper_settings;
 
-    // Every declared metric once, NULL-terminated: the objective, then additional metrics, objectives and constraints.
+    // Every declared metric once, NULL-terminated: the objective, then additional metrics, objectives and constraints,
+    // and the one that gives the step.
     const char **metric_names;
     json_t *metrics; // {name: its position in metric_names}
     Strategy *strategies;
+    // The same, but atBest for a metric that ranks nothing and whose strategy the user did not choose.
+    Strategy *shown_strategies;
     size_t metric_count;
+    size_t step_metric;      // the position of objective.stepMetricName; 0, which is the objective's, if there is none
     Objective *objectives;   // problem.objective_count of them, the main one first
     Constraint *constraints; // problem.constraint_count of them
     double goal;             // NaN if there is none

@@ -57,9 +57,13 @@ Parameter *study_list(Study *study, size_t count, const double *values) {
 }
 
 void study_condition(Parameter *parameter, size_t parent, double value) {
-    parameter->parent = parent;
-    parameter->when_values = memory_resize(parameter->when_values, ++parameter->when_count, sizeof(double));
-    parameter->when_values[parameter->when_count - 1] = value;
+    if (!parameter->when_count || parameter->when[parameter->when_count - 1].parent != parent) {
+        parameter->when = memory_resize(parameter->when, parameter->when_count + 1, sizeof(ParentCondition));
+        parameter->when[parameter->when_count++] = (ParentCondition){parent};
+    }
+    ParentCondition *condition = &parameter->when[parameter->when_count - 1];
+    condition->values = memory_resize(condition->values, condition->value_count + 1, sizeof(double));
+    condition->values[condition->value_count++] = value;
 }
 
 bool study_start(Study *study, Faults *faults) {
