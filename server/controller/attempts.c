@@ -173,6 +173,7 @@ static void free_report(void *event) {
 
 static void report_to(void *state, const RunReport *report) {
     RunReport *copy = memory_copy(report, sizeof *report);
+    copy->state = report->state == RUN_BLOCKED ? RUN_REFUSED : report->state;
     copy->message = text_copy(report->message);
     copy->problem = text_copy(report->problem);
     // Not shared: jansson frees a value without ordering that after another thread's last read.

@@ -7,6 +7,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "server/runners/lines.h"
+#include "server/runners/log_tail.h"
+#include "server/runners/point_text.h"
 #include "server/runners/protocol.h"
 #include "trialgen/kind.h"
 
@@ -84,6 +86,15 @@ static void add_variable(Buffer *out, const char *key, const char *name, const c
     lines_add(out, key, entry);
 }
 
+// Whether another point might have another program or folder, in which case a failure to start is this point's fault.
+static bool start_depends_on_point(const Run *run, const PlanProcess *process) {
+    bool depends = point_text_varies(run, process->working_folder) ||
+                   (process->argv.count && point_text_varies(run, process->argv.items[0]));
+    array_each (variable, &process->environment)
+        depends |= text_equal(variable->name, "PATH") && point_text_varies(run, variable->value);
+    return depends;
+}
+
 // Follows the line that opens the process. `replica` is NULL for a step.
 static void add_process(Buffer *out, const Run *run, const PlanReplica *replica, const PlanProcess *process) {
     lines_add(out, "log", replica ? process->log : run->primary_log);
@@ -97,6 +108,7 @@ static void add_process(Buffer *out, const Run *run, const PlanReplica *replica,
     const char *base = annotation(run, "trimpot/directory"), *own = process->working_folder;
     AUTO_FREE char *folder = base && own && *own != '/' ? text_format("%s/%s", base, own) : text_copy(own ? own : base);
     lines_add(out, "folder", folder);
+    add_flag(out, "from-point", start_depends_on_point(run, process));
     add_flag(out, "sidecar", process->sidecar);
     add_flag(out, "target", process->agent_target);
     lines_add_number(out, "linger", process->linger_seconds * SECOND);
@@ -172,8 +184,12 @@ void launch_say(RunnerHost host, const Run *run, RunState state, const char *mes
     host.report(host.context, &(RunReport){.id = run->id, .state = state, .message = json_string_value(text)});
 }
 
+void launch_say_running(RunnerHost host, const Run *run, Micros start, const char *message) {
+    host.report(host.context, &(RunReport){run->id, RUN_RUNNING, message, .start_time = start});
+}
+
 static bool may_retry(const Run *run, const Record *record) {
-    return record->outcome == OUTCOME_FAILED && (size_t)record->replica < run->plan->replicas.count &&
+    return record->outcome == RECORD_FAILED && (size_t)record->replica < run->plan->replicas.count &&
            plan_retries(run->plan, record->replica, record->exit_code, run->failures);
 }
 
@@ -182,15 +198,23 @@ void launch_report(RunnerHost host, const Run *run, const Record *record) {
     RunReport report = {.id = run->id,
                         .message = json_string_value(text),
                         .has_exit_code = record->exit_code >= 0,
-                        .exit_code = record->exit_code};
-    json_auto_t *job = NULL;
-    if (record->outcome == OUTCOME_STOPPED) {
+                        .exit_code = record->exit_code,
+                        .start_time = record->start,
+                        .end_time = record->end};
+    json_auto_t *job = NULL, *tail = NULL;
+    if (record->outcome == RECORD_STOPPED) {
         report.state = RUN_STOPPED;
-    } else if (record->outcome == OUTCOME_INTERRUPTED) {
+    } else if (record->outcome == RECORD_INTERRUPTED) {
         report.state = RUN_DISRUPTED;
+    } else if (record->outcome == RECORD_BLOCKED) {
+        report.state = RUN_BLOCKED;
+        report.start_time = report.end_time = 0;
     } else {
-        bool succeeded = record->outcome == OUTCOME_SUCCEEDED;
-        JobPhase failure = record->outcome == OUTCOME_DEADLINE ? JOB_DEADLINE_EXCEEDED : JOB_FAILED;
+        AUTO_FREE char *last_lines = log_tail_for_report(run->attempt_folder, run->primary_log);
+        tail = doc_string(last_lines);
+        report.log_tail = json_string_value(tail);
+        bool succeeded = record->outcome == RECORD_SUCCEEDED;
+        JobPhase failure = record->outcome == RECORD_DEADLINE ? JOB_DEADLINE_EXCEEDED : JOB_FAILED;
         report.state = may_retry(run, record) ? RUN_RETRY : RUN_ENDED;
         report.job = job = kind_with_status(run->job, &(JobOutcome){.phase = succeeded ? JOB_SUCCEEDED : failure,
                                                                     .message = report.message,

@@ -28,5 +28,7 @@ const char **launch_environment(void);
 
 // The last report, for a record that has an outcome.
 void launch_report(RunnerHost host, const Run *run, const Record *record);
+// RUN_RUNNING since `start`. The message may be NULL.
+void launch_say_running(RunnerHost host, const Run *run, Micros start, const char *message);
 // A report that carries only a message, which may be NULL.
 void launch_say(RunnerHost host, const Run *run, RunState state, const char *message);

@@ -39,6 +39,7 @@ typedef struct {
     int shim;    // from process_watch, or -1
     pid_t shim_pid;
     LoopTimer *timer;
+    Micros start; // of a shim that was lost, or 0
     bool stopping;
     Micros grace; // negative for the job's own
 } Attempt;
@@ -59,12 +60,9 @@ static void unwatch(Attempt *attempt) {
     attempt->shim = -1;
 }
 
-static void finish(Attempt *attempt, const Record *record, const char *refusal) {
+static void finish(Attempt *attempt, const Record *record) {
     map_remove(&attempt->local->attempts, ID_KEY(attempt->run->id));
-    if (record)
-        launch_report(attempt->local->host, attempt->run, record);
-    else
-        launch_say(attempt->local->host, attempt->run, RUN_REFUSED, refusal);
+    launch_report(attempt->local->host, attempt->run, record);
     free(attempt);
 }
 
@@ -75,7 +73,7 @@ static void try_later(Attempt *attempt, const Error *error) {
 }
 
 // Ends an attempt that has no shim and no result.
-static void clear_up(Attempt *attempt, bool claimed, const char *reason) {
+static void clear_up(Attempt *attempt, bool claimed, RecordOutcome outcome, const char *reason) {
     // A shim from before a crash could still be on its way; taking the claim ourselves keeps it from running.
     AUTO_CLOSE int claim = claimed ? -1 : record_claim(attempt->run->attempt_folder);
     bool overtaken = !claimed && claim < 0 && errno == EEXIST;
@@ -84,21 +82,20 @@ static void clear_up(Attempt *attempt, bool claimed, const char *reason) {
         return;
     }
     Record record = EMPTY_RECORD;
-    record.outcome = attempt->stopping ? OUTCOME_STOPPED : OUTCOME_INTERRUPTED;
+    record.outcome = attempt->stopping ? RECORD_STOPPED : outcome;
+    record.start = attempt->start;
     snprintf(record.message, sizeof record.message, "%s", attempt->stopping ? "" : reason);
-    finish(attempt, &record, NULL);
+    finish(attempt, &record);
 }
 
 static void fail_to_start(Attempt *attempt, const Error *error) {
-    if (attempt->stopping)
-        clear_up(attempt, false, error->message);
-    else if (error->code == ERROR_NOT_FOUND)
-        finish(attempt, NULL, error->message);
+    if (attempt->stopping || error->code == ERROR_NOT_FOUND)
+        clear_up(attempt, false, RECORD_BLOCKED, error->message);
     else
         try_later(attempt, error);
 }
 
-// This ends a shim that has not yet blocked the signal, which by then has claimed nothing and started nothing.
+// A shim that has not yet blocked the signal dies of it. That is safe, as it has not started anything either.
 static void signal_stop(const Attempt *attempt) {
     int milliseconds = attempt->grace < 0 ? INT_MAX : (int)MIN(attempt->grace / MILLISECOND, INT_MAX);
     if (attempt->stopping && attempt->shim >= 0)
@@ -126,12 +123,12 @@ static void on_shim_exit(void *argument, int descriptor, uint32_t events) {
 
 static void watch(Attempt *attempt, pid_t pid) {
     Error error;
-    Record again = {.shim = pid};
+    Record again = {.shim = pid, .start = clock_now()};
     attempt->shim = process_watch(attempt->shim_pid = pid);
     // Only the lock proves that the pid of an adopted shim had not been reused by the time that we opened it.
     if (attempt->shim >= 0 && (attempt->child || record_read(attempt->run->attempt_folder, &again, &error)) &&
         again.shim == pid && loop_watch(attempt->local->loop, attempt->shim, EPOLLIN, on_shim_exit, attempt, &error)) {
-        launch_say(attempt->local->host, attempt->run, RUN_RUNNING, NULL);
+        launch_say_running(attempt->local->host, attempt->run, again.start, NULL);
         return;
     }
     unwatch(attempt);
@@ -148,6 +145,8 @@ static void start_shim(Attempt *attempt) {
                        .input_length = launch.length};
     Error error;
     pid_t pid = process_start(&command, -1, -1, &error);
+    if (pid < 0 && error.code == ERROR_NOT_FOUND)
+        error_fill(&error, error.code, "", "%s; it must be in the same folder as trimpot", error.message);
     if (pid < 0)
         fail_to_start(attempt, &error);
     else
@@ -167,12 +166,14 @@ static void inspect(void *argument) {
     } else if (!record_read(run->attempt_folder, &record, &error)) {
         try_later(attempt, &error);
     } else if (record.outcome) {
-        finish(attempt, &record, NULL);
+        finish(attempt, &record);
     } else if (record.shim) {
         watch(attempt, record.shim);
         signal_stop(attempt);
     } else if (record.claimed || rebooted) {
-        clear_up(attempt, record.claimed, rebooted ? "the machine was restarted" : "its " SHIM_NAME " was killed");
+        attempt->start = record.start;
+        clear_up(attempt, record.claimed, RECORD_INTERRUPTED,
+                 rebooted ? "the machine was restarted" : "its " SHIM_NAME " was killed");
     } else {
         start_shim(attempt);
     }

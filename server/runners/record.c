@@ -13,7 +13,8 @@
 
 enum { LONGEST_RECORD = 4096 };
 
-static const char *const OUTCOMES[] = {"none", "succeeded", "failed", "deadline", "stopped", "interrupted", NULL};
+static const char *const OUTCOMES[] = {"none",    "succeeded",   "failed",  "deadline",
+                                       "stopped", "interrupted", "blocked", NULL};
 
 static int open_record(const char *attempt_folder, int flags) {
     AUTO_FREE char *path = text_format("%s/record", attempt_folder);
@@ -77,11 +78,13 @@ bool record_read(const char *attempt_folder, Record *record, Error *error) {
             record->replica = (int)line_number(&line);
         else if (line_is(&line, "code"))
             record->exit_code = (int)line_number(&line);
+        else if (line_is(&line, "start"))
+            record->start = line_number(&line);
         else if (line_is(&line, "end"))
             record->end = line_number(&line);
         else if (line_is(&line, "message"))
             snprintf(record->message, sizeof record->message, "%s", line.value);
         else if (line_is(&line, "outcome"))
-            record->outcome = MAX(text_index(line.value, OUTCOMES), OUTCOME_NONE);
+            record->outcome = MAX(text_index(line.value, OUTCOMES), RECORD_NONE);
     return true;
 }

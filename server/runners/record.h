@@ -11,21 +11,22 @@
 #include "base/error.h"
 
 typedef enum {
-    OUTCOME_NONE,
-    OUTCOME_SUCCEEDED,
-    OUTCOME_FAILED,
-    OUTCOME_DEADLINE,
-    OUTCOME_STOPPED,
-    OUTCOME_INTERRUPTED, // from outside: the machine is going down, or Slurm ends the job
-} Outcome;
+    RECORD_NONE,
+    RECORD_SUCCEEDED,
+    RECORD_FAILED,
+    RECORD_DEADLINE,
+    RECORD_STOPPED,
+    RECORD_INTERRUPTED, // from outside: the machine is going down, or Slurm ends the job
+    RECORD_BLOCKED,     // see RUN_BLOCKED
+} RecordOutcome;
 
 typedef struct {
     pid_t shim;   // the one that holds the lock; 0 if none does, -1 if it is in another pid namespace
     bool claimed; // a shim has begun to run the attempt
-    Outcome outcome;
-    int replica;   // the one that failed, or -1
-    int exit_code; // 128 + N for signal N; -1 if there is none
-    Micros end;
+    RecordOutcome outcome;
+    int replica;       // the one that failed, or -1
+    int exit_code;     // 128 + N for signal N; -1 if there is none
+    Micros start, end; // 0 if unknown
     char message[1024];
 } Record;
 

@@ -52,6 +52,7 @@ typedef enum {
     RUN_DISRUPTED, // lost through no fault of its own (eviction, reboot): runs again, at no cost
     RUN_STOPPED,   // ended by `stop`
     RUN_REFUSED,   // could not be started, and never will be
+    RUN_BLOCKED,   // could not be started, for a cause that is not its point's; the message says what to mend
 } RunState;
 
 // Borrowed for the length of the call.
@@ -63,7 +64,11 @@ typedef struct {
     const json_t *memo;  // if not NULL, stored for Run.memo; never changed afterwards
     bool has_exit_code;
     int exit_code;
-    const char *problem; // in a last report: what a sidecar could not read; may be NULL
+    const char *problem;  // in a last report: what a sidecar could not read; may be NULL
+    const char *log_tail; // with RUN_ENDED and RUN_RETRY: the primary log's last lines, in UTF-8; may be NULL
+    // When the attempt really began to run, also with RUN_RUNNING, and when it ended; 0 if unknown. They are by the
+    // clock of the machine that ran it, which may differ from ours.
+    Micros start_time, end_time;
 } RunReport;
 
 // Any thread may call `report`. It does not block.

@@ -4,6 +4,7 @@ Trials need nothing but a POSIX shell, and are observed only through the API, so
 """
 
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Callable
 
@@ -126,6 +127,13 @@ class RunnerConformance:
         assert f"trial {name_of(trial)}\n" in runner.log(trial)
         assert "to stderr\n" in runner.log(trial)
         runner.assert_nothing_is_left()
+
+    def test_output_survives_being_opened_anew(self, runner):
+        script = """echo loss=1; echo loss=2 >/dev/stderr; echo loss=3 >/dev/stdout
+            echo loss=4 | tee /dev/stderr >/dev/null; seq 30000 >/dev/stdout; printf loss=5"""
+        trial = runner.run(script)
+        assert sorted(runner.values(trial)) == [1, 2, 3, 4, 5]  # a cluster keeps no order between stdout and stderr
+        assert re.findall(r"^\d+$", runner.log(trial), re.MULTILINE)[-1] == "30000"
 
     def test_values_stay_text(self, runner):
         value = 'it\'s "a" `b` $HOME; c\\n \\ %j é Ł\r\n#SBATCH --hold\nend \n'

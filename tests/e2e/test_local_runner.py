@@ -135,6 +135,12 @@ def test_a_missing_working_folder_is_named(runner):
     assert "cannot enter the working folder /no/such/folder" in condition(trial)["message"]
 
 
+def test_a_process_that_keeps_printing_does_not_hold_up_the_end(runner):
+    trial = runner.run("echo loss=1; (trap '' TERM; while echo more; do sleep 0.01; done) &")
+    assert state(trial) == "Succeeded"
+    runner.assert_nothing_is_left()
+
+
 def test_no_descendant_survives_a_finished_trial(runner, tmp_path):
     assert state(runner.run(f"{DETACH}; echo loss=1")) == "Succeeded"
     assert survivors(tmp_path) == []

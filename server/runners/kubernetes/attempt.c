@@ -6,6 +6,7 @@
 #include "server/runners/kubernetes/job.h"
 #include "server/runners/kubernetes/pod.h"
 #include "server/runners/kubernetes/pod_spec.h"
+#include "server/runners/log_tail.h"
 #include "trialgen/conditions.h"
 #include "trialgen/kind.h"
 
@@ -237,11 +238,21 @@ static bool complete_logs(Job *job) {
     return !job->log || log_copy_is_complete(job->log);
 }
 
+void attempt_add_times(const Job *job, RunReport *report) {
+    const Pod *pod = primary_pod(job);
+    if (pod)
+        container_times(pod_container(pod->object, job->objects.primary_container),
+                        spent_runs(job, doc_text(job->memo, "pod")), &report->start_time, &report->end_time);
+}
+
 void attempt_conclude(Job *job) {
     if (!complete_logs(job))
         return;
     Ending ending = job->ending;
     const Pod *primary = primary_pod(job);
+    RunReport report = {job->run->id, ending.state, .has_exit_code = ending.exit_code >= 0,
+                        .exit_code = ending.exit_code};
+    attempt_add_times(job, &report);
     if (ending.spent_runs)
         json_object_set_new(doc_ensure_object(job->memo, "spent"), doc_text(job->memo, "pod"),
                             json_integer(ending.spent_runs));
@@ -252,8 +263,13 @@ void attempt_conclude(Job *job) {
     json_auto_t *memo = json_deep_copy(job->memo), *object = json_incref(ending.job);
     AUTO_FREE char *message = *ending.message ? text_copy(ending.message) : NULL;
     AUTO_FREE char *problem = text_copy(sidecar_remark(primary));
-    RunReport report = {job->run->id, ending.state,          message,          object,
-                        memo,         ending.exit_code >= 0, ending.exit_code, problem};
+    AUTO_FREE char *last_lines = log_tail_for_report(job->run->attempt_folder, job->run->primary_log);
+    json_auto_t *tail = doc_string(last_lines);
+    report.message = message;
+    report.job = object;
+    report.memo = memo;
+    report.problem = problem;
+    report.log_tail = json_string_value(tail);
     Cluster *cluster = job->cluster;
     attempt_clear(job); // the Run is not ours once the report is made
     if (ending.state != RUN_RETRY && ending.state != RUN_DISRUPTED)

@@ -124,5 +124,7 @@ PRINTF_LIKE(3) void attempt_end(Job *job, RunState state, const char *format, ..
 // Completes the logs, and then makes the last report, which may free the job.
 void attempt_conclude(Job *job);
 void attempt_clear(Job *job);
+// Fills in the report's times from the primary container's status.
+void attempt_add_times(const Job *job, RunReport *report);
 
 void job_report_progress(Job *job);

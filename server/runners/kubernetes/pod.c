@@ -70,6 +70,19 @@ const json_t *container_termination(const json_t *status, int64_t run) {
     return current == run + 1 && !waiting ? doc_get(status, "lastState.terminated") : NULL;
 }
 
+static Micros time_at(const json_t *state, const char *key) {
+    Micros time = 0;
+    return clock_parse(text_or_empty(state, key), &time) && time > 0 ? time : 0;
+}
+
+void container_times(const json_t *status, int64_t run, Micros *start, Micros *end) {
+    const json_t *state = container_termination(status, run);
+    if (!state && doc_integer(status, "restartCount", 0) == run)
+        state = doc_get(status, "state.running");
+    *start = time_at(state, "startedAt");
+    *end = time_at(state, "finishedAt");
+}
+
 static const json_t *find_condition(const json_t *pod, const char *type, const char *status) {
     size_t index;
     json_t *condition;

@@ -1,6 +1,7 @@
 // What a pod's status says. Pure functions; results are borrowed from the pod unless they are `char *`.
 #pragma once
 
+#include "base/clock.h"
 #include "base/json.h"
 
 // The paths of its containers' statuses, NULL-terminated.
@@ -21,6 +22,9 @@ bool pod_has_ended(const json_t *pod);
 const json_t *pod_container(const json_t *pod, const char *name);
 // The `terminated` state of a container's run number `run`, from 0, if the status still shows it.
 const json_t *container_termination(const json_t *status, int64_t run);
+
+// When that run began and ended. Each is 0 if the status does not show it.
+void container_times(const json_t *status, int64_t run, Micros *start, Micros *end);
 
 // What keeps it from running and will not pass by itself, such as an image that cannot be pulled; or NULL.
 char *pod_obstacle(const json_t *pod);

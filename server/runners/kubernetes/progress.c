@@ -54,6 +54,7 @@ void job_report_progress(Job *job) {
     text_assign(&progress->message, message);
     json_auto_t *memo = job->memo_changed ? json_deep_copy(job->memo) : NULL;
     job->memo_changed = false;
-    job->cluster->host.report(job->cluster->host.context,
-                              &(RunReport){job->run_id, running ? RUN_RUNNING : RUN_WAITING, message, .memo = memo});
+    RunReport report = {job->run_id, running ? RUN_RUNNING : RUN_WAITING, message, .memo = memo};
+    attempt_add_times(job, &report);
+    job->cluster->host.report(job->cluster->host.context, &report);
 }

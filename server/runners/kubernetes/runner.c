@@ -133,7 +133,7 @@ static void start(void *state, const Run *run) {
         return;
     }
     objects_free(&order.objects);
-    runner->cluster.host.report(runner->cluster.host.context, &(RunReport){run->id, RUN_REFUSED, error.message});
+    runner->cluster.host.report(runner->cluster.host.context, &(RunReport){run->id, RUN_BLOCKED, error.message});
 }
 
 typedef struct {

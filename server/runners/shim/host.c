@@ -19,7 +19,7 @@ static void bind_replica(Shim *shim, int index, const char *address) {
     bool needs_metrics_port = shim->job.needs_metrics_port && index == shim->job.primary;
     int port = needs_port ? network_reserve_port() : 0, metrics_port = needs_metrics_port ? network_reserve_port() : 0;
     if ((needs_port && !port) || (needs_metrics_port && !metrics_port))
-        shim_end(shim, OUTCOME_FAILED, "no TCP port is free");
+        shim_end(shim, RECORD_BLOCKED, "no TCP port is free");
     else
         shim_publish(shim, (Event){EVENT_BOUND, index, port, metrics_port, (char *)address});
 }
@@ -28,7 +28,7 @@ void host_begin(Shim *shim) {
     const Job *job = &shim->job;
     shim->hosted = NEW_ARRAY(Hosted, job->replicas.count);
     if (job->needs_agent && (shim->listener = agent_listen()) < 0)
-        shim_end(shim, OUTCOME_FAILED, "cannot open a socket for the MPI agent");
+        shim_end(shim, RECORD_BLOCKED, "cannot open a socket for the MPI agent");
     bool reached_from_afar = job->on_slurm && (job->spread || job->metrics_port);
     AUTO_FREE char *address = reached_from_afar ? network_slurm_address() : text_copy("127.0.0.1");
     for (int i = 0; i < (int)job->replicas.count; i++)
@@ -61,9 +61,10 @@ static void note_in_log(const Job *job, const Process *process, const char *mess
 
 static void start_process(Shim *shim, int replica, ChildRole role, const Process *process) {
     Error error;
-    Child child = {spawn_process(&shim->job, process, NULL, &error), role, process, replica, .linger = process->linger};
+    Child child = {spawn_process(&shim->job, &shim->outputs, process, NULL, &error), role, process, replica,
+                   .linger = process->linger};
     if (child.pid >= 0) {
-        crew_add(&shim->crew, child);
+        tree_add(&shim->tree, child);
         shim->hosted[replica].running += !process->sidecar;
     } else if (process->sidecar) {
         note_in_log(&shim->job, process, error.message);
@@ -71,6 +72,8 @@ static void start_process(Shim *shim, int replica, ChildRole role, const Process
         AUTO_BUFFER Buffer message = {0};
         name_process(&message, &shim->job, &child);
         buffer_format(&message, "%s%s", message.length ? ": " : "", error.message);
+        if (error.code != ERROR_INVALID) // this end comes first, so it is the one that counts
+            shim_end(shim, RECORD_BLOCKED, message.data);
         report_exit(shim, replica, EXIT_CANNOT_START, message.data);
     }
 }
@@ -121,9 +124,9 @@ static void start_command(Shim *shim, const Event *event) {
     Error error = {.message = "that replica runs no commands"};
     AUTO_FREE char *command = with_own_scratch(shim, event);
     array_each (process, &shim->job.replicas.items[event->replica].containers) {
-        pid_t pid = process->agent_target ? spawn_process(&shim->job, process, command, &error) : -1;
+        pid_t pid = process->agent_target ? spawn_process(&shim->job, &shim->outputs, process, command, &error) : -1;
         if (pid >= 0) {
-            crew_add(&shim->crew, (Child){pid, CHILD_COMMAND, process, event->replica, event->first, process->linger});
+            tree_add(&shim->tree, (Child){pid, CHILD_COMMAND, process, event->replica, event->first, process->linger});
             return;
         }
     }
@@ -150,11 +153,11 @@ void host_handle(Shim *shim, const Event *event) {
                 agent_answer(call->connection, event->second, event->text);
                 *call = shim->calls.items[--shim->calls.count];
             }
-    } else if (event->kind == EVENT_START && !shim->crew.ending) {
+    } else if (event->kind == EVENT_START && !shim->tree.ending) {
         for (int i = 0; i < (int)shim->job.replicas.count; i++)
             if (hosts(shim, i))
                 start_further(shim, i);
-    } else if (event->kind == EVENT_COMMAND && hosts(shim, event->replica) && !shim->crew.ending) {
+    } else if (event->kind == EVENT_COMMAND && hosts(shim, event->replica) && !shim->tree.ending) {
         array_push(&shim->commands, {event->kind, event->replica, event->first, .text = text_copy(event->text)});
         start_waiting_commands(shim);
     }
@@ -163,7 +166,7 @@ void host_handle(Shim *shim, const Event *event) {
 void host_reap(Shim *shim, const Child *child, int status) {
     if (child->role == CHILD_COMMAND)
         answer(shim, child->request, spawn_exit_code(status), NULL);
-    if (child->role == CHILD_COMMAND || child->process->sidecar || shim->crew.ending)
+    if (child->role == CHILD_COMMAND || child->process->sidecar || shim->tree.ending)
         return;
     size_t running = --shim->hosted[child->replica].running;
     if (status != 0) {

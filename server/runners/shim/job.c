@@ -39,6 +39,7 @@ static void read_process_line(Process *process, const Line *line) {
     take_word(line, "word", &process->argv);
     take_word(line, "variable", &process->environment);
     take_number(line, "linger", &process->linger);
+    process->from_point |= line_is(line, "from-point");
     process->sidecar |= line_is(line, "sidecar");
     process->agent_target |= line_is(line, "target");
 }

@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#define NEVER INT64_MAX
+
 typedef ARRAY(const char *) Words;
 
 typedef struct {
@@ -13,6 +15,7 @@ typedef struct {
     const char *folder;      // NULL for ours
     const char *fills;       // a step's folder in the cache
     bool sidecar, agent_target;
+    bool from_point; // its program or folder holds a parameter's value
     Micros linger;
 } Process;
 

@@ -10,7 +10,7 @@
 #include "server/runners/shim/spawn.h"
 
 // The first verdict stands.
-static void note_verdict(Shim *shim, Outcome outcome, int replica, int exit_code, const char *message) {
+static void note_verdict(Shim *shim, RecordOutcome outcome, int replica, int exit_code, const char *message) {
     if (shim->record.outcome)
         return;
     shim->record = (Record){.outcome = outcome, .replica = replica, .exit_code = exit_code};
@@ -18,7 +18,7 @@ static void note_verdict(Shim *shim, Outcome outcome, int replica, int exit_code
     shim->decided_at = clock_steady();
 }
 
-static void decide(Shim *shim, Outcome outcome, int replica, int exit_code, const char *message) {
+static void decide(Shim *shim, RecordOutcome outcome, int replica, int exit_code, const char *message) {
     if (shim->record.outcome)
         return;
     note_verdict(shim, outcome, replica, exit_code, message);
@@ -29,7 +29,7 @@ void leader_spread(Shim *shim, const Buffer *launch) {
     int down[2], up[2];
     pid_t pid = pipe2(down, O_CLOEXEC) == 0 && pipe2(up, O_CLOEXEC) == 0 ? spawn_fork() : -1;
     if (pid < 0) {
-        decide(shim, OUTCOME_FAILED, -1, -1, "cannot start srun: out of processes or descriptors");
+        decide(shim, RECORD_BLOCKED, -1, -1, "cannot start srun: out of processes or descriptors");
         return;
     }
     if (pid == 0) {
@@ -49,7 +49,7 @@ void leader_spread(Shim *shim, const Buffer *launch) {
     array_each (replica, &shim->job.replicas)
         array_each (process, &replica->containers)
             linger = MAX(linger, process->linger);
-    crew_add(&shim->crew, (Child){pid, CHILD_SPREAD, .linger = linger});
+    tree_add(&shim->tree, (Child){pid, CHILD_SPREAD, .linger = linger});
 }
 
 static bool write_file(const Job *job, const char *folder, const char *name, const char *content, Error *error) {
@@ -75,11 +75,11 @@ static void prepare_further(Shim *shim) {
     }
     const Process *step = &shim->job.steps.items[shim->next_step++];
     Error error;
-    pid_t pid = spawn_step(&shim->job, step, &error);
+    pid_t pid = spawn_step(&shim->job, &shim->outputs, step, &error);
     if (pid < 0)
-        decide(shim, OUTCOME_FAILED, -1, -1, error.message);
+        decide(shim, RECORD_BLOCKED, -1, -1, error.message);
     else
-        crew_add(&shim->crew, (Child){pid, CHILD_STEP, step});
+        tree_add(&shim->tree, (Child){pid, CHILD_STEP, step});
 }
 
 static void judge_exit(Shim *shim, const Event *event) {
@@ -91,9 +91,9 @@ static void judge_exit(Shim *shim, const Event *event) {
     *(failed ? &shim->failed : &shim->succeeded) += replica->decides;
     size_t needed = shim->job.any_decides ? 1 : deciders;
     if (failed && (!replica->may_fail || deciders - shim->failed < needed))
-        decide(shim, OUTCOME_FAILED, event->replica, event->first, event->text);
+        decide(shim, RECORD_FAILED, event->replica, event->first, event->text);
     else if (!failed && shim->succeeded >= needed)
-        decide(shim, OUTCOME_SUCCEEDED, -1, 0, "");
+        decide(shim, RECORD_SUCCEEDED, -1, 0, "");
 }
 
 void leader_handle(Shim *shim, const Event *event) {
@@ -106,7 +106,7 @@ void leader_handle(Shim *shim, const Event *event) {
         if (write_files(&shim->job, &error))
             prepare_further(shim);
         else
-            decide(shim, OUTCOME_FAILED, -1, -1, error.message);
+            decide(shim, RECORD_BLOCKED, -1, -1, error.message);
     }
 }
 
@@ -115,14 +115,19 @@ void leader_reap(Shim *shim, const Child *child, int status) {
     if (shim->record.outcome)
         return;
     if (child->role == CHILD_SPREAD && shim->bound == shim->job.replicas.count) {
-        decide(shim, OUTCOME_INTERRUPTED, -1, -1, "srun lost a replica");
+        decide(shim, RECORD_INTERRUPTED, -1, -1, "srun lost a replica");
     } else if (child->role == CHILD_SPREAD) {
-        decide(shim, OUTCOME_FAILED, -1, -1, "srun could not start the replicas");
+        decide(shim, RECORD_BLOCKED, -1, -1,
+               "srun could not start the replicas; see slurm.out in the attempt's folder");
     } else if (status == 0) {
         prepare_further(shim);
+    } else if (spawn_step_error()) {
+        const Error *error = spawn_step_error();
+        buffer_format(&message, "the preparation step %s could not start: %s", child->process->name, error->message);
+        decide(shim, error->code == ERROR_INVALID ? RECORD_FAILED : RECORD_BLOCKED, -1, -1, message.data);
     } else {
         buffer_format(&message, "the preparation step %s ", child->process->name);
         spawn_describe_exit(&message, &shim->job, child->process, status);
-        decide(shim, OUTCOME_FAILED, -1, spawn_exit_code(status), message.data);
+        decide(shim, RECORD_FAILED, -1, spawn_exit_code(status), message.data);
     }
 }

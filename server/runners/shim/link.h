@@ -9,7 +9,7 @@ typedef enum {
     EVENT_BOUND,   // `replica` is at the address `text`, with the port `first` and the metrics port `second`
     EVENT_START,   // the steps are done
     EVENT_EXIT,    // `replica` has ended with the exit code `first`, for the reason `text`
-    EVENT_END,     // the attempt ends with the Outcome `first` and `second` ms of grace, for the reason `text`
+    EVENT_END,     // the attempt ends with the RecordOutcome `first` and `second` ms of grace, for the reason `text`
     EVENT_COMMAND, // the agent's request `first` asks `replica` to run `text`
     EVENT_ANSWER,  // the agent's request `first` has ended with the exit code `second` and the message `text`
 } EventKind;

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -53,19 +52,13 @@ static int run_member(Shim *shim, int signals) {
     return 0;
 }
 
-// On a full disk a job fails, or its output is lost, through no fault of its point.
+// On a full disk a job fails through no fault of its point.
 static void excuse_full_disk(Record *record, const Job *job) {
-    AUTO_FREE char *log = job_log_path(job, job->primary_log);
     struct statvfs disk;
-    struct stat output;
-    if (statvfs(job->attempt_folder, &disk) != 0 || !disk.f_blocks || disk.f_bavail)
+    if (record->outcome != RECORD_FAILED || statvfs(job->attempt_folder, &disk) != 0 || !disk.f_blocks || disk.f_bavail)
         return;
-    // A write that did not fit leaves the log's last block full, or the log empty.
-    bool cut_off = stat(log, &output) != 0 || output.st_size % (off_t)disk.f_frsize == 0;
-    if (record->outcome == OUTCOME_FAILED || (record->outcome == OUTCOME_SUCCEEDED && cut_off)) {
-        record->outcome = OUTCOME_INTERRUPTED;
-        snprintf(record->message, sizeof record->message, "the disk of its folder was full");
-    }
+    record->outcome = RECORD_INTERRUPTED;
+    snprintf(record->message, sizeof record->message, DISK_WAS_FULL);
 }
 
 static int run_leader(Shim *shim, int signals, const Buffer *launch) {
@@ -76,7 +69,7 @@ static int run_leader(Shim *shim, int signals, const Buffer *launch) {
     if (shim->job.on_slurm && shim->job.needs_agent && !shim->job.spread)
         forget_slurm_step();
     if (shim->job.stopped)
-        shim_end(shim, OUTCOME_STOPPED, NULL);
+        shim_end(shim, RECORD_STOPPED, NULL);
     else if (shim->job.spread)
         leader_spread(shim, launch);
     else
@@ -101,7 +94,7 @@ int main(int count, char **arguments) {
     AUTO_BUFFER Buffer launch = {0};
     if (!job_read(&shim.job, STDIN_FILENO, &launch, &shim.link.received))
         return EBADMSG;
-    spawn_note_oom_kills();
+    spawn_prepare();
     // mpirun splits the agent's path at these.
     shim.job.agent = strpbrk(arguments[0], " :") ? text_format("/proc/%d/exe", getpid()) : arguments[0];
     return is_member ? run_member(&shim, signals) : run_leader(&shim, signals, &launch);

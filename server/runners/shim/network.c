@@ -28,7 +28,7 @@ static bool is_free(int port) {
     return probe >= 0 && bind(probe, (struct sockaddr *)&address, sizeof address) == 0;
 }
 
-// Holding the port itself would keep the trial from binding it, so shims hold a name that stands for it.
+// The trial must be able to bind the port, so a shim reserves it by binding an abstract socket named after it.
 int network_reserve_port(void) {
     uint64_t first = hash_mix(clock_now() ^ (uint64_t)getpid() << 40) % PORT_COUNT;
     for (int i = 0; i < PORT_COUNT; i++) {

@@ -1,7 +1,8 @@
 #include "server/runners/shim/shim.h"
 
+#include <errno.h>
 #include <limits.h>
-#include <poll.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -9,7 +10,8 @@
 #include "base/text.h"
 #include "server/runners/protocol.h"
 
-// When a machine goes down or Slurm ends a job, the trial gets TERM as well as we do, and may be the quicker.
+// When a machine goes down or Slurm ends a job, both the trial and we get TERM, and the trial may exit before ours
+// arrives. An exit this shortly before our TERM is therefore taken for an interruption.
 static const Micros SAME_CAUSE = 250 * MILLISECOND;
 
 static bool shim_leads(const Shim *shim) {
@@ -26,12 +28,12 @@ void shim_publish(Shim *shim, Event event) {
     }
 }
 
-static void end_within(Shim *shim, Outcome outcome, Micros grace, const char *reason) {
+static void end_within(Shim *shim, RecordOutcome outcome, Micros grace, const char *reason) {
     int milliseconds = (int)MIN(MIN(grace, shim->job.grace) / MILLISECOND, INT_MAX);
     shim_publish(shim, (Event){EVENT_END, .first = outcome, .second = milliseconds, .text = (char *)reason});
 }
 
-void shim_end(Shim *shim, Outcome outcome, const char *reason) {
+void shim_end(Shim *shim, RecordOutcome outcome, const char *reason) {
     end_within(shim, outcome, NEVER, reason);
 }
 
@@ -42,10 +44,10 @@ static void handle(Shim *shim, const Event *event) {
         replica->port = event->first;
         replica->metrics_port = event->second;
     } else if (event->kind == EVENT_END) {
-        if (event->first == OUTCOME_INTERRUPTED && shim->record.outcome <= OUTCOME_FAILED &&
+        if (event->first == RECORD_INTERRUPTED && shim->record.outcome <= RECORD_FAILED &&
             clock_steady() < shim->decided_at + SAME_CAUSE)
             shim->record = EMPTY_RECORD;
-        crew_end(&shim->crew, event->second * MILLISECOND, event->first == OUTCOME_SUCCEEDED);
+        tree_end(&shim->tree, event->second * MILLISECOND, event->first == RECORD_SUCCEEDED);
     }
     if (shim_leads(shim))
         leader_handle(shim, event);
@@ -64,51 +66,68 @@ static void handle_events(Shim *shim) {
     shim->events.count = 0;
 }
 
+// Metrics are read from the primary log, so a result cannot be trusted if a part of that is missing.
+static void complete_log(Shim *shim, const Process *process) {
+    int failure = output_flush(&shim->outputs, process->log);
+    if (!failure || shim->tree.ending || !text_equal(process->log, shim->job.primary_log))
+        return;
+    AUTO_FREE char *reason = text_format("its log could not be written: %s", strerror(failure));
+    shim_end(shim, RECORD_INTERRUPTED, failure == ENOSPC ? DISK_WAS_FULL : reason);
+}
+
 static void reap(Shim *shim) {
     Child child;
-    for (int status; crew_reap(&shim->crew, &child, &status); handle_events(shim))
+    for (int status; tree_reap(&shim->tree, &child, &status); handle_events(shim)) {
+        if (child.process)
+            complete_log(shim, child.process);
         if (child.role == CHILD_STEP || child.role == CHILD_SPREAD)
             leader_reap(shim, &child, status);
         else
             host_reap(shim, &child, status);
+    }
 }
 
 static void take_signals(Shim *shim, int signals) {
     for (struct signalfd_siginfo info; read(signals, &info, sizeof info) == sizeof info; handle_events(shim)) {
         if (info.ssi_signo == SIGTERM || info.ssi_signo == SIGINT) {
-            shim_end(shim, OUTCOME_INTERRUPTED, "its " SHIM_NAME " was told to end, as when a machine shuts down");
+            shim_end(shim, RECORD_INTERRUPTED, "its " SHIM_NAME " was told to end, as when a machine shuts down");
         } else if (info.ssi_signo == SIGNAL_STOP || info.ssi_signo == SIGNAL_STOP_NOW) {
             reap(shim); // an attempt that has ended by itself keeps its result
             Micros grace = info.ssi_code == SI_QUEUE ? info.ssi_int * MILLISECOND : NEVER;
-            end_within(shim, OUTCOME_STOPPED, info.ssi_signo == SIGNAL_STOP_NOW ? 0 : grace, NULL);
+            end_within(shim, RECORD_STOPPED, info.ssi_signo == SIGNAL_STOP_NOW ? 0 : grace, NULL);
         }
     }
 }
 
 // Returns how long until it needs looking at again.
 static Micros enforce_deadline(Shim *shim) {
-    if (!shim->job.deadline || shim->crew.ending || !shim_leads(shim))
+    if (!shim->job.deadline || shim->tree.ending || !shim_leads(shim))
         return NEVER;
     Micros left = shim->job.deadline - clock_now();
     if (left > 0)
         return MIN(left, 60 * SECOND); // the machine may sleep, or its clock be set
-    shim_end(shim, OUTCOME_DEADLINE, NULL);
+    shim_end(shim, RECORD_DEADLINE, NULL);
     return 0;
 }
 
 static void await(Shim *shim, int signals, Micros timeout) {
     Link *link = &shim->link;
-    struct pollfd waits[] = {{signals, POLLIN},
-                             {shim->listener, POLLIN},
-                             {link->input, POLLIN},
-                             {link->unsent.length ? link->output : -1, POLLOUT}};
-    poll(waits, COUNT_OF(waits), (int)MIN(MAX(timeout, 0) / MILLISECOND + 1, INT_MAX));
+    Waits all = {0};
+    array_push(&all, {signals, POLLIN});
+    array_push(&all, {shim->listener, POLLIN});
+    array_push(&all, {link->input, POLLIN});
+    array_push(&all, {link->unsent.length ? link->output : -1, POLLOUT});
+    size_t first_output = all.count;
+    Micros output_timeout = output_add_waits(&shim->outputs, &all);
+    AUTO_FREE struct pollfd *waits = all.items;
+    poll(waits, all.count, (int)MIN(MAX(MIN(timeout, output_timeout), 0) / MILLISECOND + 1, INT_MAX));
+    output_copy_ready(&shim->outputs, waits + first_output);
     if (waits[1].revents)
         host_take_agent_call(shim);
     if (waits[2].revents)
         link_read(link);
     if (waits[2].revents && link->input < 0 && !shim_leads(shim))
-        shim_end(shim, OUTCOME_INTERRUPTED, NULL);
+        shim_end(shim, RECORD_INTERRUPTED, NULL);
     if (waits[3].revents)
         link_flush(link);
 }
@@ -119,11 +138,12 @@ void shim_run(Shim *shim, int signals) {
         reap(shim);
         Micros timeout = enforce_deadline(shim);
         handle_events(shim);
-        Micros due = crew_tend(&shim->crew), now = clock_steady();
+        Micros due = tree_send_due_signals(&shim->tree), now = clock_steady();
         if (!due && shim->record.exit_code == 128 + SIGTERM && now < shim->decided_at + SAME_CAUSE)
             due = shim->decided_at + SAME_CAUSE;
         if (!due)
-            return;
+            break;
         await(shim, signals, MIN(timeout, due - now));
     }
+    output_flush(&shim->outputs, NULL);
 }

@@ -7,8 +7,11 @@
 #pragma once
 
 #include "server/runners/record.h"
-#include "server/runners/shim/crew.h"
 #include "server/runners/shim/link.h"
+#include "server/runners/shim/output.h"
+#include "server/runners/shim/tree.h"
+
+#define DISK_WAS_FULL "the disk of its folder was full"
 
 typedef struct {
     size_t next_init, running; // `running` counts no sidecars
@@ -21,7 +24,8 @@ typedef struct {
 
 typedef struct {
     Job job;
-    Crew crew;
+    ProcessTree tree;
+    Outputs outputs;
     Link link;
     Events events; // to be handled
     // The leader's.
@@ -40,7 +44,7 @@ typedef struct {
 void shim_run(Shim *shim, int signals);
 // Tells every shim, this one too, once the present event has been handled. The text may be NULL, and is copied.
 void shim_publish(Shim *shim, Event event);
-void shim_end(Shim *shim, Outcome outcome, const char *reason);
+void shim_end(Shim *shim, RecordOutcome outcome, const char *reason);
 
 // `launch` is for the members.
 void leader_spread(Shim *shim, const Buffer *launch);

@@ -6,17 +6,21 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/param.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "server/runners/log_tail.h"
 
-enum { LOG_END_QUOTED = 400, PATH_QUOTED = 600 };
+enum { QUOTED_BYTES = 400, QUOTED_LINES = 20, PATH_QUOTED = 600 };
 
 static long oom_kills_before;
+static struct rlimit descriptor_limit; // as we inherited it
+static Error *step_error;              // in memory that a step's child shares with us
 
 static pid_t fork_child(bool own_group) {
     pid_t parent = getpid(), pid = fork();
@@ -64,21 +68,20 @@ static void explain_failed_exec(const char *program, Error *error) {
                    PATH_QUOTED, getenv("PATH") ?: "not set");
     else
         error_fill(error, ERROR_SYSTEM, "", "cannot run %s in %s: %s", program, folder ?: ".", strerror(cause));
+    if (cause == E2BIG)
+        error->code = ERROR_INVALID;
 }
 
-static bool redirect_output(const Job *job, const Process *process, Error *error) {
-    AUTO_FREE char *path = job_log_path(job, process->log);
-    AUTO_CLOSE int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+static void redirect_output(int output) {
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    return (log >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&
-            dup2(log, STDERR_FILENO) >= 0) ||
-           error_errno(error, "cannot open %s", path);
+    dup2(nothing, STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
 }
 
 // Returns only if it fails.
 static void become(const Job *job, const Process *process, const char *command, Error *error) {
-    if (!redirect_output(job, process, error))
-        return;
+    setrlimit(RLIMIT_NOFILE, &descriptor_limit);
     AUTO_FREE char *folder = process->folder ? job_fill(job, process->folder) : NULL;
     if (folder && chdir(folder) != 0) {
         error_fill_errno(error, "cannot enter the working folder %s", folder);
@@ -101,11 +104,14 @@ static void become(const Job *job, const Process *process, const char *command, 
     array_free(&words);
 }
 
-static pid_t start(const Job *job, const Process *process, const char *command, bool own_group, Error *error) {
+static pid_t start(const Job *job, const Process *process, const char *command, int output, Error *error) {
     int ends[2] = {-1, -1};
-    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork_child(own_group) : -1;
+    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork_child(!process->fills) : -1; // a step stays in its parent's group
     if (pid == 0) {
+        redirect_output(output);
         become(job, process, command, error);
+        if (process->from_point)
+            error->code = ERROR_INVALID;
         _exit(write(ends[1], error, sizeof *error) < 0 ? EXIT_FAILURE : EXIT_CANNOT_START);
     }
     if (pid < 0)
@@ -118,8 +124,9 @@ static pid_t start(const Job *job, const Process *process, const char *command, 
     return -1;
 }
 
-pid_t spawn_process(const Job *job, const Process *process, const char *command, Error *error) {
-    return start(job, process, command, true, error);
+pid_t spawn_process(const Job *job, Outputs *outputs, const Process *process, const char *command, Error *error) {
+    AUTO_CLOSE int output = output_open(outputs, job, process->log, error);
+    return output < 0 ? -1 : start(job, process, command, output, error);
 }
 
 // The step's processes inherit the lock, so that nobody empties the folder while one that is being stopped can still
@@ -146,17 +153,17 @@ static int do_step(const Job *job, const Process *step, Error *error) {
         unlink(done);
     if (access(done, F_OK) == 0)
         return 0;
-    int lock = redirect_output(job, step, error) ? lock_step(step, error) : -1, status = 0;
+    int lock = lock_step(step, error), status = 0;
     if (lock < 0)
         return -1;
     if (access(done, F_OK) != 0) {
         if (!file_remove_tree(step->fills, error) || !file_make_folders(step->fills, error))
             return -1;
-        pid_t pid = start(job, step, NULL, false, error);
+        pid_t pid = start(job, step, NULL, STDOUT_FILENO, error);
         if (pid < 0)
             return -1;
         waitpid(pid, &status, 0);
-        // The mark must not reach the disk before what it vouches for.
+        // The folder's content must be on the disk before the mark that says it is complete.
         if (status == 0 && (syncfs(lock), !file_write_atomically(done, "", 0, error)))
             return -1;
     }
@@ -165,16 +172,25 @@ static int do_step(const Job *job, const Process *step, Error *error) {
     return spawn_exit_code(status);
 }
 
-pid_t spawn_step(const Job *job, const Process *step, Error *error) {
-    pid_t pid = spawn_fork();
+pid_t spawn_step(const Job *job, Outputs *outputs, const Process *step, Error *error) {
+    AUTO_CLOSE int output = output_open(outputs, job, step->log, error);
+    if (output < 0)
+        return -1;
+    step_error = mmap(NULL, sizeof *step_error, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pid_t pid = step_error == MAP_FAILED ? -1 : spawn_fork();
     if (pid < 0)
         error_fill_errno(error, "cannot start a process");
     if (pid != 0)
         return pid;
+    redirect_output(output);
     int code = do_step(job, step, error);
     if (code < 0)
-        dprintf(STDERR_FILENO, "trimpot: %s\n", error->message);
+        *step_error = *error;
     _exit(code < 0 ? EXIT_CANNOT_START : code);
+}
+
+const Error *spawn_step_error(void) {
+    return step_error->code ? step_error : NULL;
 }
 
 int spawn_exit_code(int status) {
@@ -188,21 +204,11 @@ static long count_oom_kills(void) {
     return line ? strtol(line + strlen(KEY), NULL, 10) : 0;
 }
 
-void spawn_note_oom_kills(void) {
+void spawn_prepare(void) {
     oom_kills_before = count_oom_kills();
-}
-
-static void quote_log_end(Buffer *out, const Job *job, const char *log) {
-    AUTO_FREE char *path = job_log_path(job, log);
-    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
-    char text[LOG_END_QUOTED + 1] = "";
-    off_t size = lseek(file, 0, SEEK_END), from = MAX(size - LOG_END_QUOTED, 0);
-    ssize_t length = size > 0 ? pread(file, text, LOG_END_QUOTED, from) : 0;
-    while (length > 0 && strchr("\r\n", text[length - 1]))
-        text[--length] = '\0';
-    const char *line_end = from ? strchr(text, '\n') : NULL;
-    if (*text)
-        buffer_format(out, "; its log ends:\n%s", line_end ? line_end + 1 : text);
+    // Each process takes two of our descriptors, and a job may have a thousand replicas.
+    getrlimit(RLIMIT_NOFILE, &descriptor_limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptor_limit.rlim_max, descriptor_limit.rlim_max});
 }
 
 void spawn_describe_exit(Buffer *out, const Job *job, const Process *process, int status) {
@@ -214,6 +220,9 @@ void spawn_describe_exit(Buffer *out, const Job *job, const Process *process, in
         buffer_format(out, "exited with code %d", code);
     if (code == 128 + SIGKILL && count_oom_kills() > oom_kills_before)
         buffer_add(out, ", most likely out of memory: the kernel's OOM killer acted while it ran");
-    if (!text_equal(process->log, job->primary_log))
-        quote_log_end(out, job, process->log);
+    if (text_equal(process->log, job->primary_log))
+        return;
+    AUTO_FREE char *tail = log_tail(job->attempt_folder, process->log, QUOTED_BYTES, QUOTED_LINES);
+    if (tail)
+        buffer_format(out, "; its log ends:\n%s", tail);
 }

@@ -19,16 +19,16 @@ static const Micros COMMAND_TIMEOUT = 30 * SECOND;
 // `trace` is what Slurm prints in the job's output, which outlasts its memory of the state.
 static const struct {
     const char *state, *trace;
-    Outcome outcome;
+    RecordOutcome outcome;
     const char *message;
 } ENDINGS[] = {
-    {"TIMEOUT", "DUE TO TIME LIMIT", OUTCOME_DEADLINE, "the job reached its Slurm time limit"},
-    {"DEADLINE", NULL, OUTCOME_DEADLINE, "Slurm could not run the job before its --deadline"},
-    {"PREEMPTED", "DUE TO PREEMPTION", OUTCOME_INTERRUPTED, "Slurm preempted the job"},
-    {"NODE_FAIL", "DUE TO NODE FAILURE", OUTCOME_INTERRUPTED, "a node of the Slurm job failed"},
-    {"BOOT_FAIL", NULL, OUTCOME_INTERRUPTED, "a node of the Slurm job did not boot"},
-    {"OUT_OF_MEMORY", "out-of-memory", OUTCOME_FAILED, "the Slurm job ran out of memory"},
-    {"CANCELLED", CANCELLED_TRACE, OUTCOME_FAILED, "the Slurm job was cancelled outside Trimpot"},
+    {"TIMEOUT", "DUE TO TIME LIMIT", RECORD_DEADLINE, "the job reached its Slurm time limit"},
+    {"DEADLINE", NULL, RECORD_DEADLINE, "Slurm could not run the job before its --deadline"},
+    {"PREEMPTED", "DUE TO PREEMPTION", RECORD_INTERRUPTED, "Slurm preempted the job"},
+    {"NODE_FAIL", "DUE TO NODE FAILURE", RECORD_INTERRUPTED, "a node of the Slurm job failed"},
+    {"BOOT_FAIL", NULL, RECORD_INTERRUPTED, "a node of the Slurm job did not boot"},
+    {"OUT_OF_MEMORY", "out-of-memory", RECORD_FAILED, "the Slurm job ran out of memory"},
+    {"CANCELLED", CANCELLED_TRACE, RECORD_FAILED, "the Slurm job was cancelled outside Trimpot"},
     {"FAILED"},
     {"COMPLETED"},
 };
@@ -112,6 +112,20 @@ bool queue_error_passes(const char *message) {
     return false;
 }
 
+bool queue_error_is_about_resources(const char *message) {
+    static const char *const SIGNS[] = {"node configuration is not available",
+                                        "Memory specification",
+                                        "CPU count",
+                                        "More processors requested",
+                                        "generic resource",
+                                        "PerJob",
+                                        "PerNode"};
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (strstr(message, SIGNS[i]))
+            return true;
+    return false;
+}
+
 static char *read_output(const Run *run) {
     AUTO_FREE char *path = submission_output_path(run);
     AUTO_BUFFER Buffer output = {.limit = LARGEST_OUTPUT};
@@ -122,13 +136,13 @@ static char *read_output(const Run *run) {
 // Slurm signals a job's processes before its shim, which may have recorded their exit by the time that it is told.
 // Before it signals any, it prints "*** JOB 9 ON node CANCELLED AT ...", whatever the cause.
 void queue_correct_result(const Run *run, Record *record) {
-    if (record->outcome != OUTCOME_SUCCEEDED && record->outcome != OUTCOME_FAILED)
+    if (record->outcome != RECORD_SUCCEEDED && record->outcome != RECORD_FAILED)
         return;
     AUTO_FREE char *said = read_output(run);
     const char *notice = strstr(said, "*** JOB ");
     if (!notice || !strstr(notice, CANCELLED_TRACE))
         return;
-    record->outcome = OUTCOME_INTERRUPTED;
+    record->outcome = RECORD_INTERRUPTED;
     record->replica = record->exit_code = -1;
     snprintf(record->message, sizeof record->message, "Slurm ended the job");
 }
@@ -144,10 +158,10 @@ void queue_explain_end(const Run *run, const char *state, Record *record) {
     if (record->outcome)
         return;
     if (record->claimed || (!state && !*said)) {
-        record->outcome = OUTCOME_INTERRUPTED;
+        record->outcome = RECORD_INTERRUPTED;
         snprintf(record->message, sizeof record->message, "the Slurm job was lost, and left no result");
     } else {
-        record->outcome = OUTCOME_FAILED;
+        record->outcome = RECORD_BLOCKED;
         snprintf(record->message, sizeof record->message,
                  "the Slurm job could not start " SHIM_NAME "; the nodes must see it, and trialsFolder, at the same "
                  "paths as the service%s%.600s",

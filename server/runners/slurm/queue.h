@@ -26,7 +26,9 @@ void queue_cancel(const Texts *ids, const char *signal, const char *const *envir
 bool queue_state_is_final(const char *state);
 // Whether what sbatch printed speaks of trouble that passes, such as a controller that is down.
 bool queue_error_passes(const char *message);
-// Makes an interruption of a success or a failure that was only the program's answer to Slurm ending the job.
+// Whether it refuses the CPUs, memory or GPUs that were asked for, which may differ from point to point.
+bool queue_error_is_about_resources(const char *message);
+// A program that exits because Slurm ends its job has neither succeeded nor failed: this makes it an interruption.
 void queue_correct_result(const Run *run, Record *record);
 // Gives a result to an attempt whose job was ended from outside or never ran its shim. `state` is NULL if Slurm has
 // forgotten the job.

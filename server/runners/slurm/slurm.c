@@ -41,9 +41,9 @@ typedef struct {
     Phase phase;
     char *job_id, *said;
     Record record;
-    bool sbatch_gone; // it was seen to be, before the queue was read
-    bool seen_over;   // at the last poll; the record may lag behind on a network disk
-    Outcome ending;   // why we are ending it, if we are
+    bool sbatch_gone;     // it was seen to be, before the queue was read
+    bool seen_over;       // at the last poll; the record may lag behind on a network disk
+    RecordOutcome ending; // why we are ending it, if we are
     Micros kill_at, give_up_at;
     Cancel sent; // since the last poll
 } Attempt;
@@ -96,23 +96,28 @@ static void refresh_files(const Run *run) {
     AUTO_CLOSE int record_file = open_in_attempt(run, "record");
 }
 
-// With no `refusal`, reports the record.
-static void finish(Attempt *attempt, const char *refusal) {
+static void finish_in_state(Attempt *attempt, RunState state, const char *message) {
     Slurm *slurm = attempt->slurm;
     map_remove(&slurm->attempts, ID_KEY(attempt->run->id));
     map_remove(&slurm->unsubmitted, ID_KEY(attempt->run->id));
     refresh_files(attempt->run);
-    if (refusal)
-        launch_say(slurm->host, attempt->run, RUN_REFUSED, refusal);
+    if (message)
+        launch_say(slurm->host, attempt->run, state, message);
     else
         launch_report(slurm->host, attempt->run, &attempt->record);
     forget(attempt);
 }
 
+// Reports the record.
+static void finish(Attempt *attempt) {
+    finish_in_state(attempt, RUN_ENDED, NULL);
+}
+
 static void finish_as_asked(Attempt *attempt) {
-    attempt->record = EMPTY_RECORD;
-    attempt->record.outcome = attempt->ending;
-    finish(attempt, NULL);
+    Record *record = &attempt->record;
+    *record = (Record){
+        .outcome = attempt->ending, .replica = -1, .exit_code = -1, .start = record->start, .end = record->end};
+    finish(attempt);
 }
 
 static void queue_for_submission(Attempt *attempt) {
@@ -145,7 +150,8 @@ static void take_sbatch_reply(Attempt *attempt, int status) {
     } else if (status == 0 || WIFSIGNALED(status) || queue_error_passes(text)) {
         postpone(attempt, *text ? text : "sbatch gave no answer");
     } else {
-        finish(attempt, *text ? text : "sbatch failed");
+        finish_in_state(attempt, queue_error_is_about_resources(text) ? RUN_REFUSED : RUN_BLOCKED,
+                        *text ? text : "sbatch failed");
     }
 }
 
@@ -192,7 +198,7 @@ static void submit_next(Slurm *slurm) {
                  start_sbatch(slurm, attempt->run, &argv, &error))
             slurm->submitting = attempt;
         else if (error.code == ERROR_INVALID || error.code == ERROR_NOT_FOUND)
-            finish(attempt, error.message);
+            finish_in_state(attempt, RUN_BLOCKED, error.message);
         else
             postpone(attempt, error.message);
     }
@@ -205,7 +211,9 @@ static bool sbatch_is_gone(const Run *run) {
 
 static void say_running(Attempt *attempt) {
     AUTO_FREE char *message = text_format("Slurm job %s is running", attempt->job_id);
-    say(attempt, RUN_RUNNING, message);
+    if (!text_equal(attempt->said, message))
+        launch_say_running(attempt->slurm->host, attempt->run, attempt->record.start, message);
+    text_assign(&attempt->said, message);
 }
 
 // Follows the queue, for an attempt whose record was read after it.
@@ -227,7 +235,7 @@ static void follow_queue(Attempt *attempt, const Queue *queue) {
         finish_as_asked(attempt);
     } else if (over && (was_over || attempt->record.outcome)) {
         queue_explain_end(attempt->run, entry ? entry->state : NULL, &attempt->record);
-        finish(attempt, NULL);
+        finish(attempt);
     } else if (entry && !over && !attempt->record.claimed) {
         bool pending = text_equal(entry->state, "PENDING"), explained = pending && !text_equal(entry->reason, "None");
         AUTO_FREE char *message = text_format("Slurm job %s is %s%s%s", entry->id, pending ? "pending" : "starting",
@@ -249,9 +257,9 @@ static void follow(Attempt *attempt, const Queue *queue, const char *trouble) {
     queue_correct_result(attempt->run, record);
     Micros deadline = launch_deadline(attempt->run);
     if (!attempt->ending && !record->claimed && deadline && clock_now() >= deadline)
-        attempt->ending = OUTCOME_DEADLINE;
-    if (record->outcome && record->outcome != OUTCOME_INTERRUPTED) {
-        finish(attempt, NULL);
+        attempt->ending = RECORD_DEADLINE;
+    if (record->outcome && record->outcome != RECORD_INTERRUPTED) {
+        finish(attempt);
     } else if (attempt->ending && (record->outcome || attempt->phase == UNSUBMITTED)) {
         finish_as_asked(attempt);
     } else if (attempt->phase != UNSUBMITTED) {
@@ -343,7 +351,7 @@ static void begin_stop(void *argument) {
         attempt->kill_at = now + request->grace;
     if (attempt->ending)
         return;
-    attempt->ending = OUTCOME_STOPPED;
+    attempt->ending = RECORD_STOPPED;
     attempt->give_up_at = now + launch_grace(attempt->run, slurm->config) + STOP_PATIENCE;
     loop_set_timer(slurm->loop, &slurm->timer, SOON, tick, slurm);
 }

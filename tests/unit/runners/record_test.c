@@ -50,9 +50,9 @@ static void of_many_shims_one_claims_the_attempt(void **state) {
 static void a_result_counts_only_when_it_is_whole(void **state) {
     AUTO_CLOSE int file = record_claim(*state);
     assert_true(record_finish(
-        file, &(Record){.outcome = OUTCOME_FAILED, .replica = 2, .exit_code = 3, .message = "a\noutcome succeeded\n"}));
+        file, &(Record){.outcome = RECORD_FAILED, .replica = 2, .exit_code = 3, .message = "a\noutcome succeeded\n"}));
     Record record = read_record(*state);
-    assert_true(record.outcome == OUTCOME_FAILED && record.replica == 2 && record.exit_code == 3);
+    assert_true(record.outcome == RECORD_FAILED && record.replica == 2 && record.exit_code == 3);
     assert_string_equal(record.message, "a\noutcome succeeded\n");
     for (off_t length = lseek(file, 0, SEEK_END) - 1; length > 0; length--) {
         assert_int_equal(ftruncate(file, length), 0);

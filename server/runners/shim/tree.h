@@ -8,8 +8,6 @@
 
 #include "server/runners/shim/job.h"
 
-#define NEVER INT64_MAX
-
 typedef enum { CHILD_STEP, CHILD_INIT, CHILD_CONTAINER, CHILD_COMMAND, CHILD_SPREAD } ChildRole;
 
 typedef struct {
@@ -22,18 +20,18 @@ typedef struct {
     Micros term_at;
 } Child;
 
-// All zeros is an empty crew. Times are those of clock_steady.
+// All zeros is an empty tree. Times are those of clock_steady.
 typedef struct {
     ARRAY(Child) children;
     ARRAY(pid_t) warned_groups;
     bool ending, strays_warned;
     Micros kill_at, sweep_at;
-} Crew;
+} ProcessTree;
 
-void crew_add(Crew *crew, Child child);
+void tree_add(ProcessTree *tree, Child child);
 // Takes the next child that has ended, and passes over other descendants. False if there is none for now.
-bool crew_reap(Crew *crew, Child *child, int *status);
+bool tree_reap(ProcessTree *tree, Child *child, int *status);
 // May be repeated, which only ever shortens the wait. With `linger`, each child first gets its time to end by itself.
-void crew_end(Crew *crew, Micros grace, bool linger);
-// Sends the signals that are due. Returns when to call it again, or 0 once the crew is ending and nothing is left.
-Micros crew_tend(Crew *crew);
+void tree_end(ProcessTree *tree, Micros grace, bool linger);
+// Sends the signals that are due. Returns when to call it again, or 0 once the tree is ending and nothing is left.
+Micros tree_send_due_signals(ProcessTree *tree);

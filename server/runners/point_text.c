@@ -1,0 +1,31 @@
+#include "server/runners/point_text.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static bool has_text(json_t *value, const char *text) {
+    bool found = text_equal(json_string_value(value), text);
+    size_t index;
+    const char *key;
+    json_t *member;
+    json_array_foreach (value, index, member)
+        found = found || has_text(member, text);
+    json_object_foreach (value, key, member)
+        found = found || has_text(member, text);
+    return found;
+}
+
+bool point_text_varies(const Run *run, const char *text) {
+    const char *parameters = doc_text(run->environment, "TRIMPOT_PARAMETERS"), *name;
+    if (!text || !parameters || text_starts_with(text, run->cache_folder) || has_text((json_t *)run->template, text))
+        return false;
+    json_auto_t *point = json_loads(parameters, 0, NULL);
+    json_t *value;
+    json_object_foreach (point, name, value) {
+        AUTO_FREE char *written = doc_scalar_text(value);
+        if (written && strstr(text, written))
+            return true;
+    }
+    return false;
+}
