@@ -71,6 +71,11 @@ paiDlc:
   dataSources: {}
   #  d-2def: {path: /srv/data/digits, mountPath: /mnt/data}
 
+# Training runtimes for TrainJobs, beside torch-distributed, jax-distributed and xgboost-distributed.
+trainer:
+  runtimes: {}
+  #  team-torch: {framework: torch, image: registry.example.org/torch:2, numNodes: 1} # or jax, xgboost, none
+
 # What a trial runs for a Racetrack job type other than python3.
 racetrack:
   jobTypes: {}

@@ -133,8 +133,9 @@ static void fill_defaults(json_t *template, const json_t *job, const Plan *plan,
     default_condition(template, "failureCondition", success ? "Failed" : NULL, faults);
     if (!json_object_size(doc_get(template, "primaryPodLabels")) && kind->primary_labels)
         json_object_set_new(template, "primaryPodLabels", kind->primary_labels(job));
-    const char *container = plan ? plan_primary(plan)->name : kind->container;
-    if (container && (plan || !doc_text(template, "primaryContainerName")))
+    bool planned = plan && !kind->pods_from_cluster;
+    const char *container = planned ? plan_primary(plan)->name : kind->container;
+    if (container && (planned || !doc_text(template, "primaryContainerName")))
         json_object_set_new(template, "primaryContainerName", json_string(container));
 }
 

@@ -84,7 +84,7 @@ Plan *kind_lower(const json_t *job, const json_t *template, const json_t *config
     Plan *plan = plan_new();
     kind->lower(plan, job, config, &own);
     if (!own.errors)
-        choose_primary(plan, kind, job, template, &own);
+        choose_primary(plan, kind, job, template, kind->pods_from_cluster ? &plan->gaps : &own);
     let_all_linger(plan);
     if (kind->to_kubernetes)
         apply_template_limits(plan, template);

@@ -25,6 +25,7 @@ typedef struct {
     json_t *(*to_kubernetes)(const json_t *job, const json_t *config, Faults *faults);
     // Optional. See kind_native.
     json_t *(*native)(const json_t *job, const json_t *parameters);
+    bool pods_from_cluster; // their templates are not in the job, so a cluster may have pods that the plan lacks
 } JobKind;
 
 // Any object with apiVersion and kind has one. NULL for anything else.

@@ -87,6 +87,20 @@ static const Field racetrack[] = {
     {0},
 };
 
+static const Field training_runtime[] = {
+    {"framework", FIELD_TEXT, "Decides the nodes' variables, and how Kubeflow's SDK starts a function.",
+     .choices = CHOICES("torch", "jax", "xgboost", "none"), .required = true},
+    {"image", FIELD_TEXT, "The nodes' image, unless the job names one.", .required = true},
+    {"numNodes", FIELD_INTEGER, "Nodes, unless the job says.", .min = 1, .max = INT32_MAX, .otherwise = "1"},
+    {0},
+};
+
+static const Field trainer[] = {
+    {"runtimes", FIELD_MAP, "By the name in a TrainJob's runtimeRef.",
+     .item = ITEM(FIELD_OBJECT, .members = training_runtime), .otherwise = "{}"},
+    {0},
+};
+
 const Field config_fields[] = {
     {"listen", FIELD_TEXT, "HOST:PORT of the service."},
     {"allowInsecure", FIELD_BOOLEAN, "Allows plain HTTP beyond loopback.", .otherwise = "false"},
@@ -106,6 +120,7 @@ const Field config_fields[] = {
     {"kubernetes", FIELD_OBJECT, "The kubernetes runner.", .members = kubernetes, .otherwise = "{}"},
     {"slurm", FIELD_OBJECT, "The slurm runner.", .members = slurm, .otherwise = "{}"},
     {"paiDlc", FIELD_OBJECT, "What the ids in PAI-DLC jobs stand for.", .members = pai_dlc, .otherwise = "{}"},
+    {"trainer", FIELD_OBJECT, "Kubeflow Trainer's runtimes.", .members = trainer, .otherwise = "{}"},
     {"racetrack", FIELD_OBJECT, "Racetrack job types.", .members = racetrack, .otherwise = "{}"},
     {0},
 };

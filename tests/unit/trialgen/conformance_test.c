@@ -98,7 +98,7 @@ static void it_becomes_a_valid_kubernetes_object_or_says_why_not(void **state) {
         assert_int_equal(plan->replicas.count, same->replicas.count);
         assert_string_equal(plan_primary(plan)->name, plan_primary(same)->name);
         json_auto_t *templates = kind_pod_templates(object);
-        assert_non_null(doc_get(json_array_get(templates, 0), "spec.containers"));
+        assert_int_equal(!doc_get(json_array_get(templates, 0), "spec.containers"), kind->pods_from_cluster);
     }
 }
 
