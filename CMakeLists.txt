@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(trimpot VERSION 0.1.0 DESCRIPTION "Hyperparameter tuning service" LANGUAGES C)
+project(trimpot VERSION 0.1.0 DESCRIPTION "Hyperparameter tuning service" LANGUAGES NONE)
+include(conf/requirements.cmake)
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_EXTENSIONS ON)
@@ -16,17 +17,14 @@ set(TRIMPOT_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,und
 add_compile_definitions(_GNU_SOURCE TRIMPOT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
                     -Wno-missing-field-initializers -Wno-unused-parameter -fstack-protector-strong)
+if(SKBUILD)
+  add_compile_options(-Wno-error) # a newer compiler's warning must not fail `pip install`
+endif()
 add_link_options(-Wl,--as-needed)
 if(TRIMPOT_SANITIZE)
   add_compile_options(-fsanitize=${TRIMPOT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TRIMPOT_SANITIZE})
 endif()
-
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-foreach(package jansson yaml-0.1 sqlite3 uuid libpcre2-8 libcurl gnutls libmicrohttpd libnghttp2 openblas)
-  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
-endforeach()
 
 # Makes the current folder the library trimpot_NAME. The other arguments are what it may use.
 function(trimpot_library name)
@@ -43,6 +41,9 @@ foreach(folder base algorithms store trialgen server/config server/runners serve
 endforeach()
 
 include(conf/package.cmake)
+if(SKBUILD)
+  include(conf/wheel/wheel.cmake)
+endif()
 
 if(TRIMPOT_TESTS)
   enable_testing()

@@ -1,5 +1,4 @@
 # Bundles src/ with esbuild and embeds the result. The packages are installed in the build folder.
-find_program(NPM npm REQUIRED)
 execute_process(COMMAND node -p process.versions.node OUTPUT_VARIABLE node_version OUTPUT_STRIP_TRAILING_WHITESPACE)
 if(NOT node_version VERSION_GREATER_EQUAL 18)
   message(FATAL_ERROR "The dashboard needs Node.js 18 or later, and node on PATH is version '${node_version}'")

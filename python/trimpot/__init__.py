@@ -8,6 +8,8 @@ from ._experiment import Client, Experiment, Trial
 from ._script import params, report, trial_dir
 from ._space import categorical, discrete, double, integer
 
+__version__ = "0.1.0"
+
 __all__ = [
     "Client",
     "Error",
