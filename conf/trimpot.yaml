@@ -19,6 +19,10 @@ allowInsecure: false
 # The runner of an experiment that names none: local, kubernetes, slurm or external.
 runner: local
 
+# Runners that editors may use besides external. Their trials have the service's own rights: one on this host or on
+# Slurm can read the owner's token, and one on Kubernetes can do what the service's credentials allow.
+editorRunners: []
+
 # Trials running on this host at once, shared fairly between experiments.
 maxRunningTrials: 1024
 

@@ -1,11 +1,14 @@
-// Who is asking, and whether they may. A browser's cookie holds a token's stand-in, so the service keeps no sessions.
+// Who is asking, and whether they may. A browser's cookie holds a token's alias, so the service keeps no sessions.
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "server/api/rights.h"
 #include "server/api/routes.h"
 
 enum { COOKIE_SECONDS = 30 * 24 * 3600 };
+
+static const Caller nobody = {ROLE_NONE};
 
 typedef struct {
     char text[32];
@@ -33,27 +36,58 @@ static bool is_own_origin(const Request *request, const char *origin) {
            text_equal(http_header(request->http, "Sec-Fetch-Site"), "same-origin");
 }
 
-static bool check_role(const Request *request, const char *token, Error *error) {
+Role access_least_role(Access access) {
+    static const Role roles[] = {
+        [ACCESS_OWNER] = ROLE_OWNER,  [ACCESS_EDITOR] = ROLE_EDITOR, [ACCESS_WORKER] = ROLE_WORKER,
+        [ACCESS_TRIAL] = ROLE_WORKER, [ACCESS_READER] = ROLE_READER, [ACCESS_PUBLIC] = ROLE_NONE};
+    return roles[access];
+}
+
+bool access_check_namespace(const Caller *caller, const char *namespace, Error *error) {
+    if (caller_reaches(caller, namespace))
+        return true;
+    AUTO_FREE char *own = text_join((const char *const *)caller->namespaces, ", ");
+    return error_set(error, ERROR_FORBIDDEN, "the token \"%s\" is not for the namespace \"%.100s\", only for: %s",
+                     caller->name, namespace, own);
+}
+
+bool access_check_valid(const Caller *caller, Error *error) {
+    return caller_is_valid(caller) ||
+           error_set(error, ERROR_UNAUTHORIZED, "the token \"%s\" has %s; ask the owner for a new one", caller->name,
+                     caller->revoked ? "been revoked" : "expired");
+}
+
+static bool check_role(Request *request, const char *token, Error *error) {
     const Route *route = request->route;
+    const Caller *caller = request->caller;
     Access access = route ? route->access : ACCESS_READER;
-    if (request->role == ROLE_NONE)
-        return error_set(error, ERROR_UNAUTHORIZED, "%s; the token is in the file `token` of the service's data folder",
-                         token ? "the token is wrong" : "send the header \"Authorization: Bearer TOKEN\"");
-    if (request->role == ROLE_TRIAL)
+    if (caller->role == ROLE_NONE)
+        return error_set(error, ERROR_UNAUTHORIZED,
+                         "%s; the owner's is in the file `token` of the service's data folder, and `trimpot token "
+                         "create` makes others",
+                         token ? "the token is wrong or revoked" : "send the header \"Authorization: Bearer TOKEN\"");
+    if (caller->role == ROLE_TRIAL) {
+        request->token_attempt = tokens_attempt(token);
         return (access == ACCESS_TRIAL && tokens_names_trial(token, request->namespace, request->name)) ||
                error_set(error, ERROR_FORBIDDEN, "a trial's token is only good for reporting that trial's metrics");
-    if (request->role == ROLE_READER && access != ACCESS_READER)
-        return error_set(error, ERROR_FORBIDDEN, "the read-only token may not do this");
-    return true;
+    }
+    if (!access_check_valid(caller, error))
+        return false;
+    if (caller->role < access_least_role(access))
+        return error_set(error, ERROR_FORBIDDEN, "the %s token may not do this: it has the role %s, and this takes %s",
+                         caller->name, role_names[caller->role], role_names[access_least_role(access)]);
+    const char *namespace = route && route->type == &namespace_type ? request->name : request->namespace;
+    return !namespace || access_check_namespace(caller, namespace, error);
 }
 
 bool access_check(Request *request, Error *error) {
     const Route *route = request->route;
+    request->caller = &nobody;
     if (route && route->access == ACCESS_PUBLIC)
         return true;
     const char *bearer = bearer_token(request);
     const char *token = bearer ?: http_cookie(request->http, cookie_name(request).text);
-    request->role = token ? tokens_role(request->api->tokens, token) : ROLE_NONE;
+    request->caller = token ? tokens_identify(request->api->tokens, token) : &nobody;
     if (!check_role(request, token, error))
         return false;
     if (!route || text_equal(route->method, "GET"))
@@ -67,9 +101,11 @@ bool access_check(Request *request, Error *error) {
 }
 
 bool handle_session(Request *request, Error *error) {
-    const char *role = request->role == ROLE_OWNER ? "owner" : request->role == ROLE_READER ? "reader" : "none";
-    return reply_result(request, json_pack("{ss ss ss}", "role", role, "version", TRIMPOT_VERSION, "defaultRunner",
-                                           request->api->config->default_runner));
+    const Config *config = request->api->config;
+    json_t *session = caller_to_json(request->caller);
+    json_object_update_new(session, json_pack("{so ss ss}", "runners", rights_runners(request->caller, config),
+                                              "version", TRIMPOT_VERSION, "defaultRunner", config->default_runner));
+    return reply_result(request, session);
 }
 
 static void set_cookie(Request *request, const char *value, int seconds) {
@@ -80,13 +116,13 @@ static void set_cookie(Request *request, const char *value, int seconds) {
 }
 
 bool handle_sign_in(Request *request, Error *error) {
-    set_cookie(request, tokens_stand_in(request->api->tokens, request->role), COOKIE_SECONDS);
+    set_cookie(request, tokens_alias(request->caller), COOKIE_SECONDS);
     return handle_session(request, error);
 }
 
 bool handle_sign_out(Request *request, Error *error) {
     set_cookie(request, "", 0);
-    request->role = ROLE_NONE;
+    request->caller = &nobody;
     return handle_session(request, error);
 }
 

@@ -78,6 +78,8 @@ bool handle_namespace(Request *request, Error *error) {
         return false;
     if (!doc_text(request->body, "metadata.name"))
         return error_invalid(error, "metadata.name", "is required");
+    if (!access_check_namespace(request->caller, doc_text(request->body, "metadata.name"), error))
+        return false;
     json_auto_t *namespace = make_namespace(doc_text(request->body, "metadata.name"));
     return reply_document(request, 201, namespace);
 }
@@ -105,8 +107,11 @@ static bool note_namespace(void *namespaces, json_t *object, Change change, int6
 
 bool handle_namespaces(Request *request, Error *error) {
     static const Resource holders[] = {RESOURCE_EXPERIMENT, RESOURCE_CONFIG_MAP, RESOURCE_SECRET};
-    json_auto_t *namespaces = json_pack("{so}", "default", make_namespace("default"));
-    for (size_t i = 0; i < COUNT_OF(holders); i++)
+    char **own = request->caller->namespaces;
+    json_auto_t *namespaces = own ? json_object() : json_pack("{so}", "default", make_namespace("default"));
+    for (char **name = own; name && *name; name++)
+        json_object_set_new(namespaces, *name, make_namespace(*name));
+    for (size_t i = 0; !own && i < COUNT_OF(holders); i++)
         if (!views_list(request->api->views, &(ViewQuery){holders[i], .brief = true}, note_namespace, namespaces,
                         &(int64_t){0}, error))
             return false;

@@ -332,7 +332,29 @@ components:
     Endpoint:
       type: object
       properties: {tlsUrl: *text, certificate: {<<: *text, description: "In PEM, if the service made it."}}
+    Token:
+      type: object
+      required: [name, role]
+      properties:
+        <<: &caller
+          name: *text
+          namespaces: {<<: *names, description: Left out for all.}
+          expires: {<<: *text, description: "A time; in a request also a duration, such as 30d. Left out for never."}
+          created: *time
+          createdBy: *text
+        role: {type: string, enum: [reader, worker, editor, owner]}
+        expired: *flag
+        token: {<<: *text, description: Only in the reply that makes it.}
+    Tokens:
+      type: object
+      required: [items]
+      properties: {items: {type: array, items: {$ref: "#/components/schemas/Token"}}}
     Session:
       type: object
       required: [role, version]
-      properties: {role: {type: string, enum: [owner, reader, none]}, version: *text, defaultRunner: *text}
+      properties:
+        <<: *caller
+        role: {type: string, enum: [reader, worker, editor, owner, none]}
+        runners: {<<: *names, description: Those to which the token may submit.}
+        version: *text
+        defaultRunner: *text

@@ -21,7 +21,8 @@ static void *begin(void *context, HttpExchange *exchange) {
 static void run_handler(void *argument) {
     Request *request = argument;
     Error error = {0};
-    if (!request->route->handler(request, &error))
+    // The token may have ended while the body was on its way.
+    if (!access_check_valid(request->caller, &error) || !request->route->handler(request, &error))
         reply_error(request, &error);
 }
 
@@ -67,6 +68,8 @@ static void end(void *state) {
     free(request->name);
     free(request->file);
     free(request->refusal);
+    free(request->foreign_namespace);
+    free(request->changed_fields);
     json_decref(request->body);
     json_decref(request->submitted);
     source_free(request->source);

@@ -17,6 +17,7 @@ enum {
 
 typedef struct {
     Views *views;
+    const Caller *caller;
     const ResourceType *type;
     ViewQuery query; // its `after` or `since` moves past each object that has been dealt with
     Selector selector;
@@ -66,7 +67,8 @@ static bool visit(void *context, json_t *stored, Change change, int64_t position
     if (listing->piece_full)
         return false;
     json_auto_t *object = resource_show(listing->type, stored);
-    if (selector_matches(&listing->selector, object)) {
+    if (caller_reaches(listing->caller, doc_text(object, "metadata.namespace")) &&
+        selector_matches(&listing->selector, object)) {
         listing->limited = listing->limit && listing->count == listing->limit;
         if (listing->limited)
             return false;
@@ -151,6 +153,7 @@ static HttpNext fill_watch(void *source, Buffer *out) {
 // What both a get and a list take from the request.
 static bool read_form(Listing *listing, const Request *request, Error *error) {
     *listing = (Listing){.views = request->api->views,
+                         .caller = request->caller,
                          .type = request->route->type,
                          .query = {request->route->type->stored_as, request->namespace, request->name},
                          .as_table = request_accepts(request, "as=Table"),

@@ -58,17 +58,19 @@ static json_t *describe_parameters(const Route *route, const json_t *known) {
 }
 
 static json_t *describe_route(const Route *route, const json_t *parameters) {
-    static const char *const roles[] = {[ACCESS_OWNER] = "Needs the owner's token.",
-                                        [ACCESS_READER] = "Needs the owner's or the read-only token.",
-                                        [ACCESS_TRIAL] = "Needs the owner's or this trial's token.",
-                                        [ACCESS_PUBLIC] = "Needs no token."};
+    const char *role = route->access == ACCESS_PUBLIC ? "anyone" : role_names[access_least_role(route->access)];
+    AUTO_FREE char *needs = route->access == ACCESS_PUBLIC
+                                ? text_copy("Needs no token.")
+                                : text_format("Needs at least the role %s%s.", role,
+                                              route->access == ACCESS_TRIAL ? ", or this trial's token" : "");
     const char *kind = route->type ? route->type->kind : "";
     json_t *responses =
-        json_pack("{s{ss so} so}", text_equal(route->verb, "create") ? "201" : "200", "description", "Success",
+        json_pack("{s{ss so} so}", text_starts_with(route->verb, "create") ? "201" : "200", "description", "Success",
                   "content", describe_content(route, route->returns), "default", reference("responses", "Failure"));
     json_t *operation = json_pack("{ss+ ss ss s[s] so so}", "operationId", route->verb, kind, "summary", route->summary,
-                                  "description", roles[route->access], "tags", *kind ? kind : "Service", "parameters",
+                                  "description", needs, "tags", *kind ? kind : "Service", "parameters",
                                   describe_parameters(route, parameters), "responses", responses);
+    json_object_set_new(operation, "x-trimpot-role", json_string(role));
     if (route->sends)
         json_object_set_new(operation, "requestBody",
                             json_pack("{sb so}", "required", route->handler != handle_delete, "content",

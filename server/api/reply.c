@@ -1,5 +1,6 @@
 // Replies: documents, streams, and errors as Kubernetes Status objects.
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -89,7 +90,31 @@ bool reply_bytes(Request *request, const char *type, Buffer *body) {
     return true;
 }
 
+typedef struct {
+    HttpStream stream;
+    const Caller *caller;
+} GuardedStream;
+
+static HttpNext fill_while_valid(void *source, Buffer *out) {
+    const GuardedStream *guarded = source;
+    const Caller *caller = guarded->caller;
+    if (!caller_is_valid(caller))
+        return (HttpNext){.end = true, .failed = !guarded->stream.endless};
+    HttpNext next = guarded->stream.fill(guarded->stream.source, out);
+    if (caller->expires)
+        next.latest = MIN(next.latest, MAX(caller->expires - clock_now(), 0));
+    return next;
+}
+
+static void release_guarded(void *source) {
+    AUTO_FREE GuardedStream *guarded = source;
+    guarded->stream.release(guarded->stream.source);
+}
+
 bool reply_stream(Request *request, const char *type, Buffer *start, HttpStream stream) {
+    stream.source = memory_copy(&(GuardedStream){stream, request->caller}, sizeof(GuardedStream));
+    stream.fill = fill_while_valid;
+    stream.release = release_guarded;
     add_headers(request);
     http_add_header(request->http, "X-Accel-Buffering", "no"); // for nginx
     http_stream(request->http, type, start, stream);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "server/api/envelope.h"
@@ -36,6 +37,11 @@ bool query_choice(const Request *request, const char *name, const char *const *c
         return true;
     AUTO_FREE char *known = text_join(choices, " or ");
     return error_set(error, ERROR_MALFORMED, "%s must be %s, not \"%.100s\"", name, known, text);
+}
+
+bool request_refuse_dry_run(const Request *request, Error *error) {
+    return !query_text(request, "dryRun") ||
+           error_set(error, ERROR_MALFORMED, "dryRun works only for create, replace, patch and delete of manifests");
 }
 
 bool request_accepts(const Request *request, const char *part) {
@@ -95,11 +101,22 @@ bool request_submit(Request *request, CommandKind kind, const json_t *body,
     return true;
 }
 
+// Who changed what. A worker's asks and reports are too many, and its attempts name it.
+static void log_change(const Request *request) {
+    const Route *route = request->route;
+    if (access_least_role(route->access) < ROLE_EDITOR || request->command.dry_run)
+        return;
+    log_write(LOG_INFO, NULL, "%s: %s %s %s/%s%s%s", request->caller->name, route->verb, route->type->kind,
+              request->namespace, request->name, request->changed_fields ? ": " : "", request->changed_fields ?: "");
+}
+
 void request_finish(Command *command, json_t *reply, const Error *error) {
     Request *request = command->context;
     json_auto_t *outcome = reply;
     // The controller may share it, and ThreadSanitizer cannot follow jansson's reference counts to another thread.
     json_decref(TAKE(request->submitted));
+    if (outcome)
+        log_change(request);
     if (outcome)
         reply_document(request, command->kind == COMMAND_CREATE ? 201 : 200, outcome);
     else

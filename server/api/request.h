@@ -14,7 +14,7 @@
 // Set before the first request, and not changed afterwards.
 typedef struct {
     const Config *config;
-    const Tokens *tokens;
+    Tokens *tokens;
     const char *tls_url, *certificate; // for kubectl, or NULL; the certificate is PEM text, and only a self-signed one
     Controller *controller;            // NULL in a read-only service
     Views *views;
@@ -28,14 +28,17 @@ typedef struct {
     const Api *api;
     HttpExchange *http;
     const Route *route;
-    Role role;
+    const Caller *caller;
+    int64_t token_attempt;         // the one attempt for which a trial's token is good, or 0
     char *namespace, *name, *file; // from the path; NULL where the route has none
     Error *refusal;                // why the request will not reach its handler, or NULL
     json_t *body;                  // once parsed; NULL if there is none
     SourceMap *source;
     bool body_is_yaml;
-    Faults faults;     // each becomes a cause of an error reply, or a Warning header
-    json_t *submitted; // an admitted manifest, kept while the controller has it
+    Faults faults;           // each becomes a cause of an error reply, or a Warning header
+    json_t *submitted;       // an admitted manifest, kept while the controller has it
+    char *foreign_namespace; // of a ConfigMap that the manifest refers to and the caller may not read, or NULL
+    char *changed_fields;    // by an edit, for the log; may be NULL
     Command command;
 } Request;
 
@@ -53,6 +56,9 @@ bool query_choice(const Request *request, const char *name, const char *const *c
 // NULL if absent or empty.
 const char *query_text(const Request *request, const char *name);
 
+// For a write that cannot be tried out.
+bool request_refuse_dry_run(const Request *request, Error *error);
+
 bool request_accepts(const Request *request, const char *part);
 // Whether Content-Type is this media type.
 bool request_sends(const Request *request, const char *type);
@@ -63,6 +69,7 @@ bool request_parse_manifest(Request *request, Error *error);
 // Each is true, for `return reply_...`. A document is borrowed, and sent as YAML if the client asks for that.
 bool reply_document(Request *request, int status, const json_t *document);
 bool reply_bytes(Request *request, const char *type, Buffer *body);
+// The stream ends when the caller's token does.
 bool reply_stream(Request *request, const char *type, Buffer *start, HttpStream stream);
 // Takes the result of a view, and is false if that is NULL.
 bool reply_result(Request *request, json_t *result);

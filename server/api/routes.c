@@ -23,26 +23,26 @@
     {"GET", group plural, ACCESS_READER, handle_list, type, "listAll", "List or watch all namespaces", LISTING, NULL, "-List"}
 
 #define WRITES(group, plural, type) \
-    {"POST", group IN plural, ACCESS_OWNER, handle_create, type, "create", "Create one", WRITING, "-", "-"}, \
-    {"PUT", group IN plural "/{name}", ACCESS_OWNER, handle_replace, type, "replace", "Replace one", WRITING, "-", "-"}, \
-    {"PATCH", group IN plural "/{name}", ACCESS_OWNER, handle_patch, type, "patch", "Change one", WRITING, "Patch", "-"}, \
-    {"DELETE", group IN plural "/{name}", ACCESS_OWNER, handle_delete, type, "delete", "Delete one", "dryRun", "DeleteOptions", "Status"}
+    {"POST", group IN plural, ACCESS_EDITOR, handle_create, type, "create", "Create one", WRITING, "-", "-"}, \
+    {"PUT", group IN plural "/{name}", ACCESS_EDITOR, handle_replace, type, "replace", "Replace one", WRITING, "-", "-"}, \
+    {"PATCH", group IN plural "/{name}", ACCESS_EDITOR, handle_patch, type, "patch", "Change one", WRITING, "Patch", "-"}, \
+    {"DELETE", group IN plural "/{name}", ACCESS_EDITOR, handle_delete, type, "delete", "Delete one", "dryRun", "DeleteOptions", "Status"}
 
 // The first match wins, so the busiest routes come first.
 const Route routes[] = {
     {"POST", TRIAL "/metrics", ACCESS_TRIAL, handle_action, &trial_type, "report", "Report metrics",
      "Idempotency-Key", "Report", "Verdict", COMMAND_METRICS, .quick = true},
-    {"POST", EXPERIMENT "/ask", ACCESS_OWNER, handle_action, &experiment_type, "ask", "Take trials to work on",
+    {"POST", EXPERIMENT "/ask", ACCESS_WORKER, handle_action, &experiment_type, "ask", "Take trials to work on",
      "Idempotency-Key", "Ask", "Asked", COMMAND_ASK, .quick = true},
-    {"POST", TRIAL "/tell", ACCESS_OWNER, handle_action, &trial_type, "tell", "Finish a trial that was asked for",
+    {"POST", TRIAL "/tell", ACCESS_WORKER, handle_action, &trial_type, "tell", "Finish a trial that was asked for",
      NULL, "Tell", "-", COMMAND_TELL, .quick = true},
-    {"POST", TRIAL "/kill", ACCESS_OWNER, handle_action, &trial_type, "kill", "Kill a trial",
+    {"POST", TRIAL "/kill", ACCESS_EDITOR, handle_action, &trial_type, "kill", "Kill a trial",
      NULL, NULL, "-", COMMAND_KILL, .quick = true},
-    {"POST", TRIAL "/retry", ACCESS_OWNER, handle_action, &trial_type, "retry", "Queue a finished trial's point again",
+    {"POST", TRIAL "/retry", ACCESS_EDITOR, handle_action, &trial_type, "retry", "Queue a finished trial's point again",
      NULL, NULL, "Status", COMMAND_RETRY, .quick = true},
-    {"POST", EXPERIMENT "/import", ACCESS_OWNER, handle_action, &experiment_type, "importInto", "Import past results",
+    {"POST", EXPERIMENT "/import", ACCESS_EDITOR, handle_action, &experiment_type, "importInto", "Import past results",
      NULL, "Import", "Imported", COMMAND_IMPORT, .quick = true},
-    {"POST", EXPERIMENT "/interrupt", ACCESS_OWNER, handle_action, &experiment_type, "interrupt",
+    {"POST", EXPERIMENT "/interrupt", ACCESS_EDITOR, handle_action, &experiment_type, "interrupt",
      "Suspend, and stop the active trials", NULL, NULL, "-", COMMAND_INTERRUPT, .quick = true},
 
     READS(KATIB, "/experiments", &experiment_type), WRITES(KATIB, "/experiments", &experiment_type),
@@ -68,7 +68,7 @@ const Route routes[] = {
     {"GET", EXPERIMENT "/curves", ACCESS_READER, handle_curves, &experiment_type, "readCurvesOf",
      "Read thinned learning curves", "metric maxTrials maxPoints", NULL, "Curves"},
 
-    {"POST", OURS IN "/preview", ACCESS_OWNER, handle_preview, &experiment_type, "preview",
+    {"POST", OURS IN "/preview", ACCESS_EDITOR, handle_preview, &experiment_type, "preview",
      "Check a manifest and render one trial", "fieldValidation", "-", "Preview"},
     {"GET", OURS "/session", ACCESS_READER, handle_session, NULL, "readSession", "Tell what the token may do",
      NULL, NULL, "Session", .quick = true},
@@ -80,6 +80,12 @@ const Route routes[] = {
      NULL, NULL, "Endpoint", .quick = true},
     {"GET", OURS "/backup", ACCESS_OWNER, handle_backup, NULL, "backUp", "Download a consistent copy of the database",
      NULL, NULL, BYTES_TYPE},
+    {"POST", OURS "/tokens", ACCESS_OWNER, handle_token_create, NULL, "createToken", "Make a named token",
+     NULL, "Token", "Token"},
+    {"GET", OURS "/tokens", ACCESS_OWNER, handle_token_list, NULL, "listTokens", "List the named tokens",
+     NULL, NULL, "Tokens"},
+    {"DELETE", OURS "/tokens/{name}", ACCESS_OWNER, handle_token_revoke, NULL, "revokeToken", "Revoke a named token",
+     NULL, NULL, "Status"},
     {"GET", OURS "/openapi.json", ACCESS_READER, handle_openapi, NULL, "readOpenApi", "Read this document",
      NULL, NULL, "Object"},
     {"GET", OURS "/experiment.schema.json", ACCESS_READER, handle_manifest_schema, NULL, "readManifestSchema",
@@ -97,9 +103,9 @@ const Route routes[] = {
      "List the namespaces that hold something", NULL, NULL, "-List"},
     {"GET", CORE "/namespaces/{name}", ACCESS_READER, handle_namespace, &namespace_type, "read",
      "Read one; every namespace exists", NULL, NULL, "-"},
-    {"POST", CORE "/namespaces", ACCESS_OWNER, handle_namespace, &namespace_type, "create",
+    {"POST", CORE "/namespaces", ACCESS_EDITOR, handle_namespace, &namespace_type, "create",
      "Do nothing; every namespace exists", WRITING, "-", "-"},
-    {"PATCH", CORE "/namespaces/{name}", ACCESS_OWNER, handle_namespace, &namespace_type, "patch",
+    {"PATCH", CORE "/namespaces/{name}", ACCESS_EDITOR, handle_namespace, &namespace_type, "patch",
      "Do nothing; a namespace keeps no labels", WRITING, "Patch", "-"},
     {"GET", CORE IN "/events", ACCESS_READER, handle_events, &event_type, "list", "List none", NULL, NULL, "-List"},
     {"GET", CORE "/events", ACCESS_READER, handle_events, &event_type, "listAll", "List none", NULL, NULL, "-List"},

@@ -3,10 +3,14 @@
 
 #include "server/api/request.h"
 
+// The least role that a route takes. A {namespace} in its path must also be one of the token's; a route without one
+// has to leave out what caller_reaches denies.
 typedef enum {
     ACCESS_OWNER,
-    ACCESS_READER, // or the owner
-    ACCESS_TRIAL,  // the trial that the path names, or the owner
+    ACCESS_EDITOR,
+    ACCESS_WORKER,
+    ACCESS_TRIAL, // a worker, or the trial that the path names
+    ACCESS_READER,
     ACCESS_PUBLIC,
 } Access;
 
@@ -35,11 +39,16 @@ char *routes_methods(const char *path);
 
 // What serves the routes.
 HttpHandler api_handler(const Api *api);
-// Sets the request's role, and fails unless its route is open to that role.
+// Sets the request's caller, and fails unless its route and its namespace are open to them.
 bool access_check(Request *request, Error *error);
+bool access_check_valid(const Caller *caller, Error *error);
+bool access_check_namespace(const Caller *caller, const char *namespace, Error *error);
+Role access_least_role(Access access);
 
 // access.c
 Handler handle_session, handle_sign_in, handle_sign_out, handle_endpoint;
+// tokens.c
+Handler handle_token_create, handle_token_list, handle_token_revoke;
 // listing.c
 Handler handle_get, handle_list;
 // writes.c

@@ -8,19 +8,20 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "server/api/rights.h"
 #include "server/api/routes.h"
 
 #define LOOPBACK "127.0.0.1"
 
 enum { READER_THREADS = 8, WRITER_THREADS = 4 };
 
-typedef enum { MAIN_DOOR, PLAIN_DOOR, TLS_DOOR, DOORS } Door;
+typedef enum { MAIN_LISTENER, PLAIN_LISTENER, TLS_LISTENER, LISTENERS } ListenerKind;
 
 struct Service {
     Api api;
     int lock;
     Tokens *tokens;
-    Listener listeners[DOORS];
+    Listener listeners[LISTENERS];
     TlsIdentity identity;
     Endpoint endpoint;
     char *sign_in_link;
@@ -43,7 +44,7 @@ static char *url_of(const Listener *listener, bool tls) {
                        listener->port);
 }
 
-static bool open_main_door(Listener *listener, const ServiceOptions *options, const Endpoint *last, Error *error) {
+static bool open_main_listener(Listener *listener, const ServiceOptions *options, const Endpoint *last, Error *error) {
     bool tls = wants_tls(options);
     if (!options->listen || options->read_only)
         return listen_on_loopback(listener, tls ? last->last_tls_url : last->local_url, error);
@@ -56,21 +57,21 @@ static bool open_main_door(Listener *listener, const ServiceOptions *options, co
                      error->message);
 }
 
-static bool open_doors(Service *service, const ServiceOptions *options, const Endpoint *last, Error *error) {
-    Listener *doors = service->listeners;
+static bool open_listeners(Service *service, const ServiceOptions *options, const Endpoint *last, Error *error) {
+    Listener *listeners = service->listeners;
     Endpoint *endpoint = &service->endpoint;
     bool tls = wants_tls(options), lasting = !options->read_only && !options->only_submitted;
-    if (!open_main_door(&doors[MAIN_DOOR], options, last, error))
+    if (!open_main_listener(&listeners[MAIN_LISTENER], options, last, error))
         return false;
-    bool needs_plain = tls || !(doors[MAIN_DOOR].loopback || doors[MAIN_DOOR].everywhere);
-    if (needs_plain && !listen_on_loopback(&doors[PLAIN_DOOR], last->local_url, error))
+    bool needs_plain = tls || !(listeners[MAIN_LISTENER].loopback || listeners[MAIN_LISTENER].everywhere);
+    if (needs_plain && !listen_on_loopback(&listeners[PLAIN_LISTENER], last->local_url, error))
         return false;
-    if (!tls && lasting && !listen_on_loopback(&doors[TLS_DOOR], last->last_tls_url, error))
+    if (!tls && lasting && !listen_on_loopback(&listeners[TLS_LISTENER], last->last_tls_url, error))
         return false;
-    endpoint->url = url_of(&doors[MAIN_DOOR], tls);
-    endpoint->local_url = url_of(&doors[needs_plain ? PLAIN_DOOR : MAIN_DOOR], false);
+    endpoint->url = url_of(&listeners[MAIN_LISTENER], tls);
+    endpoint->local_url = url_of(&listeners[needs_plain ? PLAIN_LISTENER : MAIN_LISTENER], false);
     if (tls || lasting)
-        endpoint->tls_url = url_of(&doors[tls ? MAIN_DOOR : TLS_DOOR], true);
+        endpoint->tls_url = url_of(&listeners[tls ? MAIN_LISTENER : TLS_LISTENER], true);
     endpoint->last_tls_url = text_copy(endpoint->tls_url ?: last->last_tls_url);
     return true;
 }
@@ -90,7 +91,7 @@ static bool load_identity(Service *service, const ServiceOptions *options, Error
         return tls_identity_load(&service->identity, options->certificate, options->key, error);
     }
     char machine[HOST_NAME_MAX + 1] = "localhost";
-    if (!service->listeners[MAIN_DOOR].loopback) // laptops and containers change their names
+    if (!service->listeners[MAIN_LISTENER].loopback) // laptops and containers change their names
         gethostname(machine, HOST_NAME_MAX);
     AUTO_FREE char *asked = host_of(service->endpoint.tls_url);
     AUTO_FREE char *public = config->public_url ? host_of(config->public_url) : NULL;
@@ -124,10 +125,10 @@ static bool start_parts(Service *service, const ServiceOptions *options, Error *
         return false;
     if (!(api->views = views_open(api->config, error)))
         return false;
-    for (Door door = MAIN_DOOR; door < DOORS; door++) {
-        bool tls = door == TLS_DOOR || (door == MAIN_DOOR && wants_tls(options));
-        if (service->listeners[door].socket >= 0 &&
-            !http_serve(api->http, &service->listeners[door], tls ? &service->identity : NULL, error))
+    for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++) {
+        bool tls = kind == TLS_LISTENER || (kind == MAIN_LISTENER && wants_tls(options));
+        if (service->listeners[kind].socket >= 0 &&
+            !http_serve(api->http, &service->listeners[kind], tls ? &service->identity : NULL, error))
             return false;
     }
     return true;
@@ -135,15 +136,17 @@ static bool start_parts(Service *service, const ServiceOptions *options, Error *
 
 static bool start(Service *service, const ServiceOptions *options, Error *error) {
     const char *folder = options->config->data_folder;
+    if (!rights_check_config(options->config, error))
+        return false;
     __attribute__((cleanup(endpoint_free))) Endpoint last = {0};
     if (!options->read_only &&
         (!file_make_folders(folder, error) || (service->lock = endpoint_lock(folder, &last, error)) < 0))
         return false;
     service->api.tokens = service->tokens = tokens_open(options->read_only ? NULL : folder, error);
-    if (!service->tokens || !open_doors(service, options, &last, error) ||
+    if (!service->tokens || !open_listeners(service, options, &last, error) ||
         (service->endpoint.tls_url && !load_identity(service, options, error)))
         return false;
-    service->endpoint.token = text_copy(tokens_stand_in(service->tokens, ROLE_OWNER));
+    service->endpoint.token = text_copy(tokens_alias(tokens_owner(service->tokens)));
     // A fragment is sent to no server, so the token gets into no log.
     service->sign_in_link = text_format("%s/#token=%s", service->endpoint.url, service->endpoint.token);
     return start_parts(service, options, error) &&
@@ -168,8 +171,8 @@ Service *service_start(const ServiceOptions *options, Error *error) {
     Service *service = NEW(Service);
     service->api.config = options->config;
     service->lock = -1;
-    for (Door door = MAIN_DOOR; door < DOORS; door++)
-        service->listeners[door].socket = -1;
+    for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++)
+        service->listeners[kind].socket = -1;
     if (start(service, &complete, error))
         return service;
     service_stop(service);
@@ -191,8 +194,8 @@ void service_stop(Service *service) {
         views_close(api->views);
     if (api->controller)
         controller_free(api->controller);
-    for (Door door = MAIN_DOOR; door < DOORS; door++)
-        listener_close(&service->listeners[door]);
+    for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++)
+        listener_close(&service->listeners[kind]);
     tls_identity_free(&service->identity);
     tokens_free(service->tokens);
     endpoint_free(&service->endpoint);

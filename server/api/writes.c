@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "server/api/patch.h"
+#include "server/api/rights.h"
 #include "server/api/routes.h"
 #include "server/spec/points.h"
 #include "server/spec/trial.h"
@@ -21,8 +22,13 @@ static bool read_dry_run(Request *request, Error *error) {
     return ok;
 }
 
-static char *read_config_map(void *views, const char *namespace, const char *name, const char *key) {
-    json_auto_t *map = views_get(views, RESOURCE_CONFIG_MAP, namespace, name, &(Error){0});
+static char *read_config_map(void *context, const char *namespace, const char *name, const char *key) {
+    Request *request = context;
+    if (!caller_reaches(request->caller, namespace)) {
+        text_assign(&request->foreign_namespace, namespace);
+        return NULL;
+    }
+    json_auto_t *map = views_get(request->api->views, RESOURCE_CONFIG_MAP, namespace, name, &(Error){0});
     return text_copy(json_string_value(json_object_get(doc_get(map, "data"), key)));
 }
 
@@ -58,19 +64,31 @@ static bool admit(Request *request, const json_t *document, bool is_edit, Error 
                            .fields = fields,
                            .offline = is_edit,
                            .read_config_map = read_config_map,
-                           .context = request->api->views};
+                           .context = request};
     faults_free(&request->faults);
     json_decref(request->submitted);
     request->submitted = request->route->type->admit(document, &admission, &request->faults);
+    if (request->foreign_namespace && !is_edit) {
+        faults_free(&request->faults);
+        return access_check_namespace(request->caller, request->foreign_namespace, error);
+    }
     return faults_pass(&request->faults, error) &&
            agrees_with_path(request->submitted, "metadata.name", request->name, error);
+}
+
+// `current` is NULL for a new object.
+static bool check_rights(const Request *request, const json_t *current, Error *error) {
+    return request->route->type == &experiment_type
+               ? rights_check_experiment(request, current, request->submitted, error)
+               : rights_check_document(request, error);
 }
 
 static bool create(Request *request, Error *error) {
     if (!admit(request, request->body, false, error))
         return false;
     text_assign(&request->name, doc_text(request->submitted, "metadata.name"));
-    return request_submit(request, COMMAND_CREATE, request->submitted, request_finish);
+    return check_rights(request, NULL, error) &&
+           request_submit(request, COMMAND_CREATE, request->submitted, request_finish);
 }
 
 bool handle_create(Request *request, Error *error) {
@@ -93,7 +111,7 @@ bool handle_preview(Request *request, Error *error) {
     if (!spec)
         return false;
     const json_t *source = doc_get(spec->manifest, "spec.trialTemplate.configMap");
-    AUTO_FREE char *text = source ? read_config_map(request->api->views, doc_text(source, "configMapNamespace"),
+    AUTO_FREE char *text = source ? read_config_map(request, doc_text(source, "configMapNamespace"),
                                                     doc_text(source, "configMapName"), doc_text(source, "templatePath"))
                                   : NULL;
     AUTO_FREE char *trial = text_format("%s" SAMPLE_TRIAL_SUFFIX, spec->name);
@@ -126,6 +144,27 @@ static void finish_update(Command *command, json_t *reply, const Error *error) {
         request_finish(command, reply, error);
 }
 
+static void add_changed_members(json_t *fields, const json_t *one, const json_t *other, const char *parent) {
+    const char *key;
+    json_t *value;
+    json_object_foreach (doc_get(one, parent), key, value)
+        if (!json_equal(value, json_object_get(doc_get(other, parent), key)))
+            json_object_set_new(fields, key, json_sprintf("%s.%s", parent, key));
+}
+
+static void name_changed_fields(Request *request, const json_t *current) {
+    json_auto_t *fields = json_object();
+    add_changed_members(fields, request->submitted, current, "metadata");
+    add_changed_members(fields, request->submitted, current, "spec");
+    add_changed_members(fields, current, request->submitted, "spec");
+    AUTO_BUFFER Buffer text = {0};
+    const char *key;
+    json_t *field;
+    json_object_foreach (fields, key, field)
+        buffer_format(&text, "%s%s", text.length ? ", " : "", json_string_value(field));
+    text_assign(&request->changed_fields, text.data);
+}
+
 static bool update(Request *request, const json_t *current, const json_t *wanted, Error *error) {
     int64_t read, given;
     if (!read_version(current, "metadata.resourceVersion", &read, error) ||
@@ -134,8 +173,9 @@ static bool update(Request *request, const json_t *current, const json_t *wanted
         return false;
     if (given > read)
         return error_set(error, ERROR_CONFLICT, "metadata.resourceVersion is newer than the object; read it again");
-    if (!admit(request, wanted, true, error))
+    if (!admit(request, wanted, true, error) || !check_rights(request, current, error))
         return false;
+    name_changed_fields(request, current);
     if (request->route->type == &secret_type && !restore_secret_values(request, error))
         return false;
     if (request->route->type == &experiment_type) {
@@ -213,6 +253,8 @@ bool handle_delete(Request *request, Error *error) {
     json_auto_t *current = uid ? read_current(request, error) : NULL;
     if (uid && !(current && check_uid(current, uid, error)))
         return false;
+    if (request->route->type != &experiment_type && !rights_check_document(request, error))
+        return false;
     return request_submit(request, COMMAND_DELETE, NULL, finish_delete);
 }
 
@@ -221,9 +263,7 @@ bool handle_action(Request *request, Error *error) {
     if (key && strlen(key) > IDEMPOTENCY_KEY_BYTES)
         return error_set(error, ERROR_MALFORMED, "Idempotency-Key is longer than the limit of %d bytes",
                          IDEMPOTENCY_KEY_BYTES);
-    if (query_text(request, "dryRun"))
-        return error_set(error, ERROR_MALFORMED, "dryRun works only for create, replace, patch and delete");
     request->command.idempotency_key = key && *key ? key : NULL;
-    return request_parse_body(request, error) &&
+    return request_refuse_dry_run(request, error) && request_parse_body(request, error) &&
            request_submit(request, request->route->command, request->body, request_finish);
 }

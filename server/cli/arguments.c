@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "base/duration.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "server/cli/print.h"
@@ -117,24 +118,9 @@ bool arguments_integer(const Arguments *arguments, const char *name, int64_t lea
 }
 
 bool arguments_duration(const Arguments *arguments, const char *name, Micros *value, Error *error) {
-    static const char *const units[] = {"", "ms", "s", "m", "h", "d", NULL};
-    static const double seconds_in[] = {1, 0.001, 1, 60, 3600, 86400}, most_seconds = 1e10;
     const char *text = arguments_value(arguments, name, NULL);
-    double seconds = 0;
-    for (const char *at = text; at && *at;) {
-        size_t digits = strspn(at, "0123456789."), letters = strcspn(at + digits, "0123456789.");
-        AUTO_FREE char *number = text_slice(at, digits);
-        AUTO_FREE char *unit = text_slice(at + digits, letters);
-        double amount;
-        if (!number_parse(number, &amount) || text_index(unit, units) < 0)
-            return error_set(error, ERROR_INVALID, "--%s needs a duration such as 90s or 1h30m, not \"%s\"", name,
-                             text);
-        seconds += amount * seconds_in[text_index(unit, units)];
-        at += digits + letters;
-    }
-    if (text)
-        *value = (Micros)((seconds < most_seconds ? seconds : most_seconds) * SECOND);
-    return true;
+    return !text || duration_parse(text, value) ||
+           error_set(error, ERROR_INVALID, "--%s needs a duration such as 90s or 1h30m, not \"%s\"", name, text);
 }
 
 Config *arguments_config(const Arguments *arguments) {

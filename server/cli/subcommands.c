@@ -28,6 +28,7 @@ extern const Subcommand run_command;
 extern const Subcommand serve_command;
 extern const Subcommand sidecar_command;
 extern const Subcommand suspend_command;
+extern const Subcommand token_command;
 extern const Subcommand validate_command;
 extern const Subcommand version_command;
 extern const Subcommand wait_command;
@@ -50,6 +51,7 @@ const Subcommand *const *subcommands(void) {
         &delete_command,     //
         &export_command,     //
         &report_command,     //
+        &token_command,      //
         &backup_command,     //
         &kubeconfig_command, //
         &completion_command, //

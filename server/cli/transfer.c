@@ -127,7 +127,7 @@ static bool explain_refusal(const Transfer *transfer, long status, Error *error)
         return error_set(error, code == ERROR_UNAVAILABLE ? code : ERROR_SYSTEM,
                          "%s answered with the status %ld, and not as Trimpot does; check TRIMPOT_URL", url, status);
     if (code == ERROR_UNAUTHORIZED)
-        return error_set(error, code, "%s refused the token; set TRIMPOT_TOKEN to the content of its DATA/token", url);
+        return error_set(error, code, "%s refused the token in TRIMPOT_TOKEN: %s", url, message);
     size_t i;
     json_t *cause, *causes = transfer->request.faults ? doc_get(reply, "details.causes") : NULL;
     json_array_foreach (causes, i, cause)

@@ -109,6 +109,8 @@ const Field config_fields[] = {
     {"trialsFolder", FIELD_TEXT, "Holds a folder for each trial."},
     {"runner", FIELD_TEXT, "The runner of an experiment that names none.",
      .choices = CHOICES("local", "kubernetes", "slurm", "external"), .otherwise = "\"local\""},
+    {"editorRunners", FIELD_LIST, "Runners that editors may use, although their trials have the service's rights.",
+     .item = ITEM(FIELD_TEXT), .otherwise = "[]"},
     {"maxRunningTrials", FIELD_INTEGER, "Trials running on this host, over all experiments.", .min = 1,
      .max = INT32_MAX, .otherwise = "1024"},
     {"gpus", FIELD_LIST, "Ids of the GPUs to hand out.", .item = ITEM(FIELD_TEXT)},

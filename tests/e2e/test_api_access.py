@@ -30,7 +30,7 @@ def test_every_route_with_every_lesser_token(service, tmp_path):
         path = template.format(namespace="default", name=mine if "/trials/" in template else "demo", path="f")
         body = None if method == "GET" else {"metrics": {"loss": 1}}
         reports = method == "POST" and path.endswith("/metrics")
-        reads = (method == "GET" and not path.endswith("/backup")) or path == SESSION
+        reads = paths[template][method.lower()]["x-trimpot-role"] == "reader"  # test_roles.py checks these
         allowed = {200, 404}
         expected = [
             (None, {401}),

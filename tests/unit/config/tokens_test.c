@@ -15,6 +15,10 @@ static Tokens *open_with(const char *folder, const char *variable) {
     return tokens;
 }
 
+static Role role_of(const Tokens *tokens, const char *token) {
+    return tokens_identify(tokens, token)->role;
+}
+
 static char *read_private_file(const char *folder, const char *name) {
     AUTO_FREE char *path = text_format("%s/%s", folder, name);
     struct stat status;
@@ -29,14 +33,14 @@ static void test_tokens_keep_their_roles_across_restarts(void **state) {
     Tokens *tokens = open_with(*state, NULL);
     AUTO_FREE char *owner = read_private_file(*state, "token"), *reader = read_private_file(*state, "read-only-token");
     AUTO_FREE char *trial = tokens_for_trial(tokens, "ns", "t-1"),
-                   *link = text_copy(tokens_stand_in(tokens, ROLE_READER));
+                   *link = text_copy(tokens_alias(tokens_identify(tokens, reader)));
     tokens_free(tokens);
     tokens = open_with(*state, NULL);
-    assert_int_equal(tokens_role(tokens, owner), ROLE_OWNER);
-    assert_int_equal(tokens_role(tokens, reader), ROLE_READER);
-    assert_int_equal(tokens_role(tokens, link), ROLE_READER);
-    assert_int_equal(tokens_role(tokens, trial), ROLE_TRIAL);
-    assert_int_equal(tokens_role(tokens, ""), ROLE_NONE);
+    assert_int_equal(role_of(tokens, owner), ROLE_OWNER);
+    assert_int_equal(role_of(tokens, reader), ROLE_READER);
+    assert_int_equal(role_of(tokens, link), ROLE_READER);
+    assert_int_equal(role_of(tokens, trial), ROLE_TRIAL);
+    assert_int_equal(role_of(tokens, ""), ROLE_NONE);
     assert_true(tokens_names_trial(trial, "ns", "t-1"));
     assert_false(tokens_names_trial(trial, "ns", "t-"));
     assert_false(tokens_names_trial(trial, "other", "t-1"));
@@ -45,25 +49,30 @@ static void test_tokens_keep_their_roles_across_restarts(void **state) {
 
 static void test_a_new_token_ends_the_old_one_and_its_links(void **state) {
     Tokens *tokens = open_with(*state, NULL);
-    AUTO_FREE char *old = read_private_file(*state, "token"), *link = text_copy(tokens_stand_in(tokens, ROLE_OWNER));
+    AUTO_FREE char *old = read_private_file(*state, "token"), *link = text_copy(tokens_alias(tokens_owner(tokens)));
     tokens_free(tokens);
     tokens = open_with(*state, "chosen\r\n");
-    assert_int_equal(tokens_role(tokens, "chosen"), ROLE_OWNER);
-    assert_int_equal(tokens_role(tokens, old), ROLE_NONE);
-    assert_int_equal(tokens_role(tokens, link), ROLE_NONE);
+    assert_int_equal(role_of(tokens, "chosen"), ROLE_OWNER);
+    assert_int_equal(role_of(tokens, old), ROLE_NONE);
+    assert_int_equal(role_of(tokens, link), ROLE_NONE);
     tokens_free(tokens);
 }
 
 static void test_any_change_spoils_a_token(void **state) {
     Tokens *tokens = open_with(NULL, NULL);
-    char *samples[] = {tokens_for_trial(tokens, "ns", "t"), text_copy(tokens_stand_in(tokens, ROLE_OWNER))};
+    json_auto_t *description = json_pack("{ss ss}", "name", "ada", "role", "editor");
+    char *samples[] = {tokens_for_trial(tokens, "ns", "t"), tokens_for_attempt(tokens, "ns", "t", 12),
+                       tokens_create(tokens, description, &(Error){0}), text_copy(tokens_alias(tokens_owner(tokens)))};
+    assert_int_equal(tokens_attempt(samples[0]), 0);
+    assert_int_equal(tokens_attempt(samples[1]), 12);
+    assert_int_equal(role_of(tokens, samples[2]), ROLE_EDITOR);
     for (size_t i = 0; i < COUNT_OF(samples); free(samples[i++]))
         for (size_t at = strlen(samples[i]); at--;) {
             samples[i][at] ^= 1;
-            assert_int_equal(tokens_role(tokens, samples[i]), ROLE_NONE);
+            assert_int_equal(role_of(tokens, samples[i]), ROLE_NONE);
             samples[i][at] ^= 1;
             AUTO_FREE char *start = text_slice(samples[i], at);
-            assert_int_equal(tokens_role(tokens, start), ROLE_NONE);
+            assert_int_equal(role_of(tokens, start), ROLE_NONE);
         }
     tokens_free(tokens);
 }
