@@ -2,10 +2,16 @@
 
 #include <gsl/gsl_cdf.h>
 
+#include "algorithms/where/where.h"
 #include "base/memory.h"
 
 // The normal distributions reach this many deviations either side of the middle, and are cut off there.
 static const double NORMAL_REACH = 3;
+// Limits on looking for an allowed point. The draws miss 1 such point in 10,000 with a chance of e^-40.
+static const double MOST_DRAWS = 400000;
+static const double MOST_OPERATIONS = 1e8; // in judging points
+static const double DRAW_OPERATIONS = 4;   // what drawing one parameter counts as
+enum { SKIPS_PER_DRAW = 5 };               // a walk may pass this many times more points
 
 static bool is_list(const Parameter *parameter) {
     return parameter->type == PARAMETER_DISCRETE || parameter->type == PARAMETER_CATEGORICAL;
@@ -75,6 +81,23 @@ static void place(Cube *cube, size_t parameter, bool *placed, size_t *count) {
     cube->order[(*count)++] = parameter;
 }
 
+static void list_restricted(Cube *cube) {
+    const Space *space = cube->space;
+    AUTO_FREE bool *needed = NEW_ARRAY(bool, cube->count);
+    for (size_t rank = cube->count; rank-- > 0;) {
+        size_t i = cube->order[rank];
+        needed[i] |= where_names(space->where, i);
+        for (size_t k = 0; needed[i] && k < space->parameters[i].when_count; k++)
+            needed[space->parameters[i].when[k].parent] = true;
+    }
+    cube->restricted = NEW_ARRAY(size_t, cube->count);
+    for (size_t rank = 0; rank < cube->count; rank++)
+        if (needed[cube->order[rank]])
+            cube->restricted[cube->restricted_count++] = cube->order[rank];
+    double operations = 1 + (double)where_size(space->where) + DRAW_OPERATIONS * (double)cube->restricted_count;
+    cube->most_draws = (size_t)fmin(MOST_DRAWS, MOST_OPERATIONS / operations);
+}
+
 Cube cube_make(const Space *space) {
     Cube cube = {space, space->count, NEW_ARRAY(Axis, space->count), NEW_ARRAY(size_t, space->count)};
     AUTO_FREE bool *placed = NEW_ARRAY(bool, space->count);
@@ -84,6 +107,7 @@ Cube cube_make(const Space *space) {
         cube.axes[i] = is_list(parameter) ? list_axis(parameter) : range_axis(parameter);
         place(&cube, i, placed, &placed_count);
     }
+    list_restricted(&cube);
     return cube;
 }
 
@@ -94,6 +118,7 @@ void cube_free(Cube *cube) {
     }
     free(cube->axes);
     free(cube->order);
+    free(cube->restricted);
 }
 
 double axis_level(const Axis *axis, double value) {
@@ -170,10 +195,27 @@ void cube_deactivate(const Cube *cube, double *point) {
             point[cube->order[rank]] = NAN;
 }
 
-void cube_sample(const Cube *cube, Rng *rng, double *point) {
+bool cube_allows(const Cube *cube, const double *point) {
+    return !where_broken(cube->space->where, point);
+}
+
+bool cube_sample(const Cube *cube, Rng *rng, double *point) {
+    AUTO_FREE double *unit = NEW_ARRAY(double, cube->count);
     for (size_t i = 0; i < cube->count; i++)
-        point[i] = rng_uniform(rng);
-    cube_decode(cube, point, point);
+        unit[i] = rng_uniform(rng);
+    cube_decode(cube, unit, point);
+    if (cube_allows(cube, point))
+        return true;
+    bool allowed = false;
+    for (size_t draw = 0; draw < cube->most_draws && !allowed; draw++) {
+        for (const size_t *i = cube->restricted; i < cube->restricted + cube->restricted_count; i++) {
+            unit[*i] = rng_uniform(rng);
+            point[*i] = is_active(cube, point, *i) ? axis_decode(&cube->axes[*i], unit[*i]) : NAN;
+        }
+        allowed = cube_allows(cube, point);
+    }
+    cube_decode(cube, unit, point);
+    return allowed;
 }
 
 static void reset_from(const Cube *cube, size_t first_rank, double *point) {
@@ -182,10 +224,6 @@ static void reset_from(const Cube *cube, size_t first_rank, double *point) {
         const Parameter *parameter = cube->axes[i].parameter;
         point[i] = !is_active(cube, point, i) ? NAN : is_list(parameter) ? 0 : parameter->min;
     }
-}
-
-void cube_first(const Cube *cube, double *point) {
-    reset_from(cube, 0, point);
 }
 
 // NaN after the last value. Lists go in declared order.
@@ -203,8 +241,9 @@ static double next_value(const Axis *axis, double value) {
     return next <= parameter->max ? next : NAN;
 }
 
-bool cube_next(const Cube *cube, double *point) {
-    for (size_t rank = cube->count; rank-- > 0;) {
+// Moves on to the next point that differs in the parameters before that rank. False if there is none.
+static bool advance(const Cube *cube, size_t end, double *point) {
+    for (size_t rank = end; rank-- > 0;) {
         size_t i = cube->order[rank];
         double next = isnan(point[i]) ? NAN : next_value(&cube->axes[i], point[i]);
         if (!isnan(next)) {
@@ -214,4 +253,47 @@ bool cube_next(const Cube *cube, double *point) {
         }
     }
     return false;
+}
+
+// How many of its first parameters are enough to rule the point out. It leaves NaN in the rest.
+static size_t blame(const Cube *cube, double *point) {
+    for (size_t end = cube->count; end > 0; end--) {
+        size_t i = cube->order[end - 1];
+        double value = point[i];
+        point[i] = NAN;
+        if (where_names(cube->space->where, i) && cube_allows(cube, point)) {
+            point[i] = value;
+            return end;
+        }
+    }
+    return 0;
+}
+
+// Whether one of the parameters before that rank is.
+static bool is_continuous(const Cube *cube, size_t end) {
+    for (size_t rank = 0; rank < end; rank++)
+        if (isinf(cube->axes[cube->order[rank]].levels))
+            return true;
+    return false;
+}
+
+static Walk skip_to_allowed(const Cube *cube, double *point) {
+    for (size_t skips = 0; !cube_allows(cube, point);) {
+        size_t end = blame(cube, point);
+        skips += 1 + (cube->count - end) / SKIPS_PER_DRAW;
+        if (skips > SKIPS_PER_DRAW * cube->most_draws || is_continuous(cube, end))
+            return WALK_LOST;
+        if (!advance(cube, end, point))
+            return WALK_ENDED;
+    }
+    return WALK_FOUND;
+}
+
+Walk cube_first(const Cube *cube, double *point) {
+    reset_from(cube, 0, point);
+    return skip_to_allowed(cube, point);
+}
+
+Walk cube_next(const Cube *cube, double *point) {
+    return advance(cube, cube->count, point) ? skip_to_allowed(cube, point) : WALK_ENDED;
 }

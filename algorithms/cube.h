@@ -23,6 +23,9 @@ typedef struct {
     Axis *axes;
     size_t *order;    // the parameters, parents before their children
     bool conditional; // some parameter has a condition
+    // Private: what the space's `where` depends on, parents first, and how often cube_sample draws those at most.
+    size_t *restricted, restricted_count;
+    size_t most_draws;
 } Cube;
 
 // `space` must outlive the cube.
@@ -49,8 +52,17 @@ void cube_decode(const Cube *cube, const double *unit, double *point);
 // Sets inactive parameters to NaN.
 void cube_deactivate(const Cube *cube, double *point);
 
-// A point drawn from the declared distributions.
-void cube_sample(const Cube *cube, Rng *rng, double *point);
-// Walk through every distinct point, the last parameter changing fastest. cube_next is false after the last.
-void cube_first(const Cube *cube, double *point);
-bool cube_next(const Cube *cube, double *point);
+// Whether the point meets the space's `where`.
+bool cube_allows(const Cube *cube, const double *point);
+// An allowed point drawn from the declared distributions. False if they are too rare; `point` is then any.
+bool cube_sample(const Cube *cube, Rng *rng, double *point);
+
+typedef enum {
+    WALK_FOUND,
+    WALK_ENDED, // there is no further point
+    WALK_LOST,  // there may be one, but too many that are not allowed come first
+} Walk;
+
+// Walk through every distinct allowed point, the last parameter changing fastest.
+Walk cube_first(const Cube *cube, double *point);
+Walk cube_next(const Cube *cube, double *point);

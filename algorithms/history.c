@@ -14,7 +14,7 @@ static int64_t point_key(const History *history, const double *point) {
 
 History history_make(const Cube *cube, size_t objective_count, size_t constraint_count) {
     History history = {cube, objective_count, constraint_count, .untried = NEW_ARRAY(double, cube->count)};
-    cube_first(cube, history.untried);
+    history.walk = cube_first(cube, history.untried);
     return history;
 }
 
@@ -37,16 +37,23 @@ bool history_has_point(const History *history, const double *point) {
     return map_get(&history->tried, ID_KEY(point_key(history, point)));
 }
 
+bool history_is_open(const History *history, const double *point) {
+    return cube_allows(history->cube, point) && !history_has_point(history, point);
+}
+
 const double *history_first_untried(const History *history) {
-    return history->untried;
+    return history->walk == WALK_FOUND ? history->untried : NULL;
+}
+
+bool history_has_tried_all(const History *history) {
+    return history->walk == WALK_ENDED;
 }
 
 static void mark_tried(History *history, const double *point) {
     static char present;
     map_put(&history->tried, ID_KEY(point_key(history, point)), &present);
-    while (history->untried && history_has_point(history, history->untried))
-        if (!cube_next(history->cube, history->untried))
-            free(TAKE(history->untried));
+    while (history->walk == WALK_FOUND && history_has_point(history, history->untried))
+        history->walk = cube_next(history->cube, history->untried);
 }
 
 TrialNumber history_add(History *history, const double *point, bool prior, const double *note, size_t note_count) {

@@ -30,6 +30,7 @@ typedef struct {
     ARRAY(size_t) running_places;
     Map tried;
     double *untried;
+    Walk walk; // how the look for `untried` ended
 } History;
 
 // A trial's row holds its point, its position in the cube, its losses and its violations.
@@ -73,8 +74,12 @@ static inline size_t history_own_count(const History *history) {
 double history_violation(const History *history, TrialNumber trial);
 // Whether a trial other than a prior one has this point.
 bool history_has_point(const History *history, const double *point);
-// The first point in the cube's order that no such trial has, or NULL if there is none.
+// Whether the point is allowed, and no such trial has it.
+bool history_is_open(const History *history, const double *point);
+// The first open point in the cube's order, or NULL if none was found.
 const double *history_first_untried(const History *history);
+// Whether it is certain that no point is open.
+bool history_has_tried_all(const History *history);
 
 // For search.c. `cube` must outlive the history.
 History history_make(const Cube *cube, size_t objective_count, size_t constraint_count);

@@ -6,7 +6,7 @@
 
 // These numbers are stored. After the kind come:
 typedef enum {
-    NOTE_SEQUENCE = 1, // nothing: the point is from the Sobol sequence
+    NOTE_SEQUENCE = 1, // how many of the Sobol sequence's points were skipped, as not allowed
     NOTE_PROBE = 2,    // nothing: the point is a survey's probe
     NOTE_FIT = 3,      // the results seen, the fits so far, and the shapes of the global model
     NOTE_BRACKET = 4,  // Hyperband's bracket

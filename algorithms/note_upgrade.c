@@ -37,8 +37,10 @@ double *search_upgrade_note(const SearchProblem *problem, const void *bytes, siz
     const char *algorithm = problem->algorithm;
     bool fits = text_equal(algorithm, "auto") || text_equal(algorithm, "bayesianoptimization");
     Proposal upgraded = {0};
-    if (size == 1)
-        note_new(&upgraded, fits ? NOTE_PROBE : NOTE_SEQUENCE, 0);
+    if (size == 1 && fits)
+        note_new(&upgraded, NOTE_PROBE, 0);
+    else if (size == 1)
+        *note_new(&upgraded, NOTE_SEQUENCE, 1) = 0;
     else if (size == sizeof(uint32_t))
         *note_new(&upgraded, text_equal(algorithm, "pbt") ? NOTE_MEMBER : NOTE_BRACKET, 1) = read_word(bytes, 0);
     else if (size >= HEADER && fits)

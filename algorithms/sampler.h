@@ -27,9 +27,10 @@ typedef struct {
     // Fills proposal->point, which is allocated; the rest starts empty, and note_new adds a note. The new trial's
     // number is history->trials.count, and `rng` depends on that and the seed alone.
     //
-    // Without SAMPLER_REPEATS, this is called only while an untried point remains. If the point has been tried, the
-    // search keeps the note and moves to an untried point nearby, so `observe` may see another point than was proposed.
-    // After a numerical failure, set proposal->fallback and leave the point alone: the search draws a random one.
+    // Without SAMPLER_REPEATS, this is called only while an untried point may remain. If the point has been tried, or
+    // is not allowed, the search keeps the note and moves to one nearby, so `observe` may see another than was
+    // proposed. After a numerical failure, set proposal->fallback and leave the point alone: the search draws a random
+    // one.
     ProposalStatus (*suggest)(void *state, const SamplerContext *context, Rng *rng, Proposal *proposal);
     void (*destroy)(void *state);
 } SamplerType;

@@ -4,9 +4,10 @@
 #include "algorithms/forecast.h"
 #include "algorithms/numerics.h"
 #include "algorithms/stoppers/type.h"
+#include "algorithms/where/where.h"
 #include "base/text.h"
 
-enum { NEARBY_TRIES = 96 };
+enum { NEARBY_TRIES = 96, FEW_DRAWS = 4, MANY_DRAWS = 256 };
 
 struct Search {
     const SamplerType *type;
@@ -127,37 +128,63 @@ static bool has_every_value(const Space *space, const double *point) {
     return true;
 }
 
-// Moves ever more parameters ever further from a tried point, until it is a new one.
-static void move_to_untried(const Search *search, Rng *rng, double *point) {
+static bool may_propose(const Search *search, const double *point) {
+    bool repeats = search->type->capabilities & SAMPLER_REPEATS;
+    return repeats ? cube_allows(&search->cube, point) : history_is_open(&search->history, point);
+}
+
+// Moves ever more parameters ever further from `start`, until the point may be proposed.
+static bool find_nearby(const Search *search, Rng *rng, const double *start, double *point) {
     const Cube *cube = &search->cube;
     AUTO_FREE double *origin = NEW_ARRAY(double, cube->count);
-    cube_encode(cube, point, origin);
+    cube_encode(cube, start, origin);
     for (int attempt = 1; attempt <= NEARBY_TRIES; attempt++) {
         double reach = (double)attempt / NEARBY_TRIES;
         size_t certain = rng_below(rng, cube->count);
         for (size_t i = 0; i < cube->count; i++) {
             const Axis *axis = &cube->axes[i];
             point[i] = origin[i];
-            if (!isnan(origin[i]) && i != certain && rng_uniform(rng) > reach * reach)
+            bool planned = (search->type->capabilities & SAMPLER_REPEATS) && !where_names(cube->space->where, i);
+            if (!isnan(origin[i]) && (planned || (i != certain && rng_uniform(rng) > reach * reach)))
                 continue;
             point[i] += rng_normal(rng) * (reach / 2 + 0.7 / axis->levels);
             if (axis->categorical || !(point[i] >= 0 && point[i] <= 1))
                 point[i] = rng_uniform(rng);
         }
         cube_decode(cube, point, point);
-        if (!history_has_point(&search->history, point))
-            return;
+        if (may_propose(search, point))
+            return true;
     }
-    memcpy(point, history_first_untried(&search->history), cube->count * sizeof(double));
+    return false;
+}
+
+// Replaces a point that was tried or is not allowed. False if no other can be found.
+static bool find_another(const Search *search, Rng *rng, double *point) {
+    const History *history = &search->history;
+    if (find_nearby(search, rng, point, point))
+        return true;
+    const double *first = history_first_untried(history);
+    int draws = search->cube.space->where ? (first ? FEW_DRAWS : MANY_DRAWS) : 0;
+    for (int draw = 0; draw < draws && cube_sample(&search->cube, rng, point); draw++)
+        if (may_propose(search, point))
+            return true;
+    if (first) {
+        memcpy(point, first, search->cube.count * sizeof(double));
+        return true;
+    }
+    // Allowed points are very rare, but may lie together.
+    for (int draw = 0; draw < MANY_DRAWS && history->trials.count; draw++)
+        if (find_nearby(search, rng, history_point(history, (TrialNumber)rng_below(rng, history->trials.count)), point))
+            return true;
+    return false;
 }
 
 bool search_has_tried_all(Search *search) {
-    return !(search->type->capabilities & SAMPLER_REPEATS) && !history_first_untried(&search->history);
+    return !(search->type->capabilities & SAMPLER_REPEATS) && history_has_tried_all(&search->history);
 }
 
 ProposalStatus search_propose(Search *search, Proposal *proposal) {
     const Cube *cube = &search->cube;
-    bool repeats = search->type->capabilities & SAMPLER_REPEATS;
     *proposal = (Proposal){.parent = NO_TRIAL};
     if (search_has_tried_all(search))
         return PROPOSAL_EXHAUSTED;
@@ -177,9 +204,10 @@ ProposalStatus search_propose(Search *search, Proposal *proposal) {
             proposal->fallback = "the sampler's arithmetic failed, so a point was drawn at random";
     }
     cube_deactivate(cube, proposal->point);
-    if (!repeats && history_has_point(&search->history, proposal->point))
-        move_to_untried(search, &rng, proposal->point);
-    return PROPOSAL_READY;
+    if (may_propose(search, proposal->point) || find_another(search, &rng, proposal->point))
+        return PROPOSAL_READY;
+    proposal_free(proposal);
+    return PROPOSAL_EXHAUSTED;
 }
 
 void proposal_free(Proposal *proposal) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "algorithms/where/where.h"
 #include "base/memory.h"
 
 enum { EXACT_POWERS_OF_TEN = 22 };
@@ -20,6 +21,7 @@ void space_free(Space *space) {
         free(parameter->name);
     }
     free(space->parameters);
+    where_free(space->where);
     *space = (Space){0};
 }
 

@@ -38,9 +38,12 @@ typedef struct {
     size_t when_count;
 } Parameter;
 
+typedef struct Where Where;
+
 typedef struct {
     Parameter *parameters;
     size_t count;
+    Where *where; // conditions that a point must meet to be allowed; NULL if there are none
 } Space;
 
 // Frees what the space and its parameters point to.

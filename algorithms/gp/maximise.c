@@ -48,12 +48,12 @@ static void settle(const Climber *climber, double *unit) {
             unit[j] = axis_encode(&cube->axes[j], axis_decode(&cube->axes[j], unit[j]));
 }
 
-static bool is_tried(const Climber *climber, const double *unit) {
+static bool is_open(const Climber *climber, const double *unit) {
     cube_decode(climber->cube, unit, climber->point);
-    return history_has_point(climber->acquisition->history, climber->point);
+    return history_is_open(climber->acquisition->history, climber->point);
 }
 
-// The best untried place of the scored batch that beats `floor`, or NULL. It is not returned again.
+// The best open place of the scored batch that beats `floor`, or NULL. It is not returned again.
 static const double *take_best(const Climber *climber, size_t count, double *floor) {
     for (;;) {
         size_t best = count;
@@ -65,7 +65,7 @@ static const double *take_best(const Climber *climber, size_t count, double *flo
             return NULL;
         climber->scores[best] = -INFINITY;
         const double *unit = climber->batch + best * climber->cube->count;
-        if (!is_tried(climber, unit)) {
+        if (is_open(climber, unit)) {
             *floor = score;
             return unit;
         }

@@ -22,7 +22,7 @@ bool neighbours_choose(const History *history, const Standings *standings, Rng *
             continue;
         unit[j] = step_along(&cube->axes[j], unit[j], rng);
         cube_decode(cube, unit, point);
-        if (!history_has_point(history, point))
+        if (history_is_open(history, point))
             return true;
     }
     return false;

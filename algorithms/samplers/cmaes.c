@@ -253,7 +253,7 @@ static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *r
     // Successive trials step in opposite directions, so one of each pair goes downhill.
     Rng pair = rng_stream(~context->problem->seed, history->trials.count / 2);
     double sign = history->trials.count % 2 ? -1 : 1;
-    for (int attempt = 0; attempt == 0 || (attempt < DRAWS && history_has_point(history, proposal->point)); attempt++) {
+    for (int attempt = 0; attempt == 0 || (attempt < DRAWS && !history_is_open(history, proposal->point)); attempt++) {
         for (size_t i = 0; i < cmaes->dimensions; i++)
             note[NOTED_POSITION + i] = attempt == 0 ? sign * rng_normal(&pair) : rng_normal(rng);
         double margin = (0.4 + 0.1 * attempt) / context->cube->count;

@@ -13,7 +13,11 @@ static void check(const SearchProblem *problem, Faults *faults) {
 }
 
 static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *rng, Proposal *proposal) {
-    memcpy(proposal->point, history_first_untried(context->history), context->cube->count * sizeof(double));
+    const double *next = history_first_untried(context->history);
+    if (next)
+        memcpy(proposal->point, next, context->cube->count * sizeof(double));
+    else
+        proposal->fallback = "spec.where rules out too long a stretch of the grid, so a point was drawn at random";
     return PROPOSAL_READY;
 }
 

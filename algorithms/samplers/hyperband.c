@@ -5,6 +5,7 @@
 
 #include "algorithms/merit.h"
 #include "algorithms/sampler.h"
+#include "algorithms/where/where.h"
 #include "base/text.h"
 
 enum { MOST_BRACKETS = 64, MOST_BRACKET_SIZE = 1000000, DRAWS = 64 };
@@ -63,6 +64,8 @@ static void check(const SearchProblem *problem, Faults *faults) {
     const Parameter *resource = &problem->space->parameters[index];
     if (resource->type != PARAMETER_INT && resource->type != PARAMETER_DOUBLE)
         faults_error(faults, field, "the resource %s must be an int or a double", name);
+    if (where_names(problem->space->where, index))
+        faults_error(faults, "where", "cannot name %s, which hyperband sets as its resource", name);
     for (size_t i = 0; i < problem->space->count; i++) {
         const Parameter *parameter = &problem->space->parameters[i];
         for (size_t condition = 0; condition < parameter->when_count; condition++)
@@ -134,14 +137,15 @@ static void fill(const Hyperband *band, uint32_t number, const History *history,
     const Bracket *bracket = &band->brackets[number];
     double resource = band->most_resource / pow(band->eta, band->last - number - bracket->rung);
     for (int draw = 0; draw < DRAWS; draw++) {
+        bool last = bracket->rung > 0;
         if (bracket->rung == 0) {
-            cube_sample(history->cube, rng, proposal->point);
+            last = !cube_sample(history->cube, rng, proposal->point);
         } else {
             proposal->parent = bracket->parents.items[bracket->members.count];
             memcpy(proposal->point, history_point(history, proposal->parent), history->cube->count * sizeof(double));
         }
         proposal->point[band->resource] = fmax(1, floor(resource * SLACK));
-        if (bracket->rung > 0 || !history_has_point(history, proposal->point))
+        if (last || !history_has_point(history, proposal->point))
             break;
     }
     *note_new(proposal, NOTE_BRACKET, 1) = number;

@@ -87,7 +87,7 @@ static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *r
         cube_decode(context->cube, proposal->point, proposal->point);
         return PROPOSAL_READY;
     }
-    for (int attempt = 0; attempt == 0 || (attempt < BREEDINGS && history_has_point(history, proposal->point));
+    for (int attempt = 0; attempt == 0 || (attempt < BREEDINGS && !history_is_open(history, proposal->point));
          attempt++)
         breed(nsga2, history, population, count, rng, proposal->point);
     return PROPOSAL_READY;

@@ -7,7 +7,7 @@
 #include "algorithms/merit.h"
 #include "algorithms/sampler.h"
 
-enum { MOST_POPULATION = 10000, MOST_RUNS = 2 };
+enum { MOST_POPULATION = 10000, MOST_RUNS = 2, EXPLORATIONS = 64 };
 
 typedef struct {
     TrialNumber trial; // its latest in this generation
@@ -108,9 +108,17 @@ static void descend(const Pbt *pbt, const SamplerContext *context, size_t number
     // Every run of a member has the same parent.
     Rng choice = rng_stream(~context->problem->seed, pbt->generation * MOST_POPULATION + number);
     proposal->parent = pbt->parents[weak ? rng_below(&choice, fmax(1, fmin(cut, survivors))) : number];
-    memcpy(proposal->point, history_point(context->history, proposal->parent), context->cube->count * sizeof(double));
-    if (!weak)
+    // A member that finds no allowed change keeps its parameters.
+    for (int attempt = 0;; attempt++) {
+        memcpy(proposal->point, history_point(context->history, proposal->parent),
+               context->cube->count * sizeof(double));
+        if (weak || attempt == EXPLORATIONS)
+            return;
         explore(pbt, context->cube, rng, proposal->point);
+        cube_deactivate(context->cube, proposal->point);
+        if (cube_allows(context->cube, proposal->point))
+            return;
+    }
 }
 
 static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *rng, Proposal *proposal) {

@@ -5,8 +5,7 @@ static ProposalStatus suggest(void *state, const SamplerContext *context, Rng *r
     // Drawing again keeps the untried points as likely as they were; the search would move to a neighbour.
     enum { DRAWS = 64 };
     for (int draw = 0; draw < DRAWS; draw++) {
-        cube_sample(context->cube, rng, proposal->point);
-        if (!history_has_point(context->history, proposal->point))
+        if (!cube_sample(context->cube, rng, proposal->point) || !history_has_point(context->history, proposal->point))
             break;
     }
     return PROPOSAL_READY;

@@ -13,18 +13,25 @@ static void *create(const SamplerContext *context) {
 
 static void observe(void *argument, const SamplerContext *context, TrialNumber trial) {
     State *state = argument;
-    const TrialRecord *record = &context->history->trials.items[trial];
-    if (record->running && note_read(context->history, trial, NOTE_SEQUENCE, 0))
-        state->used++;
+    if (!context->history->trials.items[trial].running)
+        return;
+    int64_t skipped = note_index(context->history, trial, NOTE_SEQUENCE, UINT32_MAX);
+    if (skipped >= 0)
+        state->used += (uint32_t)skipped + 1;
 }
 
 static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng *rng, Proposal *proposal) {
     State *state = argument;
     if (!state->sequence)
         state->sequence = sobol_new(context->cube->count, context->problem->seed);
-    sobol_point(state->sequence, state->used, proposal->point);
-    cube_decode(context->cube, proposal->point, proposal->point);
-    note_new(proposal, NOTE_SEQUENCE, 0);
+    uint32_t skipped = 0;
+    for (;; skipped++) {
+        sobol_point(state->sequence, state->used + skipped, proposal->point);
+        cube_decode(context->cube, proposal->point, proposal->point);
+        if (cube_allows(context->cube, proposal->point) || skipped * context->cube->count > context->cube->most_draws)
+            break;
+    }
+    *note_new(proposal, NOTE_SEQUENCE, 1) = skipped;
     return PROPOSAL_READY;
 }
 

@@ -119,7 +119,7 @@ static void choose_together(const Tpe *tpe, const History *history, const Parzen
             unit[forced] = position;
         cube_decode(history->cube, unit, candidate);
         cube_encode(history->cube, candidate, unit);
-        double score = history_has_point(history, candidate) ? -INFINITY : promise(good, all, 0, axes, unit);
+        double score = history_is_open(history, candidate) ? promise(good, all, 0, axes, unit) : -INFINITY;
         if (score >= best) {
             best = score;
             memcpy(point, candidate, axes * sizeof *point);

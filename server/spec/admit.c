@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "algorithms/stopper.h"
 #include "base/text.h"
 #include "server/collectors/collection.h"
 #include "server/spec/checks.h"
@@ -13,6 +12,7 @@
 #include "server/spec/parameters.h"
 #include "server/spec/points.h"
 #include "server/spec/schema.h"
+#include "server/spec/where.h"
 
 // A trial's name adds 9 characters and has to fit a label's 63. In a cluster, its replicas' names have to as well.
 enum { LONGEST_NAME = 54, LONGEST_NAME_IN_CLUSTER = 40 };
@@ -91,6 +91,10 @@ static bool check_space(Check *check, json_t *spec, json_t *usable) {
                      nas ? "cannot stand beside parameters; give one of the two"
                          : "is required: list at least one parameter, or give a nasConfig");
     json_object_set_new(usable, "parameters", parameters_check(parameters, "spec.parameters", &check->rules));
+    if (nas && doc_get(spec, "where"))
+        faults_error(&check->rules, "spec.where", "needs parameters, which an architecture search does not have");
+    if (parameters && doc_get(spec, "where") && check_is_sound(check, "spec.parameters"))
+        where_check(doc_get(spec, "where"), doc_get(usable, "parameters"), &check->rules);
     if (nas && check_has_shape(check, "spec.nasConfig"))
         nas_check(nas, algorithm, &check->admission->config->limits, &check->rules);
     for (const char *const *key = CHOICES("initialTrials", "warmStart"); nas && *key; key++) {
@@ -109,8 +113,10 @@ static void check_algorithms(Check *check, const ExperimentSpec *spec, bool has_
     AUTO_FAULTS Faults found = {0};
     if (spec->problem.algorithm && has_space)
         search_check(&spec->problem, &found);
-    if (spec->stopper)
-        stopper_check(spec->stopper, &spec->stopper_settings, &found);
+    if (spec->problem.stopper)
+        stopper_check(spec->problem.stopper, &spec->problem.stopper_settings, &found);
+    if (spec->problem.max_cost <= 0)
+        faults_error(&found, "cost.max", "must be above 0");
     faults_merge(&check->rules, "spec", &found);
 }
 

@@ -53,8 +53,8 @@ static double check_operation(json_t *operation, size_t position, bool enas, Fau
 }
 
 void nas_check(json_t *nas, const char *algorithm, const Limits *limits, Faults *faults) {
-    bool enas = text_equal(algorithm, "enas");
-    if (algorithm && !enas && !text_equal(algorithm, "darts"))
+    bool enas = search_capabilities(algorithm) & SAMPLER_CHOOSES_LAYERS;
+    if (algorithm && !(search_capabilities(algorithm) & SAMPLER_LAYERS))
         faults_error(faults, "spec.algorithm.algorithmName", "nasConfig needs enas or darts, not %s", algorithm);
     if (enas && !json_array_size(doc_get(nas, "graphConfig.inputSizes")))
         faults_error(faults, "spec.nasConfig.graphConfig.inputSizes", "is required for enas");
@@ -101,7 +101,7 @@ static Parameter operation_choice(size_t layer, size_t count) {
 
 void nas_load(ExperimentSpec *spec, const json_t *nas) {
     size_t layers = spec->problem.layer_count = doc_integer(nas, "graphConfig.numLayers", 1), i;
-    if (!text_equal(spec->problem.algorithm, "enas"))
+    if (!(search_capabilities(spec->problem.algorithm) & SAMPLER_CHOOSES_LAYERS))
         return;
     spec->operations = json_array();
     json_t *operation;

@@ -177,6 +177,9 @@ static double number_or(const json_t *object, const char *key, double otherwise)
 static void load_metrics(ExperimentSpec *spec, const json_t *objective) {
     json_auto_t *listed = listed_strategies(objective), *defaulted = defaulted_metrics(spec->manifest);
     spec->metrics = declared_metrics(objective);
+    const char *cost_name = doc_text(spec->manifest, "spec.cost.metricName");
+    if (cost_name && *cost_name && !json_object_get(spec->metrics, cost_name))
+        set_strategy(spec->metrics, cost_name, STRATEGY_LATEST);
     json_object_update_existing(spec->metrics, listed);
     spec->metric_names = NEW_ARRAY(const char *, json_object_size(spec->metrics) + 1);
     spec->strategies = NEW_ARRAY(Strategy, json_object_size(spec->metrics));
@@ -191,6 +194,7 @@ static void load_metrics(ExperimentSpec *spec, const json_t *objective) {
         json_integer_set(entry, (json_int_t)i);
     }
     spec->step_metric = json_integer_value(json_object_get(spec->metrics, doc_text(objective, "stepMetricName")));
+    spec->cost_metric = cost_name && *cost_name ? text_index(cost_name, spec->metric_names) : -1;
 }
 
 void objective_load(ExperimentSpec *spec, const json_t *objective) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "algorithms/where/where.h"
 #include "base/schema.h"
 #include "base/text.h"
 #include "server/spec/nas.h"
@@ -111,5 +112,6 @@ bool point_read(const ExperimentSpec *spec, const json_t *values, double *point,
     for (size_t i = 0; i < space->count; i++)
         if (!agrees_with_parents(space, point, i))
             return refuse_activity(space, point, i, error);
-    return true;
+    const char *broken = where_broken(space->where, point);
+    return !broken || error_invalid(error, "", "breaks a condition of spec.where: %.200s", broken);
 }

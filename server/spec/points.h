@@ -9,7 +9,7 @@ json_t *point_assignments(const ExperimentSpec *spec, const double *point);
 // TRIMPOT_PARAMETERS: {name: value}, with numbers for int, double and numeric discrete.
 json_t *point_parameters(const ExperimentSpec *spec, const double *point);
 // Reads {name: value} into `point`. Each active parameter needs a value of its space, and there may be no others.
-// The error's field is the parameter's name.
+// The point must meet spec.where. The error's field is the parameter's name, if one is at fault.
 bool point_read(const ExperimentSpec *spec, const json_t *values, double *point, Error *error);
 
 // A point that gives every parameter a value, conditional or not: its least or its greatest. The caller frees it.

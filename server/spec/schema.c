@@ -118,6 +118,12 @@ static const Field early_stopping[] = {
     {0},
 };
 
+static const Field cost[] = {
+    {"metricName", FIELD_TEXT, "A metric with the trial's running total. By default, seconds of run time times GPUs."},
+    {"max", FIELD_NUMBER, "Succeeds once all attempts together have cost this much. Editable."},
+    {0},
+};
+
 static const Field trial_parameter[] = {
     {"name", FIELD_TEXT, "The NAME in ${trialParameters.NAME}.", .required = true},
     {"description", FIELD_TEXT, "For people."},
@@ -227,9 +233,12 @@ static const Field warm_start[] = {
 static const Field spec[] = {
     {"objective", FIELD_OBJECT, "What to optimise.", .members = objective, .required = true},
     {"parameters", FIELD_LIST, "The search space.", .item = OBJECTS(parameter)},
+    {"where", FIELD_LIST, "Conditions that every point must meet, such as batch * width <= 60000.", .item = TEXTS},
     {"nasConfig", FIELD_OBJECT, "In place of parameters: architectures for enas or darts.", .members = nas},
     {"algorithm", FIELD_OBJECT, "Chooses each trial's parameters.", .members = algorithm, .otherwise = "{}"},
     {"earlyStopping", FIELD_OBJECT, "Stops trials that do badly.", .members = early_stopping},
+    {"cost", FIELD_OBJECT, "A budget of compute. With it, auto weighs a point's promise against its cost.",
+     .members = cost},
     {"parallelTrialCount", FIELD_INTEGER, "Trials active at once. Editable.", FROM(1), .otherwise = "3"},
     {"maxTrialCount", FIELD_INTEGER, "Succeeds after this many finished trials; unlimited by default. Editable.",
      FROM(1)},

@@ -8,6 +8,7 @@
 #include "server/spec/objective.h"
 #include "server/spec/parameters.h"
 #include "server/spec/schema.h"
+#include "server/spec/where.h"
 
 static Settings load_settings(const json_t *list) {
     Setting *items = NEW_ARRAY(Setting, json_array_size(list));
@@ -50,14 +51,16 @@ static void load_search(ExperimentSpec *spec, const json_t *written, uint64_t se
     } else {
         json_auto_t *parameters = with_numeric_resource(doc_get(written, "parameters"), problem);
         spec->space = parameters_load(parameters);
+        AUTO_FAULTS Faults unused = {0};
+        where_load(&spec->space, doc_get(written, "where"), &unused);
     }
     spec->stopper = doc_text(written, "earlyStopping.algorithmName");
     spec->stopper_settings = load_settings(doc_get(written, "earlyStopping.algorithmSettings"));
     problem->stopper = spec->stopper;
     problem->stopper_settings = spec->stopper_settings;
     problem->ranks_by_latest = spec->strategies[spec->objectives[0].metric] == STRATEGY_LATEST;
-    problem->weighs_cost = false;
-    problem->max_cost = INFINITY;
+    problem->weighs_cost = doc_get(written, "cost");
+    problem->max_cost = doc_get(written, "cost.max") ? json_number_value(doc_get(written, "cost.max")) : INFINITY;
     problem->parallel_trials = spec->parallel_trials > 0 ? (size_t)spec->parallel_trials : 1;
 }
 

@@ -31,7 +31,7 @@ typedef struct {
     Settings stopper_settings;
 
     // Every declared metric once, NULL-terminated: the objective, then additional metrics, objectives and constraints,
-    // and the one that gives the step.
+    // and those that give the step and the cost.
     const char **metric_names;
     json_t *metrics; // {name: its position in metric_names}
     Strategy *strategies;
@@ -39,6 +39,7 @@ typedef struct {
     Strategy *shown_strategies;
     size_t metric_count;
     size_t step_metric;      // the position of objective.stepMetricName; 0, which is the objective's, if there is none
+    int cost_metric;         // the position of cost.metricName, or -1; the rest of `cost` is in `problem`
     Objective *objectives;   // problem.objective_count of them, the main one first
     Constraint *constraints; // problem.constraint_count of them
     double goal;             // NaN if there is none

@@ -29,7 +29,7 @@ json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t
 static void place_checkpoints(TrialLaunch *launch, const ExperimentSpec *spec, const char *trial_folder,
                               Faults *faults) {
     const char *path = settings_text(&spec->problem.settings, "suggestion_trial_dir");
-    if (!path || !text_equal(spec->problem.algorithm, "pbt"))
+    if (!path || !(search_capabilities(spec->problem.algorithm) & SAMPLER_CHECKPOINT_FOLDER))
         return;
     if (!spec->runner->shares_files) { // the runner mounts the folder at the path
         launch->checkpoint_folder = text_format("%s/%s", trial_folder, path + strspn(path, "/"));

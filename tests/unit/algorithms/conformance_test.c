@@ -291,6 +291,66 @@ static void later_trials_gather_at_the_bottom_and_away_from_crashes(void **state
     assert_in_range(crashed, 0, counted * 30 / 100);
 }
 
+static void only_allowed_points_are_proposed(void **state) {
+    Study *study = mixed_study(state, 14);
+    study->where = "x0 + x1 < 0.9 && x2 % 3 == 0 && (x3 == 2 ? x4 > 8 : x4 != 32)";
+    start(study);
+    assert_int_equal(study_run(study, bowl, 45, 3), 45);
+    assert_int_equal(study->fallbacks, 0);
+    study_free(study);
+}
+
+static void one_allowed_point_in_ten_thousand_is_enough(void **state) {
+    Study *study = new_study(state, 15);
+    study_doubles(study, 2);
+    study->where = "x0 > 0.4 && x0 < 0.41 && x1 > 0.99";
+    start(study);
+    assert_int_equal(study_run(study, bowl, 14, 2), 14);
+    study_free(study);
+}
+
+static void a_restricted_space_runs_out_after_its_allowed_points(void **state) {
+    const char *const conditions[] = {"x0 * x1 == 77 * 91", "x0 == 99 && x1 >= 97", "x0 + x1 < 0"};
+    const size_t allowed[] = {2, 4, 0};
+    for (size_t i = 0; i < COUNT_OF(conditions); i++) {
+        Study *study = new_study(state, 16);
+        study_range(study, PARAMETER_INT, 1, 100, 1);
+        study_range(study, PARAMETER_INT, 1, 100, 1);
+        study->where = conditions[i];
+        start(study);
+        assert_int_equal(study_run(study, bowl, 10, 1), allowed[i]);
+        assert_true(search_has_tried_all(study->search));
+        study_free(study);
+    }
+}
+
+static void points_from_before_an_edit_may_repeat_or_lie_outside(void **state) {
+    Study *study = new_study(state, 17);
+    study_doubles(study, 2);
+    study->where = "x0 > 0.2";
+    start(study);
+    for (int i = 0; i < 24; i++)
+        study_import(study, (double[]){i % 4 - 1.5, i % 3 * 0.9}, false, bowl);
+    assert_int_equal(study_run(study, bowl, 12, 2), 12);
+    assert_int_equal(study->fallbacks, 0);
+    study_free(study);
+}
+
+static void foreign_notes_are_ignored(void **state) {
+    Study *study = mixed_study(state, 18);
+    start(study);
+    assert_int_equal(study_run(study, bowl, 1, 1), 1);
+    for (int i = 0; i < 32; i++) {
+        double note[] = {i % 8, i % 3 ? 1e12 : -1, 0, 0};
+        TrialNumber trial = search_add(study->search, study_point(study, 0), note, 1 + i / 8);
+        search_finish(study->search, trial, OUTCOME_COMPLETE, (double[]){i}, NULL, NAN);
+    }
+    Proposal proposal;
+    assert_int_equal(search_propose(study->search, &proposal), PROPOSAL_READY);
+    proposal_free(&proposal);
+    study_free(study);
+}
+
 static void bad_settings_are_refused(void **state) {
     Study *study = mixed_study(state, 13);
     study_set(study, "random_state", "-1");
@@ -323,6 +383,11 @@ static const struct {
     CHECK(hundreds_of_trials_may_run_at_once, 0, SAMPLER_REPEATS),
     CHECK(the_largest_space_is_searched, 0, SAMPLER_LAYERS),
     CHECK(later_trials_gather_at_the_bottom_and_away_from_crashes, SAMPLER_LEARNS, 0),
+    CHECK(only_allowed_points_are_proposed, 0, SAMPLER_LAYERS),
+    CHECK(one_allowed_point_in_ten_thousand_is_enough, 0, SAMPLER_LAYERS),
+    CHECK(a_restricted_space_runs_out_after_its_allowed_points, 0, SAMPLER_LAYERS | SAMPLER_REPEATS),
+    CHECK(points_from_before_an_edit_may_repeat_or_lie_outside, 0, SAMPLER_LAYERS),
+    CHECK(foreign_notes_are_ignored, 0, 0),
     CHECK(bad_settings_are_refused, 0, 0),
 };
 

@@ -1,5 +1,6 @@
 #include "tests/unit/algorithms/study.h"
 
+#include "algorithms/where/where.h"
 #include "base/text.h"
 
 static const Setting required_settings[] = {
@@ -19,7 +20,7 @@ Study *study_new(const char *algorithm, uint64_t seed) {
 
 void study_free(Study *study) {
     search_free(study->search);
-    space_free(&(Space){study->parameters.items, study->parameters.count});
+    space_free(&study->space);
     array_each (proposal, &study->trials)
         proposal_free(proposal);
     array_free(&study->trials);
@@ -37,7 +38,8 @@ void study_set(Study *study, const char *name, const char *value) {
 Parameter *study_range(Study *study, ParameterType type, double min, double max, double step) {
     array_push(&study->parameters,
                {text_format("x%zu", study->parameters.count), type, .min = min, .max = max, .step = step});
-    study->space = (Space){study->parameters.items, study->parameters.count};
+    study->space.parameters = study->parameters.items;
+    study->space.count = study->parameters.count;
     return &study->parameters.items[study->parameters.count - 1];
 }
 
@@ -76,6 +78,8 @@ bool study_start(Study *study, Faults *faults) {
             text_assign(&study_range(study, PARAMETER_INT, 1, 27, 1)->name, "budget");
     }
     AUTO_FAULTS Faults own = {0};
+    if (study->where)
+        where_add(&study->space, study->where, "where", &own);
     search_check(&study->problem, faults ? faults : &own);
     if (own.errors)
         fail_msg("%s: %s", study->problem.algorithm, own.list.items[0].message);
@@ -87,9 +91,11 @@ bool study_start(Study *study, Faults *faults) {
 
 static void apply(Study *study, const StudyEvent *event) {
     const Proposal *trial = &study->trials.items[event->trial];
+    const double *violations = event->results + study->problem.objective_count;
     if (event->finishes)
-        search_finish(study->search, event->trial, event->outcome, event->results,
-                      event->results + study->problem.objective_count, NAN);
+        search_finish(study->search, event->trial, event->outcome, event->results, violations, event->cost);
+    else if (event->reports)
+        search_report(study->search, event->trial, &(Progress){event->step, event->results, violations, event->cost});
     else if (study->priors.items[event->trial])
         assert_int_equal(search_add_prior(study->search, trial->point), event->trial);
     else
@@ -129,16 +135,32 @@ TrialNumber study_ask(Study *study, ProposalStatus *status) {
                                                               : !isnan(value))
             fail_msg("%s gave %s the value %.17g", study->problem.algorithm, parameter->name, value);
     }
+    assert_null(where_broken(study->space.where, proposal.point));
     study->fallbacks += proposal.fallback != NULL;
     return add(study, proposal, false);
 }
 
-void study_tell(Study *study, TrialNumber trial, Outcome outcome, const double *results) {
-    StudyEvent event = {trial, true, outcome};
+TrialNumber study_add(Study *study, const double *point) {
+    return add(study, (Proposal){memory_copy(point, study->space.count * sizeof(double))}, false);
+}
+
+static void record_results(Study *study, StudyEvent event, const double *results) {
     if (results)
         memcpy(event.results, results,
                (study->problem.objective_count + study->problem.constraint_count) * sizeof(double));
     record(study, event);
+}
+
+void study_report(Study *study, TrialNumber trial, int64_t step, const double *results, double cost) {
+    record_results(study, (StudyEvent){trial, .reports = true, .step = step, .cost = cost}, results);
+}
+
+void study_tell(Study *study, TrialNumber trial, Outcome outcome, const double *results) {
+    const StudyEvent *last = &study->events.items[study->events.count - 1];
+    while (last->trial != trial)
+        last--;
+    record_results(study, (StudyEvent){trial, true, .outcome = outcome, .cost = last->reports ? last->cost : NAN},
+                   results);
 }
 
 static void evaluate(Study *study, TrialNumber trial, StudyFunction *function) {

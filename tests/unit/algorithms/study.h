@@ -8,15 +8,18 @@ enum { STUDY_RESULTS = 8 };
 
 typedef struct {
     TrialNumber trial;
-    bool finishes;
+    bool finishes, reports; // neither for its start
     Outcome outcome;
     double results[STUDY_RESULTS]; // losses, then violations
+    int64_t step;
+    double cost;
 } StudyEvent;
 
 typedef struct {
     ARRAY(Parameter) parameters;
     ARRAY(Setting) settings;
     Space space;
+    const char *where; // a condition for the space to get at the start, or NULL
     SearchProblem problem;
     Search *search;
     ARRAY(Proposal) trials; // an imported or prior one has only its point
@@ -46,6 +49,9 @@ void study_restart(Study *study);
 
 // NO_TRIAL if the search must wait, or is exhausted. Asserts that the point is valid.
 TrialNumber study_ask(Study *study, ProposalStatus *status);
+TrialNumber study_add(Study *study, const double *point);
+void study_report(Study *study, TrialNumber trial, int64_t step, const double *results, double cost);
+// The trial's cost is that of its last report.
 void study_tell(Study *study, TrialNumber trial, Outcome outcome, const double *results);
 void study_import(Study *study, const double *point, bool prior, StudyFunction *function);
 // Runs up to `count` more trials, `parallel` at a time, and returns how many.
