@@ -14,6 +14,10 @@
 #include "store/schema.h"
 
 enum { BUSY_MILLISECONDS = 10000, LUSTRE_MAGIC = 0x0BD00BD0, GPFS_MAGIC = 0x47504653, BEEGFS_MAGIC = 0x19830326 };
+// Old kernels' headers lack these.
+#define SMB2_MAGIC 0xFE534D42
+#define CIFS_MAGIC 0xFF534D42
+#define CEPH_MAGIC 0x00C36400
 
 // Otherwise every allocation of every connection takes one lock.
 __attribute__((constructor)) static void stop_counting_memory(void) {
@@ -56,8 +60,8 @@ bool store_has_changes(const Store *store) {
 }
 
 static void warn_of_shared_disk(const char *folder) {
-    static const uint32_t shared[] = {NFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, CIFS_SUPER_MAGIC, CEPH_SUPER_MAGIC,
-                                      V9FS_MAGIC,      LUSTRE_MAGIC,     GPFS_MAGIC,       BEEGFS_MAGIC};
+    static const uint32_t shared[] = {NFS_SUPER_MAGIC, SMB2_MAGIC,   CIFS_MAGIC, CEPH_MAGIC,
+                                      V9FS_MAGIC,      LUSTRE_MAGIC, GPFS_MAGIC, BEEGFS_MAGIC};
     struct statfs disk;
     for (size_t i = 0; i < COUNT_OF(shared); i++)
         if (statfs(folder, &disk) == 0 && (uint32_t)disk.f_type == shared[i])

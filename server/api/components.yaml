@@ -314,6 +314,7 @@ components:
       properties:
         attempt: *count
         logs: {type: array, items: {type: object, properties: {replica: *text, size: *count, primary: *flag}}}
+    Folder: {type: object, required: [path], properties: {path: *text}}
     Files:
       type: object
       required: [files, truncated]

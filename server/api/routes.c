@@ -36,6 +36,8 @@ const Route routes[] = {
      "Idempotency-Key", "Ask", "Asked", COMMAND_ASK, .quick = true},
     {"POST", TRIAL "/tell", ACCESS_WORKER, handle_action, &trial_type, "tell", "Finish a trial that was asked for",
      NULL, "Tell", "-", COMMAND_TELL, .quick = true},
+    {"POST", TRIAL "/folder", ACCESS_WORKER, handle_trial_folder, &trial_type, "makeFolderOf",
+     "Make the trial's folder, and tell its path", NULL, NULL, "Folder"},
     {"POST", TRIAL "/kill", ACCESS_EDITOR, handle_action, &trial_type, "kill", "Kill a trial",
      NULL, NULL, "-", COMMAND_KILL, .quick = true},
     {"POST", TRIAL "/retry", ACCESS_EDITOR, handle_action, &trial_type, "retry", "Queue a finished trial's point again",

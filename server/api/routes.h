@@ -59,6 +59,8 @@ Handler handle_metrics, handle_curves, handle_importance, handle_export;
 Handler handle_log, handle_log_list;
 // files.c
 Handler handle_files, handle_backup;
+// trial_folder.c
+Handler handle_trial_folder;
 // cluster.c
 Handler handle_version, handle_core_versions, handle_groups, handle_group, handle_resources, handle_namespaces,
     handle_namespace, handle_events;

@@ -26,6 +26,7 @@ extern const Subcommand resume_command;
 extern const Subcommand retry_command;
 extern const Subcommand run_command;
 extern const Subcommand serve_command;
+extern const Subcommand serve_local_command;
 extern const Subcommand sidecar_command;
 extern const Subcommand suspend_command;
 extern const Subcommand token_command;
@@ -36,29 +37,30 @@ extern const Subcommand wait_command;
 const Subcommand *const *subcommands(void) {
     // In the order of --help.
     static const Subcommand *const table[] = {
-        &run_command,        //
-        &serve_command,      //
-        &validate_command,   //
-        &render_command,     //
-        &apply_command,      //
-        &get_command,        //
-        &logs_command,       //
-        &wait_command,       //
-        &suspend_command,    //
-        &resume_command,     //
-        &kill_command,       //
-        &retry_command,      //
-        &delete_command,     //
-        &export_command,     //
-        &report_command,     //
-        &token_command,      //
-        &backup_command,     //
-        &kubeconfig_command, //
-        &completion_command, //
-        &version_command,    //
-        &help_command,       //
-        &manual_command,     //
-        &sidecar_command,    //
+        &run_command,         //
+        &serve_command,       //
+        &validate_command,    //
+        &render_command,      //
+        &apply_command,       //
+        &get_command,         //
+        &logs_command,        //
+        &wait_command,        //
+        &suspend_command,     //
+        &resume_command,      //
+        &kill_command,        //
+        &retry_command,       //
+        &delete_command,      //
+        &export_command,      //
+        &report_command,      //
+        &token_command,       //
+        &backup_command,      //
+        &kubeconfig_command,  //
+        &completion_command,  //
+        &version_command,     //
+        &help_command,        //
+        &manual_command,      //
+        &sidecar_command,     //
+        &serve_local_command, //
         NULL,
     };
     return table;

@@ -24,7 +24,7 @@ OPERATIONS = {
         readVersion listCoreVersions listCoreResources listGroups readGroup listKatibResources
         readOpenApi readOpenApiV2 listOpenApi readCoreOpenApi readKatibOpenApi
     """,
-    "worker": "askExperiment reportTrial tellTrial",
+    "worker": "askExperiment reportTrial tellTrial makeFolderOfTrial",
     "editor": """
         createExperiment replaceExperiment patchExperiment deleteExperiment previewExperiment
         importIntoExperiment interruptExperiment killTrial retryTrial
