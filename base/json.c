@@ -103,6 +103,8 @@ static void write_value(Buffer *out, const json_t *value, int indent, int depth)
         }
         start_line(out, written ? indent : 0, depth);
         buffer_add_char(out, ']');
+    } else if (json_is_real(value)) {
+        buffer_add(out, number_float_text(json_real_value(value)).text);
     } else {
         AUTO_FREE char *text = doc_scalar_text(value);
         buffer_add(out, text ? text : "null");
@@ -139,6 +141,8 @@ json_t *doc_string_of(const char *bytes, size_t length) {
 }
 
 json_t *doc_number(double value) {
+    if (value == trunc(value) && fabs(value) <= 0x1p53)
+        return json_integer((json_int_t)value);
     return isfinite(value) ? json_real(value) : json_string(number_text(value).text);
 }
 

@@ -16,14 +16,14 @@ typedef struct {
 // Parses a user's JSON: skips a BOM and refuses duplicate keys. Errors carry the line.
 json_t *doc_parse_json(const char *text, size_t length, DocLimits limits, Error *error);
 
-// Numbers are written in their shortest exact form. An `indent` of 0 is compact.
+// Numbers are written in their shortest exact form, a whole real with .0. An `indent` of 0 is compact.
 void doc_write_json(Buffer *out, const json_t *value, int indent);
 char *doc_to_json(const json_t *value);
 
 // A string from any bytes: invalid UTF-8 and NUL become U+FFFD. doc_string(NULL) is NULL.
 json_t *doc_string(const char *text);
 json_t *doc_string_of(const char *bytes, size_t length);
-// A number, or the string NaN, Inf or -Inf.
+// A number, which is an integer if it is whole, or the string NaN, Inf or -Inf.
 json_t *doc_number(double value);
 
 // The member at a dotted path such as "spec.objective.type", borrowed. NULL if absent, or if `value` is NULL.

@@ -27,6 +27,14 @@ NumberText number_text(double value) {
     return number;
 }
 
+NumberText number_float_text(double value) {
+    NumberText number = number_text(value);
+    size_t length = strspn(number.text, "-0123456789");
+    if (!number.text[length])
+        memcpy(number.text + length, ".0", sizeof ".0");
+    return number;
+}
+
 bool number_parse(const char *text, double *value) {
     if (isspace((unsigned char)*text) || strpbrk(text, "xX("))
         return false;

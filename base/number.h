@@ -12,6 +12,9 @@ typedef struct {
 // `number_text(x).text` lasts until the end of the statement.
 NumberText number_text(double value);
 
+// The same, but a whole number ends in .0, so that it is read as a float.
+NumberText number_float_text(double value);
+
 // True if all of `text` is one decimal number, or nan, inf or infinity in any case, with an optional sign.
 bool number_parse(const char *text, double *value);
 bool number_parse_integer(const char *text, int64_t *value);

@@ -60,7 +60,7 @@ static void emit_value(yaml_emitter_t *emitter, const json_t *value) {
     } else if (json_is_string(value)) {
         emit_text(emitter, json_string_value(value));
     } else {
-        AUTO_FREE char *text = doc_scalar_text(value);
+        AUTO_FREE char *text = json_is_real(value) ? doc_to_json(value) : doc_scalar_text(value);
         // YAML 1.1 reads 1e-05 as text.
         AUTO_FREE char *pointed = json_is_real(value) && !strchr(text, '.') ? text_replace(text, "e", ".0e") : NULL;
         emit_scalar(emitter, pointed ? pointed : text ? text : "null", YAML_PLAIN_SCALAR_STYLE);

@@ -5,7 +5,7 @@
 #include "trialgen/conditions.h"
 #include "trialgen/fields.h"
 #include "trialgen/gjson.h"
-#include "trialgen/template.h"
+#include "trialgen/pitfalls.h"
 
 static json_t *assignments_by_name(const RenderCheck *check) {
     json_t *names = json_object(), *entry;
@@ -77,18 +77,22 @@ void render_report_faults(const json_t *template, const Faults *of_job, Faults *
     }
 }
 
-// Renders the job once more with every conditional parameter inactive, for the errors.
-static void check_inactive(const json_t *template, const json_t *job, const RenderCheck *check, Faults *of_job) {
-    if (!check->conditional || !*check->conditional)
-        return;
+json_t *template_inactive_values(const json_t *template, const json_t *job, const RenderCheck *check) {
     json_auto_t *assignments = json_copy((json_t *)check->sample.assignments);
-    for (const char *const *name = check->conditional; *name; name++)
+    for (const char *const *name = check->conditional; name && *name; name++)
         json_array_append_new(assignments, json_pack("{s:s, s:n}", "name", *name, "value"));
     RenderInput input = check->sample;
     input.assignments = assignments;
     AUTO_FAULTS Faults listed_already = {0};
-    json_auto_t *values = template_values(template, job, &input, &listed_already);
-    json_decref(template_fill(template, job, values, &input, of_job));
+    return template_values(template, job, &input, &listed_already);
+}
+
+// Renders the job once more with every conditional parameter inactive, for the errors.
+static void check_inactive(const json_t *template, const json_t *job, const RenderCheck *check, Faults *of_job) {
+    if (!check->conditional || !*check->conditional)
+        return;
+    json_auto_t *values = template_inactive_values(template, job, check);
+    json_decref(template_fill(template, job, values, &check->sample, of_job));
 }
 
 static void check_without_cluster(const json_t *job, const Plan *plan, bool offline, Faults *of_job) {
@@ -174,6 +178,7 @@ static json_t *admit_job(json_t *template, const RenderCheck *check, Faults *fau
     Plan *plan = kind_lower(sample, template, check->config, of_job);
     if (!of_job->errors) {
         fill_defaults(template, sample, plan, check->config, faults);
+        pitfalls_check(template, job, check, of_job);
         if (check->needs_plan)
             check_without_cluster(sample, plan, check->offline, of_job);
         else

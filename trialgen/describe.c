@@ -34,11 +34,11 @@ static json_t *describe_replica(const PlanReplica *replica) {
     array_each (process, &replica->containers)
         json_array_append_new(containers, describe_process(process));
     if (replica->resources.cpu > 0)
-        json_object_set_new(resources, "cpu", json_real(replica->resources.cpu));
+        json_object_set_new(resources, "cpu", doc_number(replica->resources.cpu));
     if (replica->resources.memory > 0)
         json_object_set_new(resources, "memory", json_integer(replica->resources.memory));
     if (replica->resources.gpus > 0)
-        json_object_set_new(resources, "gpus", json_real(replica->resources.gpus));
+        json_object_set_new(resources, "gpus", doc_number(replica->resources.gpus));
     return json_pack("{s:s, s:o, s:s, s:b, s:o*, s:o}", "name", replica->name, "resources", resources, "restartPolicy",
                      policies[replica->restart], "decidesSuccess", replica->decides, "init", init, "containers",
                      containers);

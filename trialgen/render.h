@@ -25,6 +25,7 @@ typedef struct {
     const SourceMap *source;        // for the spelling of bare numbers; may be NULL
     bool needs_plan;                // the runner's; otherwise the job is checked as a cluster would get it
     bool offline;                   // what only a cluster can supply is a warning, not an error
+    const json_t *choices;          // {name: its list of values} of the categorical parameters; may be NULL
 } RenderCheck;
 
 // At submission, for a trialTemplate whose own fields have the right types and that has exactly one of `command`,

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "trialgen/fields.h"
 #include "trialgen/shell.h"
-#include "trialgen/template.h"
+#include "trialgen/words.h"
 
 typedef enum {
     AS_TEXT,
@@ -14,10 +14,6 @@ typedef enum {
 } Insertion;
 
 static json_t *substitute_value(Substitution *substitution, const json_t *value, const char *place);
-
-static json_t *value_of(const Substitution *substitution, const char *placeholder, size_t length) {
-    return placeholder[length - 1] == '}' ? json_object_getn(substitution->values, placeholder + 2, length - 3) : NULL;
-}
 
 static void report_unknown(const Substitution *substitution, const char *placeholder, size_t length,
                            const char *place) {
@@ -48,69 +44,85 @@ static void add_value(Script *out, const char *value, Insertion insertion) {
     buffer_add(&out->text, escaped);
 }
 
-static json_t *substitute_text(Substitution *substitution, const char *text, Insertion insertion, const char *place) {
-    Script out = {0};
+static void add_text(Substitution *substitution, Script *out, const char *text, Insertion insertion,
+                     const char *place) {
     size_t length;
     for (const char *start; (start = placeholder_find(text, &length)); text = start + length) {
-        buffer_append(&out.text, text, start - text);
-        const json_t *value = value_of(substitution, start, length);
+        buffer_append(&out->text, text, start - text);
+        const json_t *value = placeholder_value(substitution->values, start, length);
         if (!value) {
             report_unknown(substitution, start, length, place);
         } else if (json_is_null(value)) {
-            faults_error(substitution->faults, place,
-                         "%.*s is conditional, so it can only be the value of a --flag= argument or of a variable, "
-                         "which is left out when it is inactive",
-                         (int)length, start);
+            faults_error(
+                substitution->faults, place,
+                "%.*s is conditional, so it can only be the whole value of a variable, or of an argument of its own "
+                "such as --flag=VALUE, --flag VALUE or name=VALUE, which is left out when it is inactive",
+                (int)length, start);
         } else if (json_string_length(value) > substitution->room) {
             faults_error(substitution->faults, "", "with its values filled in, the job is over the size limit");
         } else {
             substitution->room -= json_string_length(value);
-            add_value(&out, json_string_value(value), insertion);
+            add_value(out, json_string_value(value), insertion);
         }
     }
-    buffer_add(&out.text, text);
-    json_t *result = json_string_nocheck(buffer_text(&out.text));
-    buffer_free(&out.text);
+    buffer_add(&out->text, text);
+}
+
+static json_t *finish_text(Script *out) {
+    json_t *result = json_string_nocheck(buffer_text(&out->text));
+    buffer_free(&out->text);
     return result;
 }
 
-static bool is_inactive(const Substitution *substitution, const char *text) {
-    size_t length;
-    if (text && text_starts_with(text, UNQUOTED_MARK))
-        text++;
-    return text && placeholder_find(text, &length) == text && !text[length] &&
-           json_is_null(value_of(substitution, text, length));
+static json_t *substitute_text(Substitution *substitution, const char *text, Insertion insertion, const char *place) {
+    Script out = {0};
+    add_text(substitution, &out, text, insertion, place);
+    return finish_text(&out);
 }
 
-// `--flag="${...}"` and `"${...}"` without the quotes that Katib's shell removed; any other word as it is.
-static char *without_quotes(const char *word) {
-    size_t flag = *word == '-' ? strcspn(word, "= ") : 0, length;
-    const char *value = word + flag + (flag && word[flag] == '=');
-    const char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-    if (!closing || closing[1] || !placeholder_find(value, &length))
-        return text_copy(word);
-    return text_format("%.*s%.*s", (int)(value - word), word, (int)(closing - value - 1), value + 1);
-}
-
-static bool is_left_out(const Substitution *substitution, const char *word) {
-    AUTO_FREE char *bare = word && *word == '-' ? without_quotes(word) : NULL;
-    const char *equals = bare ? bare + strcspn(bare, "= ") : "";
-    return *equals == '=' && is_inactive(substitution, equals + 1);
-}
-
-static json_t *substitute_words(Substitution *substitution, const json_t *words, bool unquote, const char *place) {
-    json_t *copy = json_array(), *word;
-    size_t i;
-    json_array_foreach (words, i, word) {
-        const char *text = json_string_value(word);
-        if (is_left_out(substitution, text))
+// The words from `first` on as one script. Values are quoted, except in a first word that is the user's `own` script.
+static json_t *join_words(Substitution *substitution, const Words *words, size_t first, bool own, const char *place) {
+    Script out = {0};
+    for (size_t i = first; i < words->count; i++) {
+        const Word *word = &words->items[i];
+        if (word->left_out)
             continue;
-        AUTO_FREE char *bare = text && unquote ? without_quotes(text) : text_copy(text);
-        Place here = place_at(place, i);
-        json_array_append_new(copy, bare ? substitute_text(substitution, bare, AS_EXPANDED, here.text)
-                                         : substitute_value(substitution, word, here.text));
+        // A script in a YAML block ends in a line break, after which the next word would be a command.
+        while (own && i == first + 1 && text_ends_with(buffer_text(&out.text), "\n"))
+            buffer_truncate(&out.text, out.text.length - 1);
+        buffer_add(&out.text, out.text.length ? " " : "");
+        add_text(substitution, &out, word->text, own && i == first ? AS_EXPANDED : AS_SCRIPT,
+                 place_at(place_of(place, word->list).text, word->index).text);
     }
-    return copy;
+    return finish_text(&out);
+}
+
+// {command, args} of a container. Katib joined the primary one's words and gave them to `sh -c`.
+static json_t *substitute_words(Substitution *substitution, const json_t *container, const char *place) {
+    AUTO_WORDS Words words = words_of(container, substitution->values);
+    bool had_shell = substitution->from_katib &&
+                     (!substitution->container || text_equal(doc_text(container, "name"), substitution->container));
+    size_t script = 0;
+    ShellUse use = had_shell ? words_shell_use(&words, &script) : SHELL_OWN;
+    if (use == SHELL_NEEDED)
+        return json_pack("{s:[s, s, o]}", "command", "sh", "-c", join_words(substitution, &words, 0, false, place));
+    json_t *lists = json_pack("{s:[], s:[]}", "command", "args");
+    for (size_t i = 0; i < words.count; i++) {
+        const Word *word = &words.items[i];
+        json_t *list = json_object_get(lists, word->list);
+        if (use == SHELL_OWN_JOINED && i == script) {
+            json_array_append_new(list, join_words(substitution, &words, i, true, place));
+            break;
+        }
+        if (word->left_out)
+            continue;
+        const char *text = json_string_value(word->value);
+        AUTO_FREE char *bare = text && use == SHELL_NONE ? word_without_quotes(text) : text_copy(text);
+        Place here = place_at(place_of(place, word->list).text, word->index);
+        json_array_append_new(list, bare ? substitute_text(substitution, bare, AS_EXPANDED, here.text)
+                                         : substitute_value(substitution, word->value, here.text));
+    }
+    return lists;
 }
 
 static json_t *substitute_as(Substitution *substitution, const json_t *value, Insertion insertion, const char *place) {
@@ -126,11 +138,11 @@ static json_t *substitute_variables(Substitution *substitution, const json_t *va
     json_object_foreach ((json_t *)variables, name, entry) {
         Place here = place_of(place, name);
         json_auto_t *key = substitute_text(substitution, name, AS_TEXT, here.text);
-        if (!is_inactive(substitution, json_string_value(entry)))
+        if (!word_is_inactive(substitution->values, json_string_value(entry)))
             json_object_set_new(copy, json_string_value(key), substitute_value(substitution, entry, here.text));
     }
     json_array_foreach (variables, i, entry) {
-        if (is_inactive(substitution, doc_text(entry, "value")))
+        if (word_is_inactive(substitution->values, doc_text(entry, "value")))
             continue;
         json_t *variable = json_is_object(entry) ? json_object() : json_deep_copy(entry), *member;
         json_object_foreach (entry, name, member)
@@ -153,45 +165,16 @@ static json_t *substitute_ros_text(Substitution *substitution, const json_t *arg
     return copy;
 }
 
-typedef enum { SHELL_NONE, SHELL_QUOTES_ONLY, SHELL_NEEDED } ShellUse;
-
-// How a container relied on Katib, which joined its words and gave them to `sh -c`. `script` receives them so joined.
-static ShellUse shell_use(const Substitution *substitution, const json_t *container, Buffer *script) {
-    static const char *const operators[] = {"&&", "||",  "|",  ";",    "&",    ">",   ">>", "<",
-                                            "2>", "2>>", "1>", "2>&1", "1>&2", ">&2", NULL};
-    const json_t *lists[] = {doc_get(container, "command"), doc_get(container, "args")};
-    const char *program = json_string_value(json_array_get(lists[0], 0));
-    if (!substitution->from_katib || (!lists[0] && !lists[1]) ||
-        (substitution->container && !text_equal(doc_text(container, "name"), substitution->container)))
-        return SHELL_NONE;
-    bool needed = program && strpbrk(program, " \n");
-    for (size_t list = 0; list < COUNT_OF(lists); list++)
-        for (size_t i = 0; i < json_array_size(lists[list]); i++) {
-            const char *word = json_string_value(json_array_get(lists[list], i));
-            if (!word || shell_runs_script(program, word))
-                return SHELL_NONE;
-            needed |= program && text_index(word, operators) >= 0;
-            if (!is_left_out(substitution, word))
-                buffer_format(script, "%s%s", script->length ? " " : "", word + text_starts_with(word, UNQUOTED_MARK));
-        }
-    return needed ? SHELL_NEEDED : SHELL_QUOTES_ONLY;
-}
-
 static json_t *substitute_object(Substitution *substitution, const json_t *object, const char *place) {
-    AUTO_BUFFER Buffer script = {0};
-    ShellUse shell = shell_use(substitution, object, &script);
+    bool has_words =
+        json_is_array(json_object_get(object, "command")) || json_is_array(json_object_get(object, "args"));
+    json_auto_t *lists = has_words ? substitute_words(substitution, object, place) : NULL;
     json_t *copy = json_object(), *member, *value;
     const char *key;
     json_object_foreach ((json_t *)object, key, member) {
         Place here = place_of(place, key);
-        bool words = json_is_array(member) && (text_equal(key, "command") || text_equal(key, "args"));
-        if (words && shell == SHELL_NEEDED && text_equal(key, "args"))
-            continue;
-        if (words && shell == SHELL_NEEDED)
-            value = json_pack("[s, s, o]", "sh", "-c",
-                              substitute_text(substitution, buffer_text(&script), AS_SCRIPT, here.text));
-        else if (words)
-            value = substitute_words(substitution, member, shell == SHELL_QUOTES_ONLY, here.text);
+        if (json_is_array(member) && (text_equal(key, "command") || text_equal(key, "args")))
+            value = json_incref(json_object_get(lists, key)); // NULL, and so left out, for args that joined the command
         else if (text_equal(key, "Fn::Sub"))
             value = substitute_ros_text(substitution, member, here.text);
         else if (scalars_are_variables(key) && (json_is_array(member) || json_is_object(member)))

@@ -8,6 +8,8 @@
 
 // The first ${trialParameters.NAME} or ${trialSpec.NAME} in `text`, and its length; NULL if there is none.
 const char *placeholder_find(const char *text, size_t *length);
+// Borrowed from what template_values gave; NULL if it is not declared or not closed.
+json_t *placeholder_value(const json_t *values, const char *placeholder, size_t length);
 
 // Parses a template's YAML or JSON text with its placeholders intact, wherever they stand.
 json_t *template_parse(const char *text, DocLimits limits, Error *error);
@@ -15,6 +17,8 @@ json_t *template_parse(const char *text, DocLimits limits, Error *error);
 json_t *template_job(const json_t *template, const RenderInput *input, Faults *faults);
 // What each placeholder stands for, by its text between the braces: a string, or null if the parameter is inactive.
 json_t *template_values(const json_t *template, const json_t *job, const RenderInput *input, Faults *faults);
+// The same for the check's sample, with every conditional parameter inactive.
+json_t *template_inactive_values(const json_t *template, const json_t *job, const RenderCheck *check);
 // Renders what template_job gave. NULL if it adds an error. Fields are relative to the job.
 json_t *template_fill(const json_t *template, const json_t *job, const json_t *values, const RenderInput *input,
                       Faults *faults);

@@ -28,6 +28,10 @@ const char *placeholder_find(const char *text, size_t *length) {
     return NULL;
 }
 
+json_t *placeholder_value(const json_t *values, const char *placeholder, size_t length) {
+    return placeholder[length - 1] == '}' ? json_object_getn(values, placeholder + 2, length - 3) : NULL;
+}
+
 static char *swap_out(Swaps *swaps, const char *text) {
     Buffer out = {0};
     size_t length;

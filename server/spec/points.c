@@ -3,17 +3,22 @@
 #include <math.h>
 
 #include "algorithms/where/where.h"
+#include "base/number.h"
 #include "base/schema.h"
 #include "base/text.h"
 #include "server/spec/nas.h"
 #include "server/spec/parameters.h"
 
+// A discrete value is an integer or a float as it is spelled, which matters to some: 1 feature, or 1.0 of them all.
 static json_t *typed_value(const Parameter *parameter, double value) {
-    if (parameter->choices && !parameter->choice_values)
-        return json_string(parameter->choices[(size_t)value]);
-    double number = parameter->choices ? parameter->choice_values[(size_t)value] : value;
-    bool whole = parameter->type != PARAMETER_DOUBLE && number == trunc(number) && fabs(number) <= 0x1p53;
-    return whole ? json_integer((json_int_t)number) : json_real(number);
+    if (!parameter->choices)
+        return parameter->type == PARAMETER_INT ? json_integer((json_int_t)value) : json_real(value);
+    const char *spelling = parameter->choices[(size_t)value];
+    if (!parameter->choice_values)
+        return json_string(spelling);
+    int64_t whole;
+    return number_parse_integer(spelling, &whole) ? json_integer(whole)
+                                                  : json_real(parameter->choice_values[(size_t)value]);
 }
 
 static json_t *text_value(const Parameter *parameter, double value) {

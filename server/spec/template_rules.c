@@ -117,6 +117,14 @@ static void check_other_end(Check *check, const ExperimentSpec *spec, const json
     faults_merge(&check->rules, TEMPLATE, &of_template);
 }
 
+static json_t *listed_choices(const ExperimentSpec *spec) {
+    json_t *choices = json_object(), *parameter;
+    size_t i;
+    json_array_foreach (doc_get(spec->manifest, "spec.parameters"), i, parameter)
+        json_object_set(choices, doc_text(parameter, "name"), doc_get(parameter, "feasibleSpace.list"));
+    return choices;
+}
+
 static void check_samples(Check *check, const ExperimentSpec *spec, json_t *template, const char *config_map_text) {
     const Admission *admission = check->admission;
     AUTO_FREE double *point = point_at_end(spec, false);
@@ -127,9 +135,11 @@ static void check_samples(Check *check, const ExperimentSpec *spec, json_t *temp
             conditional[count++] = spec->space.parameters[i].name;
     AUTO_FREE char *trial =
         text_format("%s" SAMPLE_TRIAL_SUFFIX, check_is_sound(check, "metadata") ? spec->name : "trial");
+    json_auto_t *choices = listed_choices(spec);
     RenderCheck request = {
         .sample = {trial, spec->namespace, assignments, config_map_text, admission->config->limits.document},
         .conditional = conditional,
+        .choices = choices,
         .config = admission->config->document,
         .source = admission->source,
         .needs_plan = !spec->runner || spec->runner->needs_plan,

@@ -2,13 +2,27 @@
 
 #include <string.h>
 
+#include "base/number.h"
 #include "base/text.h"
+#include "server/spec/parameters.h"
 #include "trialgen/render.h"
 
 #define COLLECTOR "spec.metricsCollectorSpec"
 
 // Admission applied the configured limits. These only bound a ConfigMap that has been edited since.
 static const DocLimits rendering_limits = {.bytes = 64 << 20, .depth = 256, .nodes = 2000000};
+
+// A job gets a whole double as 2.0, since Hydra and YAML take 2 for an integer. Hyperband's resource stays as it is:
+// it is whole in Katib whatever its type.
+static json_t *spell_for_job(const ExperimentSpec *spec, json_t *assignment) {
+    const char *name = doc_text(assignment, "name"), *text = doc_text(assignment, "value");
+    int64_t whole;
+    ptrdiff_t position = text && number_parse_integer(text, &whole) ? space_find(&spec->space, name) : -1;
+    if (position < 0 || spec->space.parameters[position].type != PARAMETER_DOUBLE ||
+        text_equal(name, settings_text(&spec->problem.settings, "resource_name")))
+        return json_incref(assignment);
+    return json_pack("{s:s, s:s+}", "name", name, "value", text, ".0");
+}
 
 json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t *assignments,
                      const char *config_map_text, Error *error) {
@@ -21,7 +35,8 @@ json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t
     for (size_t i = 0; i < spec->space.count; i++)
         if (spec->space.parameters[i].when_count)
             json_array_append_new(complete, json_pack("{s:s, s:n}", "name", spec->space.parameters[i].name, "value"));
-    json_array_extend(complete, (json_t *)assignments);
+    for (size_t i = 0; i < json_array_size(assignments); i++)
+        json_array_append_new(complete, spell_for_job(spec, json_array_get(assignments, i)));
     return render_job(template, &(RenderInput){trial, spec->namespace, complete, config_map_text, rendering_limits},
                       error);
 }

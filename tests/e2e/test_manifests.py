@@ -55,7 +55,7 @@ def test_all_faults_come_at_once_with_line_field_and_cause(trimpot):
 
 def test_render_takes_typical_values_unless_they_are_set(trimpot):
     path = trimpot.write("m.yaml", CLEAN)
-    assert container(rendered(trimpot, path))["command"] == ["python3", "entraîner.py", "--C=1", "0.10"]
+    assert container(rendered(trimpot, path))["command"] == ["python3", "entraîner.py", "--C=1.0", "0.10"]
     job = rendered(trimpot, path, "--set", "kernel=poly", "--set", "n=3", "--set", "C=0.50")
     assert container(job)["command"][2:4] == ["--C=0.5", "--degree=3.0"]
     assert (job["apiVersion"], job["kind"]) == ("batch/v1", "Job")

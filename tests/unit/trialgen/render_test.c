@@ -35,11 +35,13 @@ static void assert_runs(const char *template, const char *value, const char *wor
 static Faults admit(const char *template_text, const char *config_map, bool offline) {
     json_auto_t *template = unit_json(template_text),
                 *assignments = unit_json("[{'name': 'x', 'value': '1'}, {'name': 'depth', 'value': '2'}]");
+    json_auto_t *choices = unit_json("{'depth': ['2', '2 3']}");
     Faults faults = {0};
     RenderCheck check = {{"trial", "team", assignments, config_map, DOC_DEFAULT_LIMITS},
                          (const char *[]){"depth", NULL},
                          .needs_plan = true,
-                         .offline = offline};
+                         .offline = offline,
+                         .choices = choices};
     json_decref(render_admit(template, &check, &faults));
     return faults;
 }
@@ -69,6 +71,75 @@ static void katibs_shell_habits_are_translated(void **state) {
                 "sh|-c|train 'a;b' && echo done");
     assert_runs(JOB("'command': ['sh', '-c', 'train " X " > log']") "}", "a b", "sh|-c|train a b > log");
     assert_runs("{'command': ['my program', '&&', '--x=\\\"" X "\\\"']}", "1", "my program|&&|--x=\"1\"");
+}
+
+static void words_that_only_a_shell_can_run_get_one(void **state) {
+    assert_runs(JOB("'command': ['sh', '-c'], 'args': ['python3 a.py\\n', '--x=" X "']") "}", "a b",
+                "sh|-c|python3 a.py --x='a b'");
+    assert_runs(JOB("'command': ['/bin/bash', '-ec', 'awk \\u0027{print $1}\\u0027', '" X "']") "}", "1",
+                "/bin/bash|-ec|awk '{print $1}' 1");
+    assert_runs(JOB("'command': ['sh', '-c', 'train \\\"$@\\\"', 'name', '--x=" X "']") "}", "a b",
+                "sh|-c|train \"$@\"|name|--x=a b");
+    assert_runs(JOB("'command': ['train', '--x " X "']") "}", "1", "sh|-c|train --x 1");
+    assert_runs(JOB("'command': ['RATE=" X "', 'train']") "}", "1", "sh|-c|RATE=1 train");
+    assert_runs(JOB("'command': ['exec', 'train']") "}", "1", "sh|-c|exec train");
+    assert_runs(JOB("'command': ['$HOME/train']") "}", "1", "sh|-c|$HOME/train");
+}
+
+static void what_katibs_shell_would_change_gets_a_warning(void **state) {
+#define ARGUMENT(word) JOB("'command': ['train'], 'env': [{'name': 'data', 'value': 'a'}], 'args': [" word "]") "}"
+    static const char *const cases[][2] = {
+        {ARGUMENT("'a.py --x=" X "'"), "split this"},
+        {ARGUMENT("'--data=$DATA'"), "expanded the variable"},
+        {ARGUMENT("'\\\"${HOME}/" X "\\\"'"), "expanded the variable"},
+        {ARGUMENT("'--jobs=$(nproc)'"), "ran the command"},
+        {ARGUMENT("'`date`'"), "ran the command"},
+        {ARGUMENT("'--k=\\\"a\\\"'"), "removed the quotes"},
+        {ARGUMENT("'*.csv'"), "files that match"},
+        {ARGUMENT("'~/data'"), "home folder"},
+        {ARGUMENT("'2>/dev/null'"), "an operator"},
+        {ARGUMENT("'done;'"), "an operator"},
+        {ARGUMENT("''"), "dropped"},
+        {ARGUMENT("'#'"), "comment"},
+        {ARGUMENT("'--depth=${trialParameters.depth}'"), "the value \"2 3\" arrives as it is"},
+        {JOB("'command': ['sh', '-c', 'train $0'], 'args': ['a']") "}", "is the script's $0"},
+        {JOB("'command': ['/bin/sh', '-c'], 'args': ['\\\"train a\\\"']") "}", "keeps the quotes"},
+        {ARGUMENT(
+            "'--depth=\\\"${trialParameters.depth}\\\"', '$(data)', '$(TRIMPOT_TRIAL_DIR)', '${oc.env:A}', '[1,2]'")},
+        {ARGUMENT("'-c', 'print(1 * 2)'")},
+        {ARGUMENT("'$DATA', '&&', 'ls', '*.csv'")},
+        {"{'command': ['train', '$DATA', 'a b', '*', '--depth=${trialParameters.depth}']}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FAULTS Faults faults = admit(cases[i][0], NULL, false);
+        assert_int_equal(faults.list.count, cases[i][1] != NULL);
+        if (cases[i][1])
+            assert_fault(&faults, true, "trialSpec.spec.template.spec.containers[0].args[0]", cases[i][1]);
+    }
+}
+
+static void a_word_that_would_be_lost_gets_a_warning(void **state) {
+    AUTO_FAULTS Faults unread = admit("{'command': ['sh', '-c', 'train', '--x=" X "']}", NULL, false);
+    assert_fault(&unread, true, "command[3]", "never reaches the script");
+    AUTO_FAULTS Faults alone = admit("{'command': ['train', '--with', 'a=${trialParameters.depth}']}", NULL, false);
+    assert_fault(&alone, true, "command[2]", "--with before it stays");
+}
+
+static void a_misspelt_placeholder_gets_a_warning(void **state) {
+    const char *const misspelt[] = {"${trialparameters.x}",  "${trialParameter.x}",    "${trailParameters.x}",
+                                    "${trial_parameters.x}", "${ trialParameters.x }", "$(trialParameters.x)",
+                                    "$trialParameters.x",    "{{trialParameters.x}}",  "{trialParameters.x}",
+                                    "${trialParams.x}",      "${parameters.x}",        "${x}"};
+    for (size_t i = 0; i < COUNT_OF(misspelt); i++) {
+        AUTO_FREE char *template = text_format("{'command': ['train', '--x=%s']}", misspelt[i]);
+        AUTO_FREE char *message = text_format("%s is no placeholder, and stays as it is; did you mean " X, misspelt[i]);
+        AUTO_FAULTS Faults faults = admit(template, NULL, false);
+        assert_int_equal(faults.list.count, 1);
+        assert_fault(&faults, true, "command[1]", message);
+    }
+    AUTO_FAULTS Faults faults = admit(
+        "{'command': ['sh', '-c', 'x=" X "; train ${x} ${HOME} ${trainer.lr} {trial.number} $$ $" X "']}", NULL, false);
+    assert_int_equal(faults.list.count, 0);
 }
 
 static void any_value_reaches_the_program_unchanged(void **state) {
@@ -106,6 +177,11 @@ static void an_inactive_parameter_takes_its_flag_or_variable_along(void **state)
     assert_null(variable_of(plan, 0, "X"));
     assert_string_equal(variable_of(plan, 0, "Y"), "y");
     assert_runs(JOB("'command': ['python3 train.py', '--x=\\\"" X "\\\"']") "}", NULL, "sh|-c|python3 train.py");
+    assert_runs("{'command': ['train', '-m', 'optim.m=" X "', '+a/b=\\\"" X "\\\"', '--x', '" X "', '-v', '--x " X
+                "', '--set=a=" X "', '--set', 'a=" X "', '-o', 'a=1', '-o', 'b=" X "']}",
+                NULL, "train|-m|-v|-o|a=1");
+    assert_runs(JOB("'command': ['train', '--x'], 'args': ['" X "', '-v']") "}", NULL, "train|-v");
+    assert_runs(JOB("'command': ['sh', '-c'], 'args': ['train', '--x', '" X "', 'm=" X "']") "}", NULL, "sh|-c|train");
 }
 
 static void unquoted_placeholders_in_text_become_numbers_except_where_text_is_needed(void **state) {
@@ -127,7 +203,10 @@ static void faults_name_the_field_that_the_user_wrote(void **state) {
         {"{'command': ['train', '${trialParameters.dept}']}", NULL, "command[1]",
          "did you mean \"trialParameters.depth\""},
         {"{'command': ['train', '${trialParameters.x']}", NULL, "command[1]", "closing brace"},
-        {"{'command': ['train', '--depth', '${trialParameters.depth}']}", NULL, "command[2]", "is conditional"},
+        {"{'command': ['train', 'data', '${trialParameters.depth}']}", NULL, "command[2]", "is conditional"},
+        {"{'command': ['train', 'a=1,b=${trialParameters.depth}']}", NULL, "command[1]", "is conditional"},
+        {"{'command': ['sh', '-c', 'train b=${trialParameters.depth}']}", NULL, "command[2]", "is conditional"},
+        {"{'command': ['sh', '-c', '${trialParameters.depth}']}", NULL, "command[2]", "is conditional"},
         {"{'command': ['train'], 'resources': {'limits': {'cpu': 'many'}}}", NULL, "resources.limits.cpu", "quantity"},
         {"{'command': ['train'], 'successCondition': 'status.@reverse'}", NULL, "successCondition", "only modifier"},
         {"{'command': ['train'], 'trialParameters': [{'name': 'a', 'reference': 'y'}]}", NULL,
@@ -181,6 +260,10 @@ int main(void) {
         cmocka_unit_test(the_short_form_is_a_job),
         cmocka_unit_test(references_to_the_trial_are_substituted),
         cmocka_unit_test(katibs_shell_habits_are_translated),
+        cmocka_unit_test(words_that_only_a_shell_can_run_get_one),
+        cmocka_unit_test(what_katibs_shell_would_change_gets_a_warning),
+        cmocka_unit_test(a_word_that_would_be_lost_gets_a_warning),
+        cmocka_unit_test(a_misspelt_placeholder_gets_a_warning),
         cmocka_unit_test(any_value_reaches_the_program_unchanged),
         cmocka_unit_test(an_inactive_parameter_takes_its_flag_or_variable_along),
         cmocka_unit_test(unquoted_placeholders_in_text_become_numbers_except_where_text_is_needed),
