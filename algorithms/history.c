@@ -21,6 +21,7 @@ History history_make(const Cube *cube, size_t objective_count, size_t constraint
 void history_free(History *history) {
     array_each (record, &history->trials) {
         free(record->note);
+        free(record->overhang);
         curve_free(&record->curve);
     }
     array_free(&history->completed);
@@ -56,7 +57,7 @@ static void mark_tried(History *history, const double *point) {
         history->walk = cube_next(history->cube, history->untried);
 }
 
-TrialNumber history_add(History *history, const double *point, bool prior, const double *note, size_t note_count) {
+static TrialNumber append(History *history, const double *point, bool prior, const double *note, size_t note_count) {
     TrialNumber trial = (TrialNumber)history->trials.count;
     array_push(&history->trials, {.running = true,
                                   .prior = prior,
@@ -75,11 +76,28 @@ TrialNumber history_add(History *history, const double *point, bool prior, const
         row[i] = i < count ? point[i] : INFINITY;
     cube_encode(history->cube, row, row + count);
 
-    if (prior)
-        history->prior_count++;
-    else
-        mark_tried(history, row);
+    history->prior_count += prior;
     return trial;
+}
+
+TrialNumber history_add(History *history, const double *point, bool prior, const double *note, size_t note_count) {
+    TrialNumber trial = append(history, point, prior, note, note_count);
+    if (!prior)
+        mark_tried(history, history_point(history, trial));
+    return trial;
+}
+
+TrialNumber history_add_outside(History *history, const double *point, const double *overhang, bool prior,
+                                const double *note, size_t note_count) {
+    TrialNumber trial = append(history, point, prior, note, note_count);
+    history->trials.items[trial].overhang = memory_copy(overhang, history->cube->count * sizeof *overhang);
+    return trial;
+}
+
+void history_place(const History *history, TrialNumber trial, double *place) {
+    const double *overhang = history->trials.items[trial].overhang;
+    for (size_t i = 0; i < history->cube->count; i++)
+        place[i] = history_unit(history, trial)[i] + (overhang ? overhang[i] : 0);
 }
 
 void history_report(History *history, TrialNumber trial, const Progress *progress) {

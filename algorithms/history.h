@@ -12,8 +12,9 @@ typedef struct {
     Outcome outcome; // once it is not running
     double *note;    // what its proposal carried; NULL for a trial that was not proposed
     size_t note_count;
-    Curve curve; // of its latest attempt; empty if the search has no use for reports
-    double cost; // of that attempt so far; NaN if it is not known
+    Curve curve;      // of its latest attempt; empty if the search has no use for reports
+    double cost;      // of that attempt so far; NaN if it is not known
+    double *overhang; // NULL, or as for search_add_outside: its point and position are then only the nearest ones
 } TrialRecord;
 
 typedef struct {
@@ -72,7 +73,9 @@ static inline size_t history_own_count(const History *history) {
 
 // The sum of the violations above 0, so 0 for a feasible trial; +INFINITY for a bad outcome.
 double history_violation(const History *history, TrialNumber trial);
-// Whether a trial other than a prior one has this point.
+// Where the trial really lies, for a model's input: its position in the cube, and its overhang.
+void history_place(const History *history, TrialNumber trial, double *place);
+// Whether a trial other than a prior or outside one has this point.
 bool history_has_point(const History *history, const double *point);
 // Whether the point is allowed, and no such trial has it.
 bool history_is_open(const History *history, const double *point);
@@ -85,6 +88,8 @@ bool history_has_tried_all(const History *history);
 History history_make(const Cube *cube, size_t objective_count, size_t constraint_count);
 void history_free(History *history);
 TrialNumber history_add(History *history, const double *point, bool prior, const double *note, size_t note_count);
+TrialNumber history_add_outside(History *history, const double *point, const double *overhang, bool prior,
+                                const double *note, size_t note_count);
 void history_report(History *history, TrialNumber trial, const Progress *progress);
 void history_restart(History *history, TrialNumber trial);
 void history_finish(History *history, TrialNumber trial, Outcome outcome, const double *losses,

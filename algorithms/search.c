@@ -81,6 +81,11 @@ TrialNumber search_add_prior(Search *search, const double *point) {
     return observe(search, history_add(&search->history, point, true, NULL, 0));
 }
 
+TrialNumber search_add_outside(Search *search, const double *point, const double *overhang, bool prior,
+                               const double *note, size_t note_count) {
+    return observe(search, history_add_outside(&search->history, point, overhang, prior, note, note_count));
+}
+
 void search_report(Search *search, TrialNumber trial, const Progress *progress) {
     if (search->history.trials.items[trial].running)
         history_report(&search->history, trial, progress);

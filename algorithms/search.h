@@ -123,6 +123,10 @@ TrialNumber search_add(Search *search, const double *point, const double *note, 
 // In place of search_add, for a trial of a related experiment (warm start). It guides the search, but its losses are
 // not taken as this problem's, and its point may be proposed again. Follow it with search_finish.
 TrialNumber search_add_prior(Search *search, const double *point);
+// In place of either, for a trial that does not use up `point`: it lies `overhang` from there along each axis of the
+// cube, outside the space as it now is (see overhang.h), or it has been invalidated.
+TrialNumber search_add_outside(Search *search, const double *point, const double *overhang, bool prior,
+                               const double *note, size_t note_count);
 // Extends a running trial's curve, and is cheap. Steps may skip or repeat; one that goes back counts as the last one.
 void search_report(Search *search, TrialNumber trial, const Progress *progress);
 // Judges a running trial's latest report. It may fit a model, and changes nothing that a restart would have to repeat.

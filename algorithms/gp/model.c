@@ -120,7 +120,7 @@ Model model_make(const History *history, Encoder encoder, const TrialNumber *tri
                    .output_count = output_count(history)};
     AUTO_FREE double *units = NEW_ARRAY(double, count *axes);
     for (size_t i = 0; i < count; i++) {
-        memcpy(units + i * axes, history_unit(history, trials[i]), axes * sizeof(double));
+        history_place(history, trials[i], units + i * axes);
         model.usable += history_has_losses(history, trials[i]);
     }
     encoder_apply(&encoder, units, count, model.inputs);
@@ -168,6 +168,13 @@ static double value_to_beat(const Model *model) {
     const Gp *gp = model->outputs[0].gp;
     AUTO_FREE double *means = NEW_ARRAY(double, model->usable);
     gp_predict(model->outputs[0].gp, gp->data.inputs, model->usable, means, NULL);
+    // What a trial outside the space reached may be out of reach, so the nearest place inside stands for it.
+    AUTO_FREE double *input = NEW_ARRAY(double, gp->data.dimensions);
+    for (size_t i = 0; i < model->usable; i++)
+        if (history->trials.items[model->trials[i]].overhang) {
+            encoder_apply(&model->encoder, history_unit(history, model->trials[i]), 1, input);
+            gp_predict(model->outputs[0].gp, input, 1, &means[i], NULL);
+        }
     double best = INFINITY;
     for (size_t i = 0; i < model->usable && history_violation(history, model->trials[i]) == 0; i++)
         best = fmin(best, means[i]);
