@@ -68,8 +68,15 @@ slurm:
   # options: [--qos=short, --constraint=a100]
   pollSeconds: 5 # between two runs of squeue, for all trials together
 
-# What the ids in PAI-DLC jobs stand for here.
 paiDlc:
+  # The pai-dlc runner, which submits jobs to Alibaba Cloud.
+  # region: cn-hangzhou
+  # endpoint: pai-dlc-vpc.cn-hangzhou.aliyuncs.com
+  # workspaceId: "12345" # these two are for a template that is a plain command
+  # ecsSpec: ecs.c6.large
+  pollSeconds: 10
+  delaySeconds: 30
+  # On the other runners, what a job's CodeSourceId and DataSourceIds stand for.
   codeSources: {}
   #  code-1abc: {url: "https://git.example.com/team/model.git", branch: main, mountPath: /root/code}
   dataSources: {}

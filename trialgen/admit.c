@@ -179,10 +179,10 @@ static json_t *admit_job(json_t *template, const RenderCheck *check, Faults *fau
     if (!of_job->errors) {
         fill_defaults(template, sample, plan, check->config, faults);
         pitfalls_check(template, job, check, of_job);
-        if (check->needs_plan)
-            check_without_cluster(sample, plan, check->offline, of_job);
-        else
+        if (!check->needs_plan)
             check_for_cluster(sample, check, of_job);
+        else if (!kind_is(sample, check->native_kind))
+            check_without_cluster(sample, plan, check->offline, of_job);
     }
     plan_free(plan);
     return TAKE(sample);

@@ -18,6 +18,11 @@ static const JobKind *known_kind(const json_t *job, Faults *faults) {
     return kind;
 }
 
+bool kind_is(const json_t *job, const char *name) {
+    const JobKind *kind = kind_find(job);
+    return kind && text_equal(kind->name, name);
+}
+
 static bool has_labels(const PlanReplica *replica, const json_t *labels) {
     const char *key;
     json_t *value;

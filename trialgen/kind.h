@@ -30,6 +30,8 @@ typedef struct {
 
 // Any object with apiVersion and kind has one. NULL for anything else.
 const JobKind *kind_find(const json_t *job);
+// `name` may be NULL.
+bool kind_is(const json_t *job, const char *name);
 // NULL-terminated.
 const JobKind *const *kind_all(void);
 

@@ -24,6 +24,7 @@ typedef struct {
     const json_t *config;           // the whole configuration document
     const SourceMap *source;        // for the spelling of bare numbers; may be NULL
     bool needs_plan;                // the runner's; otherwise the job is checked as a cluster would get it
+    const char *native_kind;        // the runner's: a job of this kind is passed on as it is
     bool offline;                   // what only a cluster can supply is a warning, not an error
     const json_t *choices;          // {name: its list of values} of the categorical parameters; may be NULL
 } RenderCheck;

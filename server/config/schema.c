@@ -69,6 +69,13 @@ static const Field data_source[] = {
 };
 
 static const Field pai_dlc[] = {
+    {"region", FIELD_TEXT, "Where the pai-dlc runner submits jobs, in place of ALIBABA_CLOUD_REGION_ID."},
+    {"endpoint", FIELD_TEXT, "The API's host, in place of the region's public one."},
+    {"workspaceId", FIELD_TEXT, "The workspace of a template that is a plain command."},
+    {"ecsSpec", FIELD_TEXT, "The instance type of a template that is a plain command."},
+    {"pollSeconds", FIELD_NUMBER, "Between two looks at a job.", .otherwise = "10"},
+    {"delaySeconds", FIELD_NUMBER, "The longest that the cloud takes to show a new job or log line.",
+     .otherwise = "30"},
     {"codeSources", FIELD_MAP, "Repositories, by CodeSourceId.", .item = ITEM(FIELD_OBJECT, .members = code_source),
      .otherwise = "{}"},
     {"dataSources", FIELD_MAP, "Folders, by DataSourceId.", .item = ITEM(FIELD_OBJECT, .members = data_source),
@@ -108,7 +115,7 @@ const Field config_fields[] = {
     {"publicUrl", FIELD_TEXT, "How trials on other machines reach the service."},
     {"trialsFolder", FIELD_TEXT, "Holds a folder for each trial."},
     {"runner", FIELD_TEXT, "The runner of an experiment that names none.",
-     .choices = CHOICES("local", "kubernetes", "slurm", "external"), .otherwise = "\"local\""},
+     .choices = CHOICES("local", "kubernetes", "slurm", "pai-dlc", "external"), .otherwise = "\"local\""},
     {"editorRunners", FIELD_LIST, "Runners that editors may use, although their trials have the service's rights.",
      .item = ITEM(FIELD_TEXT), .otherwise = "[]"},
     {"maxRunningTrials", FIELD_INTEGER, "Trials running on this host, over all experiments.", .min = 1,
@@ -121,7 +128,8 @@ const Field config_fields[] = {
     {"limits", FIELD_OBJECT, "Input past these is refused.", .members = limits, .otherwise = "{}"},
     {"kubernetes", FIELD_OBJECT, "The kubernetes runner.", .members = kubernetes, .otherwise = "{}"},
     {"slurm", FIELD_OBJECT, "The slurm runner.", .members = slurm, .otherwise = "{}"},
-    {"paiDlc", FIELD_OBJECT, "What the ids in PAI-DLC jobs stand for.", .members = pai_dlc, .otherwise = "{}"},
+    {"paiDlc", FIELD_OBJECT, "The pai-dlc runner, and what ids in PAI-DLC jobs stand for elsewhere.",
+     .members = pai_dlc, .otherwise = "{}"},
     {"trainer", FIELD_OBJECT, "Kubeflow Trainer's runtimes.", .members = trainer, .otherwise = "{}"},
     {"racetrack", FIELD_OBJECT, "Racetrack job types.", .members = racetrack, .otherwise = "{}"},
     {0},

@@ -3,13 +3,11 @@
 
 extern const RunnerType KUBERNETES_RUNNER;
 extern const RunnerType LOCAL_RUNNER;
+extern const RunnerType PAI_DLC_RUNNER;
 extern const RunnerType SLURM_RUNNER;
 
 static const RunnerType *const TYPES[] = {
-    &LOCAL_RUNNER,
-    &KUBERNETES_RUNNER,
-    &SLURM_RUNNER,
-    NULL,
+    &LOCAL_RUNNER, &KUBERNETES_RUNNER, &SLURM_RUNNER, &PAI_DLC_RUNNER, NULL,
 };
 
 const RunnerType *const *runner_types(void) {

@@ -79,9 +79,11 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    bool on_this_host; // counts against maxRunningTrials, and takes this host's GPUs
-    bool shares_files; // trials see their folder, so collectors read their files directly
-    bool needs_plan;   // cannot run a job that has none
+    bool on_this_host;       // counts against maxRunningTrials, and takes this host's GPUs
+    bool shares_files;       // trials see their folder, so collectors read their files directly
+    bool needs_plan;         // cannot run a job that has none
+    bool output_only;        // no file, port or sidecar of a job is within our reach
+    const char *native_kind; // a JobKind's name: such a job is passed on as it is, whatever its plan lacks
     // Optional; pure. At submission: errors for what it cannot run and warnings for fields that it cannot honour.
     // Fields are relative to the job. `plan` may be NULL.
     void (*check)(const Config *config, const json_t *job, const Plan *plan, Faults *faults);

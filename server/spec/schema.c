@@ -248,7 +248,7 @@ static const Field spec[] = {
     {"suspend", FIELD_BOOLEAN, "True starts no more trials. Editable."},
     {"resumePolicy", FIELD_TEXT, "Unless Never, raising the limit that ended the experiment restarts it.",
      .choices = resume_policy_names, .otherwise = "\"LongRunning\""},
-    {"runner", FIELD_TEXT, "local, kubernetes, slurm, or external for workers that ask and tell."},
+    {"runner", FIELD_TEXT, "local, kubernetes, slurm, pai-dlc, or external for workers that ask and tell."},
     {"leaseSeconds", FIELD_INTEGER, "An external trial that is silent for this long fails.", FROM(1)},
     {"trialTemplate", FIELD_OBJECT, "What a trial runs: one of command, trialSpec and configMap.",
      .members = trial_template},

@@ -72,7 +72,8 @@ static void check_launch(Check *check, const ExperimentSpec *spec, const json_t 
     if (check_is_sound(check, "spec.metricsCollectorSpec"))
         trial_make_private(&launch, spec, sample_folder, &private);
     add_runner_faults(check, "", &private);
-    bool runnable = launch.plan && !launch.plan->gaps.errors;
+    bool runnable =
+        launch.plan && (!launch.plan->gaps.errors || (spec->runner && kind_is(job, spec->runner->native_kind)));
     if (spec->runner && spec->runner->check && (runnable || !spec->runner->needs_plan))
         spec->runner->check(config, job, launch.plan, &of_job);
     render_report_faults(template, &of_job, &of_template);
@@ -91,7 +92,10 @@ static void check_surroundings(Check *check, const ExperimentSpec *spec) {
     bool reads_files = text_equal(kind, "File") || text_equal(kind, "TensorFlowEvent");
     bool pushes =
         (kind && text_index(kind, CHOICES("Push", "None", "Custom")) >= 0) || (reads_files && !runner->shares_files);
-    if (pushes && !runner->on_this_host && !check->admission->config->public_url)
+    if (runner->output_only && kind && text_index(kind, CHOICES("StdOut", "Push", "None")) < 0)
+        faults_error(&check->rules, COLLECTOR_KIND, "the %s runner gets only a job's output; use StdOut or Push",
+                     runner->name);
+    else if (pushes && !runner->on_this_host && !check->admission->config->public_url)
         faults_warning(
             &check->rules, COLLECTOR_KIND,
             "%s reports from the cluster, which finds the service only through publicUrl in its configuration", kind);
@@ -143,6 +147,7 @@ static void check_samples(Check *check, const ExperimentSpec *spec, json_t *temp
         .config = admission->config->document,
         .source = admission->source,
         .needs_plan = !spec->runner || spec->runner->needs_plan,
+        .native_kind = spec->runner ? spec->runner->native_kind : NULL,
         .offline = !spec->runner || admission->offline, // outside workers run the job as they see fit
     };
     AUTO_FAULTS Faults found = {0};

@@ -46,6 +46,9 @@ static void place_checkpoints(TrialLaunch *launch, const ExperimentSpec *spec, c
     const char *path = settings_text(&spec->problem.settings, "suggestion_trial_dir");
     if (!path || !(search_capabilities(spec->problem.algorithm) & SAMPLER_CHECKPOINT_FOLDER))
         return;
+    if (spec->runner->output_only)
+        faults_error(faults, "spec.algorithm.algorithmName", "copies checkpoints, which the %s runner cannot reach",
+                     spec->runner->name);
     if (!spec->runner->shares_files) { // the runner mounts the folder at the path
         launch->checkpoint_folder = text_format("%s/%s", trial_folder, path + strspn(path, "/"));
         return;
@@ -118,9 +121,9 @@ bool trial_lower(TrialLaunch *launch, const ExperimentSpec *spec, const Config *
     trial_make_private(launch, spec, trial_folder, &faults);
     if (!spec->runner || !spec->runner->needs_plan)
         return true; // the cluster judges the job
-    if (launch->plan)
+    if (launch->plan && !kind_is(job, spec->runner->native_kind))
         faults_merge(&faults, "", &launch->plan->gaps);
-    else if (!faults.errors)
+    else if (!launch->plan && !faults.errors)
         faults_error(&faults, "kind", "only a cluster can run this kind of job; use runner: kubernetes");
     if (faults_pass(&faults, error))
         return true;
