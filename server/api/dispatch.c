@@ -72,6 +72,7 @@ static void end(void *state) {
     free(request->changed_fields);
     json_decref(request->body);
     json_decref(request->submitted);
+    json_decref(request->config_maps);
     source_free(request->source);
     faults_free(&request->faults);
     free(request);

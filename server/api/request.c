@@ -53,28 +53,40 @@ bool request_sends(const Request *request, const char *type) {
     return strcspn(sent, "; ") == strlen(type) && strncasecmp(sent, type, strlen(type)) == 0;
 }
 
-static bool parse(Request *request, bool keep_source, Error *error) {
+// Takes the document, which may be NULL.
+static json_t *list_of(json_t *document) {
+    return document ? json_pack("[o]", document) : NULL;
+}
+
+static json_t *parse_all(Request *request, bool keep_source, Error *error) {
     const Buffer *text = http_body(request->http);
     DocLimits limits = request->api->config->limits.document;
     if (request_sends(request, "application/vnd.kubernetes.protobuf"))
-        return (request->body = envelope_read((Bytes){(const uint8_t *)text->data, text->length}, limits, error)) !=
-               NULL;
+        return list_of(envelope_read((Bytes){(const uint8_t *)text->data, text->length}, limits, error));
     request->body_is_yaml = strcasestr(http_header(request->http, "Content-Type") ?: "", "yaml") != NULL;
     if (!request->body_is_yaml) {
-        request->body = doc_parse_json(text->data, text->length, limits, error);
-        if (!request->body && strstr(text->data, "apiVersion:"))
-            return error_set(error, ERROR_MALFORMED,
-                             "the body is not JSON; for YAML, send Content-Type: application/yaml");
-        if (!request->body || !keep_source)
-            return request->body != NULL;
-        json_decref(TAKE(request->body));
+        json_t *document = doc_parse_json(text->data, text->length, limits, error);
+        if (!document && strstr(text->data, "apiVersion:"))
+            error_fill(error, ERROR_MALFORMED, "",
+                       "the body is not JSON; for YAML, send Content-Type: application/yaml");
+        if (!document || !keep_source)
+            return list_of(document);
+        json_decref(document);
     }
-    json_auto_t *documents = doc_parse_all(text->data, text->length, limits, &request->source, error);
+    return doc_parse_all(text->data, text->length, limits, &request->source, error);
+}
+
+static bool parse(Request *request, bool keep_source, Error *error) {
+    json_auto_t *documents = parse_all(request, keep_source, error);
     if (json_array_size(documents) > 1)
         return error_set(error, ERROR_MALFORMED, "the body has %zu documents; send each in a request of its own",
                          json_array_size(documents));
     request->body = json_incref(json_array_get(documents, 0));
     return documents != NULL;
+}
+
+json_t *request_parse_documents(Request *request, Error *error) {
+    return http_body(request->http)->length ? parse_all(request, true, error) : json_array();
 }
 
 bool request_parse_body(Request *request, Error *error) {

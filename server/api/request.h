@@ -37,6 +37,7 @@ typedef struct {
     bool body_is_yaml;
     Faults faults;           // each becomes a cause of an error reply, or a Warning header
     json_t *submitted;       // an admitted manifest, kept while the controller has it
+    json_t *config_maps;     // admitted ones that came with a manifest to preview, or NULL
     char *foreign_namespace; // of a ConfigMap that the manifest refers to and the caller may not read, or NULL
     char *changed_fields;    // by an edit, for the log; may be NULL
     Command command;
@@ -65,6 +66,8 @@ bool request_sends(const Request *request, const char *type);
 // Each sets request->body. A manifest must be there, and keeps its lines and spellings in request->source.
 bool request_parse_body(Request *request, Error *error);
 bool request_parse_manifest(Request *request, Error *error);
+// A new list of all the body's manifests, which leaves request->body alone.
+json_t *request_parse_documents(Request *request, Error *error);
 
 // Each is true, for `return reply_...`. A document is borrowed, and sent as YAML if the client asks for that.
 bool reply_document(Request *request, int status, const json_t *document);

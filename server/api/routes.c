@@ -63,6 +63,8 @@ const Route routes[] = {
      NULL, NULL, "Files"},
     {"GET", TRIAL "/files/{path}", ACCESS_READER, handle_files, &trial_type, "readFileOf",
      "Download a file, or list a folder", NULL, NULL, "Files " BYTES_TYPE},
+    {"GET", EXPERIMENT "/manifest", ACCESS_READER, handle_manifest, &experiment_type, "readManifestOf",
+     "Read the manifest without its defaults", NULL, NULL, "-"},
     {"GET", EXPERIMENT "/export", ACCESS_READER, handle_export, &experiment_type, "export", "Export a row per trial",
      "format", NULL, "Rows text/csv"},
     {"GET", EXPERIMENT "/importance", ACCESS_READER, handle_importance, &experiment_type, "readImportanceOf",

@@ -52,7 +52,9 @@ Handler handle_token_create, handle_token_list, handle_token_revoke;
 // listing.c
 Handler handle_get, handle_list;
 // writes.c
-Handler handle_create, handle_replace, handle_patch, handle_delete, handle_action, handle_preview;
+Handler handle_create, handle_replace, handle_patch, handle_delete, handle_action;
+// preview.c
+Handler handle_preview, handle_manifest;
 // results.c
 Handler handle_metrics, handle_curves, handle_importance, handle_export;
 // logs.c

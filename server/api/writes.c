@@ -1,15 +1,13 @@
 // Requests that change something. An edit reads the object, works out and admits the new one, and submits it with the
 // version that it read; if another edit came between, it starts again.
-#include <math.h>
 #include <string.h>
 
 #include "base/number.h"
 #include "base/text.h"
+#include "server/api/admitting.h"
 #include "server/api/patch.h"
 #include "server/api/rights.h"
 #include "server/api/routes.h"
-#include "server/spec/points.h"
-#include "server/spec/trial.h"
 
 #define APPLY_PATCH_TYPE "application/apply-patch+yaml"
 
@@ -20,23 +18,6 @@ static bool read_dry_run(Request *request, Error *error) {
     bool ok = query_choice(request, "dryRun", (const char *const[]){"All", NULL}, &choice, error);
     request->command.dry_run = choice == 0;
     return ok;
-}
-
-static char *read_config_map(void *context, const char *namespace, const char *name, const char *key) {
-    Request *request = context;
-    if (!caller_reaches(request->caller, namespace)) {
-        text_assign(&request->foreign_namespace, namespace);
-        return NULL;
-    }
-    json_auto_t *map = views_get(request->api->views, RESOURCE_CONFIG_MAP, namespace, name, &(Error){0});
-    return text_copy(json_string_value(json_object_get(doc_get(map, "data"), key)));
-}
-
-static bool agrees_with_path(const json_t *document, const char *field, const char *in_path, Error *error) {
-    const char *given = doc_text(document, field);
-    return !in_path || !given || !*given || text_equal(given, in_path) ||
-           error_set(error, ERROR_MALFORMED, "%s is \"%.300s\", but the request's path has \"%.300s\"", field, given,
-                     in_path);
 }
 
 // Edits work on a Secret as it is shown, so that no patch can copy or test a value. An empty value is then the old one.
@@ -50,32 +31,6 @@ static bool restore_secret_values(Request *request, Error *error) {
     return stored != NULL;
 }
 
-// An edit cannot change the template, and must work even if the template's ConfigMap has gone since.
-static bool admit(Request *request, const json_t *document, bool is_edit, Error *error) {
-    static const char *const validations[] = {"Strict", "Warn", "Ignore", NULL};
-    int fields = FIELDS_STRICT;
-    if (!query_choice(request, "fieldValidation", validations, &fields, error) ||
-        !agrees_with_path(document, "metadata.namespace", request->namespace, error) ||
-        !agrees_with_path(document, "metadata.name", request->name, error))
-        return false;
-    Admission admission = {.config = request->api->config,
-                           .namespace = request->namespace,
-                           .source = request->source,
-                           .fields = fields,
-                           .offline = is_edit,
-                           .read_config_map = read_config_map,
-                           .context = request};
-    faults_free(&request->faults);
-    json_decref(request->submitted);
-    request->submitted = request->route->type->admit(document, &admission, &request->faults);
-    if (request->foreign_namespace && !is_edit) {
-        faults_free(&request->faults);
-        return access_check_namespace(request->caller, request->foreign_namespace, error);
-    }
-    return faults_pass(&request->faults, error) &&
-           agrees_with_path(request->submitted, "metadata.name", request->name, error);
-}
-
 // `current` is NULL for a new object.
 static bool check_rights(const Request *request, const json_t *current, Error *error) {
     return request->route->type == &experiment_type
@@ -84,42 +39,18 @@ static bool check_rights(const Request *request, const json_t *current, Error *e
 }
 
 static bool create(Request *request, Error *error) {
-    if (!admit(request, request->body, false, error))
+    if (!request_admit(request, request->body, false, error))
         return false;
     text_assign(&request->name, doc_text(request->submitted, "metadata.name"));
-    return check_rights(request, NULL, error) &&
-           request_submit(request, COMMAND_CREATE, request->submitted, request_finish);
+    if (!check_rights(request, NULL, error))
+        return false;
+    if (request->route->type == &config_map_type)
+        request_check_template_users(request, NULL);
+    return request_submit(request, COMMAND_CREATE, request->submitted, request_finish);
 }
 
 bool handle_create(Request *request, Error *error) {
     return read_dry_run(request, error) && request_parse_manifest(request, error) && create(request, error);
-}
-
-// Each parameter at its least value.
-static json_t *sample_assignments(const ExperimentSpec *spec) {
-    AUTO_FREE double *point = point_at_end(spec, false);
-    for (size_t i = 0; i < spec->space.count; i++)
-        if (!space_is_active(&spec->space, point, i))
-            point[i] = NAN;
-    return point_assignments(spec, point);
-}
-
-bool handle_preview(Request *request, Error *error) {
-    if (!request_parse_manifest(request, error) || !admit(request, request->body, false, error))
-        return false;
-    AUTO_SPEC ExperimentSpec *spec = spec_load(request->submitted, 0, error);
-    if (!spec)
-        return false;
-    const json_t *source = doc_get(spec->manifest, "spec.trialTemplate.configMap");
-    AUTO_FREE char *text = source ? read_config_map(request, doc_text(source, "configMapNamespace"),
-                                                    doc_text(source, "configMapName"), doc_text(source, "templatePath"))
-                                  : NULL;
-    AUTO_FREE char *trial = text_format("%s" SAMPLE_TRIAL_SUFFIX, spec->name);
-    json_auto_t *assignments = sample_assignments(spec), *job = NULL;
-    if (doc_get(spec->manifest, "spec.trialTemplate") && !(job = trial_render(spec, trial, assignments, text, error)))
-        return false;
-    return reply_result(request, json_pack("{sO sO sO* so}", "experiment", spec->manifest, "parameterAssignments",
-                                           assignments, "job", job, "warnings", request_causes(request, true)));
 }
 
 // 0 if there is none.
@@ -173,9 +104,11 @@ static bool update(Request *request, const json_t *current, const json_t *wanted
         return false;
     if (given > read)
         return error_set(error, ERROR_CONFLICT, "metadata.resourceVersion is newer than the object; read it again");
-    if (!admit(request, wanted, true, error) || !check_rights(request, current, error))
+    if (!request_admit(request, wanted, true, error) || !check_rights(request, current, error))
         return false;
     name_changed_fields(request, current);
+    if (request->route->type == &config_map_type)
+        request_check_template_users(request, current);
     if (request->route->type == &secret_type && !restore_secret_values(request, error))
         return false;
     if (request->route->type == &experiment_type) {

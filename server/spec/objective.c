@@ -5,10 +5,6 @@
 #include "base/text.h"
 #include "server/spec/schema.h"
 
-// Katib's clients expect every metric's strategy in the stored spec, where one that was filled in looks like one that
-// was chosen. This annotation lists, as JSON, the metrics that rank nothing and whose strategy was filled in.
-#define DEFAULTED_ANNOTATION "trimpot/default-strategies"
-
 // An entry of any of the objective's lists is a name, or has one. NULL for a faulty entry.
 static const char *entry_name(const json_t *entry) {
     return json_is_string(entry) ? json_string_value(entry) : doc_text(entry, "name");

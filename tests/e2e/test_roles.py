@@ -20,6 +20,7 @@ OPERATIONS = {
         readNamespace listAllNamespace listEvent listAllEvent
         readMetricsOfTrial readLogOfTrial listLogsOfTrial listFilesOfTrial readFileOfTrial
         exportExperiment readImportanceOfExperiment readCurvesOfExperiment
+        readManifestOfExperiment
         readSession signIn signOut readEndpoint readFigures readManifestSchema
         readVersion listCoreVersions listCoreResources listGroups readGroup listKatibResources
         readOpenApi readOpenApiV2 listOpenApi readCoreOpenApi readKatibOpenApi
