@@ -16,19 +16,20 @@ bool handle_core_versions(Request *request, Error *error) {
         request, json_pack("{ss s[s] s[]}", "kind", "APIVersions", "versions", "v1", "serverAddressByClientCIDRs"));
 }
 
-static json_t *katib_group(void) {
-    json_auto_t *version = json_pack("{ss ss}", "groupVersion", KATIB_API, "version", KATIB_VERSION);
-    return json_pack("{ss ss ss s[O] sO}", "kind", "APIGroup", "apiVersion", "v1", "name", KATIB_GROUP, "versions",
-                     version, "preferredVersion", version);
+static json_t *describe_group(const char *api_version) {
+    const char *slash = strchr(api_version, '/');
+    json_auto_t *version = json_pack("{ss ss}", "groupVersion", api_version, "version", slash + 1);
+    return json_pack("{ss ss ss# s[O] sO}", "kind", "APIGroup", "apiVersion", "v1", "name", api_version,
+                     (int)(slash - api_version), "versions", version, "preferredVersion", version);
 }
 
 bool handle_group(Request *request, Error *error) {
-    return reply_result(request, katib_group());
+    return reply_result(request, describe_group(strstr(request->route->path, TRAINER_GROUP) ? TRAINER_API : KATIB_API));
 }
 
 bool handle_groups(Request *request, Error *error) {
-    return reply_result(request,
-                        json_pack("{ss ss s[o]}", "kind", "APIGroupList", "apiVersion", "v1", "groups", katib_group()));
+    return reply_result(request, json_pack("{ss ss s[oo]}", "kind", "APIGroupList", "apiVersion", "v1", "groups",
+                                           describe_group(KATIB_API), describe_group(TRAINER_API)));
 }
 
 static json_t *describe_type(const ResourceType *type) {
@@ -46,7 +47,7 @@ static json_t *describe_type(const ResourceType *type) {
     }
     bool is_katib = text_equal(type->api_version, KATIB_API);
     return json_pack("{ss ss# sb ss so s[s*] so}", "name", type->plural, "singularName", type->plural,
-                     (int)strlen(type->plural) - 1, "namespaced", type != &namespace_type, "kind", type->kind, "verbs",
+                     (int)strlen(type->plural) - 1, "namespaced", !type->cluster_wide, "kind", type->kind, "verbs",
                      verbs, "shortNames", type->short_name, "categories",
                      is_katib ? json_pack("[sss]", "all", "kubeflow", "katib") : json_array());
 }
@@ -84,12 +85,11 @@ bool handle_namespace(Request *request, Error *error) {
     return reply_document(request, 201, namespace);
 }
 
-// `objects` maps names to objects.
-static bool reply_list(Request *request, json_t *objects) {
+bool reply_list(Request *request, json_t *objects) {
     const ResourceType *type = request->route->type;
     bool as_table = request_accepts(request, "as=Table");
-    json_t *list =
-        as_table ? resource_columns(type) : json_pack("{ss+ ss}", "kind", type->kind, "List", "apiVersion", "v1");
+    json_t *list = as_table ? resource_columns(type)
+                            : json_pack("{ss+ ss}", "kind", type->kind, "List", "apiVersion", type->api_version);
     json_t *items = json_array(), *object;
     const char *name;
     json_object_foreach (objects, name, object)

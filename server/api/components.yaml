@@ -229,6 +229,14 @@ components:
       type: object
       description: Stands in for the trial of the same name, so that kubectl and Katib's SDK find its log.
       properties: {<<: *header, spec: *object, status: *object}
+    TrainJob:
+      type: object
+      description: The job of the trial of the same name, if it is a TrainJob, with the trial's outcome.
+      properties: {<<: *header, spec: *object, status: *object}
+    ClusterTrainingRuntime:
+      type: object
+      description: One of Kubeflow Trainer's, or of the configuration's trainer.runtimes.
+      properties: {<<: *header, spec: *object}
     Namespace:
       type: object
       description: Exists as soon as it is named.

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "server/api/routes.h"
 #include "server/api/selector.h"
+#include "server/api/stand_ins.h"
 
 enum {
     EXPERIMENT_PAUSE = 250 * MILLISECOND, // these change with every trial, so their events are gathered for longer
@@ -17,9 +18,11 @@ enum {
 
 typedef struct {
     Views *views;
+    const Config *config;
     const Caller *caller;
     const ResourceType *type;
     ViewQuery query; // its `after` or `since` moves past each object that has been dealt with
+    char *trial;     // of the pod that is asked for by name
     Selector selector;
     bool as_table, whole_rows;
     int64_t version; // of the first piece; -1 until then
@@ -34,6 +37,7 @@ typedef struct {
 static void free_listing(void *source) {
     Listing *listing = source;
     selector_free(&listing->selector);
+    free(listing->trial);
     free(listing);
 }
 
@@ -66,11 +70,15 @@ static bool visit(void *context, json_t *stored, Change change, int64_t position
     listing->piece_full = listing->out->length >= HTTP_PIECE_BYTES && position != *cursor_of(listing);
     if (listing->piece_full)
         return false;
-    json_auto_t *object = resource_show(listing->type, stored);
-    if (caller_reaches(listing->caller, doc_text(object, "metadata.namespace")) &&
-        selector_matches(&listing->selector, object)) {
-        listing->limited = listing->limit && listing->count == listing->limit;
-        if (listing->limited)
+    json_auto_t *objects = resource_show(listing->type, stored, listing->config);
+    bool full = listing->limit && listing->count >= listing->limit; // a page does not end among one trial's pods
+    size_t i;
+    json_t *object;
+    json_array_foreach (objects, i, object) {
+        if (!caller_reaches(listing->caller, doc_text(object, "metadata.namespace")) ||
+            !selector_matches(&listing->selector, object))
+            continue;
+        if ((listing->limited = full))
             return false;
         write_object(listing, object, change);
     }
@@ -153,14 +161,18 @@ static HttpNext fill_watch(void *source, Buffer *out) {
 // What both a get and a list take from the request.
 static bool read_form(Listing *listing, const Request *request, Error *error) {
     *listing = (Listing){.views = request->api->views,
+                         .config = request->api->config,
                          .caller = request->caller,
                          .type = request->route->type,
                          .query = {request->route->type->stored_as, request->namespace, request->name},
                          .as_table = request_accepts(request, "as=Table"),
                          .whole_rows = text_equal(query_text(request, "includeObject"), "Object"),
                          .version = -1};
-    listing->query.brief = listing->as_table && !listing->whole_rows && !listing->type->derive;
-    return query_flag(request, "brief", &listing->query.brief, error);
+    listing->query.brief = listing->as_table && !listing->whole_rows;
+    if (!query_flag(request, "brief", &listing->query.brief, error))
+        return false;
+    listing->query.brief &= !listing->type->derive;
+    return true;
 }
 
 // Whatever of the selectors the views can look up by index, they are given.
@@ -173,8 +185,9 @@ static bool read_selectors(Listing *listing, const Request *request, Error *erro
     ViewQuery *query = &listing->query;
     query->namespace = query->namespace ?: selector_field(selector, "metadata.namespace");
     query->name = selector_field(selector, "metadata.name");
-    if (!query->name && listing->type == &pod_type)
-        query->name = selector_label(selector, TRIAL_LABEL);
+    if (listing->type == &pod_type)
+        query->name = query->name ? listing->trial = stand_in_trial_of(query->name, &(const char *){0})
+                                  : selector_label(selector, TRIAL_LABEL) ?: selector_label(selector, JOBSET_NAME_LABEL);
     if (query->resource == RESOURCE_TRIAL)
         query->experiment = selector_label(selector, EXPERIMENT_LABEL);
     return true;
@@ -245,10 +258,16 @@ bool handle_get(Request *request, Error *error) {
     if (!read_form(&form, request, error) ||
         (form.query.brief && !views_list(form.views, &form.query, keep_object, &stored, &form.version, error)))
         return false;
-    stored = stored ?: views_get(form.views, form.query.resource, request->namespace, request->name, error);
+    AUTO_FREE char *trial = form.type == &pod_type ? stand_in_trial_of(request->name, &(const char *){0}) : NULL;
+    stored = stored ?: views_get(form.views, form.query.resource, request->namespace, trial ?: request->name, error);
     if (!stored)
         return false;
-    json_auto_t *object = resource_show(form.type, stored);
-    return reply_result(request,
-                        form.as_table ? resource_table(form.type, object, form.whole_rows) : json_incref(object));
+    json_auto_t *objects = resource_show(form.type, stored, form.config);
+    size_t i;
+    json_t *object;
+    json_array_foreach (objects, i, object)
+        if (text_equal(doc_text(object, "metadata.name"), request->name))
+            return reply_result(request, form.as_table ? resource_table(form.type, object, form.whole_rows)
+                                                       : json_incref(object));
+    return error_set(error, ERROR_NOT_FOUND, "%s \"%.300s\" not found", form.type->plural, request->name);
 }

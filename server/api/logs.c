@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "server/api/folder.h"
 #include "server/api/routes.h"
+#include "server/api/stand_ins.h"
 
 #define LOG_SUFFIX ".log"
 
@@ -126,8 +127,19 @@ static HttpNext fill_log(void *source, Buffer *out) {
     return (HttpNext){FOLLOW_PAUSE, FOLLOW_PAUSE, .end = state.ended && (state.finished || !reader->next_attempts)};
 }
 
+// A pod's name may hold its replica's, which the request then keeps in place of a file's.
+static const char *read_replica(Request *request) {
+    if (request->route->type == &pod_type) {
+        AUTO_FREE char *pod = request->name;
+        const char *replica;
+        request->name = stand_in_trial_of(pod, &replica);
+        request->file = text_copy(replica);
+    }
+    return request->file ?: query_text(request, "replica");
+}
+
 bool handle_log(Request *request, Error *error) {
-    LogReader reader = {request, query_text(request, "replica"), .file = -1, .bytes_left = INT64_MAX};
+    LogReader reader = {request, read_replica(request), .file = -1, .bytes_left = INT64_MAX};
     int64_t attempt = 0, lines = -1, from = 0, to = INT64_MAX;
     if (!query_flag(request, "follow", &reader.follow, error) ||
         !query_count(request, "attempt", INT_MAX, &attempt, error) ||

@@ -15,9 +15,9 @@ static json_t *reference(const char *section, const char *name) {
 }
 
 static json_t *group_version_kind(const ResourceType *type) {
-    bool is_katib = text_equal(type->api_version, KATIB_API);
-    return json_pack("{ss ss ss}", "group", is_katib ? KATIB_GROUP : "", "version", is_katib ? KATIB_VERSION : "v1",
-                     "kind", type->kind);
+    const char *slash = strchr(type->api_version, '/');
+    return json_pack("{ss# ss ss}", "group", type->api_version, slash ? (int)(slash - type->api_version) : 0, "version",
+                     slash ? slash + 1 : type->api_version, "kind", type->kind);
 }
 
 static void add_medium(json_t *content, const char *type, const char *schema) {

@@ -3,11 +3,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "server/api/stand_ins.h"
 
-// What Katib calls its sidecar. Its SDK asks for the log of a container by this name.
-#define COLLECTOR_CONTAINER "metrics-logger-and-collector"
-
-static const json_t *last_condition(const json_t *object) {
+const json_t *resource_condition(const json_t *object) {
     const json_t *conditions = doc_get(object, "status.conditions");
     return json_array_get(conditions, json_array_size(conditions) - 1);
 }
@@ -17,7 +15,7 @@ static json_t *field_cell(const json_t *object, const char *path) {
 }
 
 static json_t *condition_cell(const json_t *object, const char *path) {
-    return field_cell(last_condition(object), path);
+    return field_cell(resource_condition(object), path);
 }
 
 static json_t *number_cell(const json_t *object, const char *path) {
@@ -42,33 +40,6 @@ static json_t *assignments_cell(const json_t *object, const char *path) {
     json_array_foreach (doc_get(object, path), i, entry)
         buffer_format(&text, "%s%s=%s", i ? "," : "", doc_text(entry, "name"), doc_text(entry, "value"));
     return doc_string(text.data);
-}
-
-static const char *pod_phase(const char *trial_state) {
-    if (text_equal(trial_state, "Running"))
-        return "Running";
-    if (text_equal(trial_state, "Failed") || text_equal(trial_state, "Killed"))
-        return "Failed";
-    return text_equal(trial_state, "Created") ? "Pending" : "Succeeded";
-}
-
-// Stands in for a trial's primary pod, so that clients which find logs through pods find ours.
-static json_t *derive_pod(const json_t *trial) {
-    const char *name = doc_text(trial, "metadata.name");
-    const char *container = doc_text(trial, "spec.primaryContainerName") ?: "main";
-    json_t *metadata = json_deep_copy(doc_get(trial, "metadata")), *labels = doc_ensure_object(metadata, "labels");
-    json_object_update(labels, doc_get(trial, "spec.primaryPodLabels"));
-    json_object_set_new(labels, TRIAL_LABEL, json_string(name));
-    json_object_set_new(labels, "job-name", json_string(name));
-    json_object_set_new(metadata, "annotations",
-                        json_pack("{ss}", "kubectl.kubernetes.io/default-container", container));
-    json_object_set_new(metadata, "ownerReferences",
-                        json_pack("[{ss ss ss ss}]", "apiVersion", KATIB_API, "kind", trial_type.kind, "name", name,
-                                  "uid", doc_text(metadata, "uid")));
-    return json_pack("{ss ss so s{s[{ss}{ss}] ss} s{ss sO*}}", "apiVersion", "v1", "kind", "Pod", "metadata", metadata,
-                     "spec", "containers", "name", container, "name", COLLECTOR_CONTAINER, "restartPolicy", "Never",
-                     "status", "phase", pod_phase(doc_text(last_condition(trial), "type")), "startTime",
-                     doc_get(trial, "status.startTime"));
 }
 
 // clang-format off
@@ -97,14 +68,20 @@ const ResourceType secret_type = {
     "Secret", "secrets", NULL, "v1", RESOURCE_SECRET, .admit = admit_secret,
     COLUMNS({"Data", size_cell, "data"}, AGE_COLUMN)};
 const ResourceType pod_type = {
-    "Pod", "pods", "po", "v1", RESOURCE_TRIAL, derive_pod, COLUMNS({"Status", field_cell, "status.phase"}, AGE_COLUMN)};
+    "Pod", "pods", "po", "v1", RESOURCE_TRIAL, stand_in_pods, COLUMNS({"Status", field_cell, "status.phase"}, AGE_COLUMN)};
+const ResourceType train_job_type = {
+    "TrainJob", "trainjobs", NULL, TRAINER_API, RESOURCE_TRIAL, stand_in_train_jobs,
+    COLUMNS({"State", condition_cell, "type"}, AGE_COLUMN)};
+const ResourceType runtime_type = {
+    "ClusterTrainingRuntime", "clustertrainingruntimes", NULL, TRAINER_API, .cluster_wide = true,
+    COLUMNS({"Nodes", number_cell, "spec.mlPolicy.numNodes"})};
 const ResourceType namespace_type = {
-    "Namespace", "namespaces", "ns", "v1", COLUMNS({"Status", field_cell, "status.phase"})};
+    "Namespace", "namespaces", "ns", "v1", .cluster_wide = true, COLUMNS({"Status", field_cell, "status.phase"})};
 const ResourceType event_type = {"Event", "events", "ev", "v1", COLUMNS(AGE_COLUMN)};
 // clang-format on
 
-json_t *resource_show(const ResourceType *type, json_t *stored) {
-    return type->derive ? type->derive(stored) : json_incref(stored);
+json_t *resource_show(const ResourceType *type, json_t *stored, const Config *config) {
+    return type->derive ? type->derive(stored, config) : json_pack("[O]", stored);
 }
 
 json_t *resource_columns(const ResourceType *type) {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define KATIB "/apis/" KATIB_API
+#define TRAINER "/apis/" TRAINER_API
 #define CORE "/api/v1"
 #define OURS "/trimpot/v1"
 #define IN "/namespaces/{namespace}"
@@ -50,6 +51,8 @@ const Route routes[] = {
     READS(KATIB, "/experiments", &experiment_type), WRITES(KATIB, "/experiments", &experiment_type),
     READS(KATIB, "/trials", &trial_type),
     READS(KATIB, "/suggestions", &suggestion_type),
+    {"GET", CORE "/namespaces/kubeflow-system/configmaps/kubeflow-trainer-public", ACCESS_READER, handle_trainer_version,
+     NULL, "readTrainerVersion", "Tell Kubeflow's SDK which Trainer is followed", NULL, NULL, "Object"},
     READS(CORE, "/configmaps", &config_map_type), WRITES(CORE, "/configmaps", &config_map_type),
     READS(CORE, "/secrets", &secret_type), WRITES(CORE, "/secrets", &secret_type),
 
@@ -99,7 +102,12 @@ const Route routes[] = {
     {"GET", "/metrics", ACCESS_READER, handle_figures, NULL, "readFigures", "Read figures for Prometheus",
      NULL, NULL, "text/plain", .quick = true},
 
-    // What kubectl and Katib's SDK expect of a cluster.
+    // What kubectl and the SDKs expect of a cluster.
+    READS(TRAINER, "/trainjobs", &train_job_type),
+    {"GET", TRAINER "/clustertrainingruntimes", ACCESS_READER, handle_runtimes, &runtime_type, "listAll",
+     "List the training runtimes", NULL, NULL, "-List"},
+    {"GET", TRAINER "/clustertrainingruntimes/{name}", ACCESS_READER, handle_runtimes, &runtime_type, "read",
+     "Read one", NULL, NULL, "-"},
     READS(CORE, "/pods", &pod_type),
     {"GET", CORE IN "/pods/{name}/log", ACCESS_READER, handle_log, &pod_type, "readLogOf",
      "Read or follow the trial's log", LOGGING, NULL, "text/plain"},
@@ -119,6 +127,8 @@ const Route routes[] = {
     {"GET", "/apis", ACCESS_READER, handle_groups, NULL, "listGroups", "Discovery", NULL, NULL, "Object"},
     {"GET", "/apis/" KATIB_GROUP, ACCESS_READER, handle_group, NULL, "readGroup", "Discovery", NULL, NULL, "Object"},
     {"GET", KATIB, ACCESS_READER, handle_resources, NULL, "listKatibResources", "Discovery", NULL, NULL, "Object"},
+    {"GET", "/apis/" TRAINER_GROUP, ACCESS_READER, handle_group, NULL, "readTrainerGroup", "Discovery", NULL, NULL, "Object"},
+    {"GET", TRAINER, ACCESS_READER, handle_resources, NULL, "listTrainerResources", "Discovery", NULL, NULL, "Object"},
     {"GET", "/openapi/v2", ACCESS_READER, handle_openapi_v2, NULL, "readOpenApiV2", "Discovery", NULL, NULL, BYTES_TYPE},
     {"GET", "/openapi/v3", ACCESS_READER, handle_openapi_index, NULL, "listOpenApi", "Discovery", NULL, NULL, "Object"},
     {"GET", "/openapi/v3" CORE, ACCESS_READER, handle_openapi, NULL, "readCoreOpenApi", "Discovery", NULL, NULL, "Object"},

@@ -66,6 +66,10 @@ Handler handle_trial_folder;
 // cluster.c
 Handler handle_version, handle_core_versions, handle_groups, handle_group, handle_resources, handle_namespaces,
     handle_namespace, handle_events;
+// A list or a Table of the route's type. `objects` maps names to objects.
+bool reply_list(Request *request, json_t *objects);
+// trainer.c
+Handler handle_runtimes, handle_trainer_version;
 // openapi.c
 Handler handle_openapi, handle_openapi_index, handle_openapi_v2, handle_manifest_schema;
 // operations.c

@@ -30,6 +30,11 @@ def kubeflow(kind, script, restart="Never", scripts=None, **spec):
     return {"apiVersion": "kubeflow.org/v1", "kind": kind, "spec": {key: replicas, **spec}}
 
 
+def train_job(script, **trainer):
+    spec = {"runtimeRef": {"name": "torch-distributed"}, "trainer": {"command": ["sh", "-c", script], **trainer}}
+    return {"apiVersion": "trainer.kubeflow.org/v1alpha1", "kind": "TrainJob", "spec": spec}
+
+
 def pai_dlc(script, nodes=None, **properties):
     specs = [
         {"Type": role, "PodCount": count, "Image": "debian", "EcsSpec": "ecs.c6.large", "UseSpotInstance": False}

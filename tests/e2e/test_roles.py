@@ -23,6 +23,8 @@ OPERATIONS = {
         readManifestOfExperiment
         readSession signIn signOut readEndpoint readFigures readManifestSchema
         readVersion listCoreVersions listCoreResources listGroups readGroup listKatibResources
+        readTrainJob listTrainJob listAllTrainJob readClusterTrainingRuntime listAllClusterTrainingRuntime
+        readTrainerGroup listTrainerResources readTrainerVersion
         readOpenApi readOpenApiV2 listOpenApi readCoreOpenApi readKatibOpenApi
     """,
     "worker": "askExperiment reportTrial tellTrial makeFolderOfTrial",

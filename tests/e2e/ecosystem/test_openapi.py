@@ -18,6 +18,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from harness import manifest, parameter
+from jobs import experiment, train_job
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 SHARES = 2
@@ -56,7 +57,8 @@ def populate(service):
 
 
 def existing(operation, trial):
-    name = trial if "/trials/" in operation.path or "/pods/" in operation.path else "demo"
+    names = {"trials": trial, "pods": trial, "trainjobs": trial, "clustertrainingruntimes": "torch-distributed"}
+    name = names.get(operation.path.partition("/{name}")[0].rpartition("/")[2], "demo")
     values = {"namespace": "default", "name": name, "path": "file"}
     return {key: value for key, value in values.items() if f"{{{key}}}" in operation.path}
 
@@ -87,7 +89,7 @@ def test_generated_requests_get_documented_replies(start_service, share):
 
 
 def test_real_experiments_match_the_document_and_the_schema_for_editors(service):
-    document = manifest(maxTrialCount=1, script='echo loss=1; echo > "$TRIMPOT_TRIAL_DIR/file"')
+    document = experiment(train_job('echo loss=1; echo > "$TRIMPOT_TRIAL_DIR/file"'))
     editor = jsonschema_rs.validator_for(service.get("/trimpot/v1/experiment.schema.json"))
     assert editor.is_valid(document)
     assert not editor.is_valid(manifest(maxTrialCuont=1))
