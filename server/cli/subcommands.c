@@ -12,6 +12,7 @@ const Flag flag_namespace = {"namespace", 'n', "NAME", "The namespace (default: 
 extern const Subcommand apply_command;
 extern const Subcommand backup_command;
 extern const Subcommand completion_command;
+extern const Subcommand convert_command;
 extern const Subcommand delete_command;
 extern const Subcommand export_command;
 extern const Subcommand get_command;
@@ -41,6 +42,7 @@ const Subcommand *const *subcommands(void) {
         &serve_command,       //
         &validate_command,    //
         &render_command,      //
+        &convert_command,     //
         &apply_command,       //
         &get_command,         //
         &logs_command,        //

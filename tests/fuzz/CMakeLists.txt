@@ -1,7 +1,7 @@
 # NAME_fuzz.c is a libFuzzer target. scripts/fuzz builds and runs them; any other build only compiles them.
 file(GLOB targets CONFIGURE_DEPENDS *_fuzz.c)
 add_library(fuzz_support STATIC fuzz.c)
-target_link_libraries(fuzz_support PUBLIC trimpot_api)
+target_link_libraries(fuzz_support PUBLIC trimpot_cli)
 foreach(source ${targets})
   cmake_path(GET source STEM name)
   if(TRIMPOT_SANITIZE MATCHES fuzzer)
