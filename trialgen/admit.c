@@ -5,6 +5,7 @@
 #include "trialgen/conditions.h"
 #include "trialgen/fields.h"
 #include "trialgen/gjson.h"
+#include "trialgen/images.h"
 #include "trialgen/pitfalls.h"
 
 static json_t *assignments_by_name(const RenderCheck *check) {
@@ -159,6 +160,18 @@ static void check_own_fields(const json_t *template, const json_t *job, bool nee
     }
 }
 
+// It is stored, so that a later change of the configuration does not move a running experiment's trials.
+static void default_container(json_t *template, const json_t *job, const RenderCheck *check) {
+    if (!check->needs_plan || doc_get(template, "container") ||
+        !json_is_true(doc_get(check->config, "containers.default")))
+        return;
+    AUTO_FAULTS Faults listed_later = {0};
+    Plan *plan = kind_lower(job, template, check->config, &listed_later);
+    if (plan && images_are_named(plan))
+        json_object_set_new(template, "container", json_true());
+    plan_free(plan);
+}
+
 static json_t *admit_job(json_t *template, const RenderCheck *check, Faults *faults, Faults *of_job) {
     json_auto_t *job = template_job(template, &check->sample, faults);
     if (!job)
@@ -175,6 +188,7 @@ static json_t *admit_job(json_t *template, const RenderCheck *check, Faults *fau
         return NULL;
     if (!faults->errors)
         check_inactive(template, job, check, of_job);
+    default_container(template, sample, check);
     Plan *plan = kind_lower(sample, template, check->config, of_job);
     if (!of_job->errors) {
         fill_defaults(template, sample, plan, check->config, faults);

@@ -114,7 +114,14 @@ static PlanProcess bind_process(const Plan *plan, const PlanBindings *bindings, 
                          .working_folder = bind_text(&binder, process->working_folder, false),
                          .sidecar = process->sidecar,
                          .agent_target = process->agent_target,
-                         .linger_seconds = process->linger_seconds};
+                         .linger_seconds = process->linger_seconds,
+                         .image = text_copy(process->image),
+                         .pull_policy = text_copy(process->pull_policy),
+                         .uses_entry_point = process->uses_entry_point,
+                         .limits = process->limits};
+    array_each (mount, &process->mounts)
+        array_push(&bound.mounts,
+                   {bind_text(&binder, mount->source, false), text_copy(mount->target), mount->kind, mount->read_only});
     bind_environment(&binder, process, &bound);
     array_each (word, &process->argv)
         array_push(&bound.argv, bind_text(&binder, *word, process->expands));

@@ -21,9 +21,9 @@ static json_t *describe_process(const PlanProcess *process) {
                                    : text_copy(variable->name);
         json_object_set_new(environment, name, describe_value(variable));
     }
-    return json_pack("{s:s, s:o, s:o, s:o*, s:s, s:o*}", "name", process->name, "argv", argv, "env", environment,
-                     "workingDir", doc_string(process->working_folder), "log", process->log, "sidecar",
-                     process->sidecar ? json_true() : NULL);
+    return json_pack("{s:s, s:s*, s:o, s:o, s:o*, s:s, s:o*}", "name", process->name, "image", process->image, "argv",
+                     argv, "env", environment, "workingDir", doc_string(process->working_folder), "log", process->log,
+                     "sidecar", process->sidecar ? json_true() : NULL);
 }
 
 static json_t *describe_replica(const PlanReplica *replica) {
@@ -63,6 +63,11 @@ static Plan *bind_to_descriptions(const Plan *plan) {
 
 json_t *plan_to_json(const Plan *plan) {
     Plan *bound = bind_to_descriptions(plan);
+    PlanProcesses processes = plan_processes(bound);
+    array_each (process, &processes)
+        if (!plan->in_containers) // an image is shown only if it is used
+            text_assign(&(*process)->image, NULL);
+    array_free(&processes);
     json_t *steps = plan->steps.count ? json_array() : NULL, *files = plan->files.count ? json_object() : NULL;
     json_t *replicas = json_array();
     array_each (step, &bound->steps)
@@ -72,8 +77,10 @@ json_t *plan_to_json(const Plan *plan) {
     array_each (file, &bound->files)
         json_object_set_new(files, file->name, doc_string(file->content));
     plan_free(bound);
+    int64_t seconds = plan->deadline_seconds;
+    if (seconds < 0 || (plan->running_seconds >= 0 && plan->running_seconds < seconds))
+        seconds = plan->running_seconds;
     return json_pack("{s:o*, s:o, s:o*, s:s, s:i, s:o*, s:i}", "steps", steps, "replicas", replicas, "files", files,
                      "primaryLog", plan_primary(plan)->log, "backoffLimit", plan->backoff_limit,
-                     "activeDeadlineSeconds", plan->deadline_seconds < 0 ? NULL : json_integer(plan->deadline_seconds),
-                     "priority", plan->priority);
+                     "activeDeadlineSeconds", seconds < 0 ? NULL : json_integer(seconds), "priority", plan->priority);
 }

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "trialgen/building.h"
+#include "trialgen/images.h"
 
 enum {
     PRIMARY_LINGER_SECONDS = 30, // another replica may decide success while the primary one is still printing
@@ -87,7 +88,10 @@ Plan *kind_lower(const json_t *job, const json_t *template, const json_t *config
         return NULL;
     AUTO_FAULTS Faults own = {0};
     Plan *plan = plan_new();
+    plan->in_containers = json_is_true(doc_get(template, "container"));
     kind->lower(plan, job, config, &own);
+    if (plan->in_containers && !plan->gaps.errors && !images_are_named(plan))
+        faults_error(&plan->gaps, "", "names no image, so trialTemplate.container cannot be true");
     if (!own.errors)
         choose_primary(plan, kind, job, template, kind->pods_from_cluster ? &plan->gaps : &own);
     let_all_linger(plan);

@@ -16,7 +16,11 @@ Marker plan_marker(MarkerType type, size_t position) {
 
 Plan *plan_new(void) {
     Plan *plan = NEW(Plan);
-    *plan = (Plan){.deadline_seconds = -1, .grace_seconds = -1, .priority = 1, .resources_field = "resources"};
+    *plan = (Plan){.deadline_seconds = -1,
+                   .running_seconds = -1,
+                   .grace_seconds = -1,
+                   .priority = 1,
+                   .resources_field = "resources"};
     return plan;
 }
 
@@ -120,6 +124,13 @@ static void free_process(PlanProcess *process) {
     array_each (variable, &process->environment)
         variable_free(variable);
     array_free(&process->environment);
+    free(process->image);
+    free(process->pull_policy);
+    array_each (mount, &process->mounts) {
+        free(mount->source);
+        free(mount->target);
+    }
+    array_free(&process->mounts);
 }
 
 void plan_free(Plan *plan) {

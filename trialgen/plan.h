@@ -16,6 +16,7 @@
 
 #include "base/faults.h"
 #include "base/json.h"
+#include "trialgen/mount_kind.h"
 
 enum { PLAN_MOST_REPLICAS = 1024 };
 
@@ -32,6 +33,17 @@ typedef struct {
 } PlanVariable;
 
 typedef struct {
+    double gpus, cpu; // 0 if not asked for
+    int64_t memory;   // bytes; 0 if not asked for
+} PlanResources;
+
+typedef struct {
+    char *source, *target; // outside and inside the container
+    MountKind kind;
+    bool read_only;
+} PlanMount;
+
+typedef struct {
     char *name;
     char *log; // a safe file name, unique in the plan, without .log
     // Looked up in PATH and run with no shell. Empty for an agent's target that has nothing of its own to run.
@@ -42,12 +54,13 @@ typedef struct {
     bool sidecar;                    // not waited for, and its exit is ignored
     bool agent_target;               // the agent runs commands with this one's environment, folder and log
     int linger_seconds;
+    char *image; // NULL if the job names none, and for a step that needs none
+    // These count only if the plan runs in containers. A working folder is then the image's unless it is given.
+    char *pull_policy;     // imagePullPolicy, or NULL
+    bool uses_entry_point; // argv follows the image's entry point; if it is empty, the image's arguments do
+    PlanResources limits;
+    ARRAY(PlanMount) mounts;
 } PlanProcess;
-
-typedef struct {
-    double gpus, cpu; // 0 if not asked for
-    int64_t memory;   // bytes; 0 if not asked for
-} PlanResources;
 
 typedef enum {
     RESTART_NEVER,
@@ -88,8 +101,10 @@ typedef struct Plan {
     ARRAY(PlanFile) files;
     size_t primary_replica, primary_container; // where metrics come from
     bool any_decides;
+    bool in_containers;          // each process that has an image runs in it
     int backoff_limit;           // failed attempts after which another may follow
     int64_t deadline_seconds;    // over all attempts; -1 if there is none
+    int64_t running_seconds;     // the longest that one attempt may run, not counting any queue; -1 for no limit
     int grace_seconds;           // between TERM and KILL; -1 for the service's
     int priority;                // higher goes first; 1 unless the job says
     const char *resources_field; // static; what the job calls them, for messages

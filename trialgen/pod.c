@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "trialgen/building.h"
+#include "trialgen/images.h"
 #include "trialgen/render.h"
 
 enum {
@@ -28,6 +29,7 @@ static const JobField METADATA[] = {{"name", HOLDS_TEXT},
 static const JobField TEMPLATE[] = {{"metadata", HOLDS_MAP}, {"spec", HOLDS_MAP, true}, {0}};
 static const JobField POD[] = {{"containers", HOLDS_LIST, true},
                                {"initContainers", HOLDS_LIST},
+                               {"volumes", HOLDS_LIST},
                                {"restartPolicy", HOLDS_TEXT, .choices = CHOICES("Never", "OnFailure", "Always")},
                                {"terminationGracePeriodSeconds", HOLDS_INTEGER},
                                {"activeDeadlineSeconds", HOLDS_INTEGER, .least = 1},
@@ -67,7 +69,6 @@ static const char *const POD_CLUSTER_ONLY[] = {"affinity",
                                                "subdomain",
                                                "tolerations",
                                                "topologySpreadConstraints",
-                                               "volumes",
                                                NULL};
 static const JobField CONTAINER[] = {{"name", HOLDS_TEXT, true},
                                      {"image", HOLDS_TEXT},
@@ -77,6 +78,7 @@ static const JobField CONTAINER[] = {{"name", HOLDS_TEXT, true},
                                      {"workingDir", HOLDS_TEXT},
                                      {"env", HOLDS_LIST},
                                      {"envFrom", HOLDS_LIST},
+                                     {"volumeMounts", HOLDS_LIST},
                                      {"resources", HOLDS_MAP},
                                      {"restartPolicy", HOLDS_TEXT},
                                      {"ports", HOLDS_LIST, .unused = CLUSTER_ONLY ", where each trial gets free ports"},
@@ -94,7 +96,6 @@ static const char *const CONTAINER_CLUSTER_ONLY[] = {"lifecycle",
                                                      "terminationMessagePolicy",
                                                      "tty",
                                                      "volumeDevices",
-                                                     "volumeMounts",
                                                      NULL};
 static const JobField RESOURCES[] = {
     {"limits", HOLDS_MAP}, {"requests", HOLDS_MAP}, {"claims", .unused = CLUSTER_ONLY}, {0}};
@@ -112,6 +113,7 @@ typedef struct {
     PlanReplica *replica;
     const json_t *annotations;
     bool may_idle;
+    const json_t *spec; // NULL for a collector's container
 } Pod;
 
 // The member that a path such as metadata.labels['app'] names, or "" if there is none; NULL for another path.
@@ -213,7 +215,8 @@ static PlanResources read_amounts(const Lowering *lowering, const json_t *amount
 }
 
 // A pod needs the sum of what its containers need, or what one init container needs if that is more.
-static void add_resources(const Pod *pod, const json_t *container, const char *place, bool alone) {
+static void add_resources(const Pod *pod, PlanProcess *process, const json_t *container, const char *place,
+                          bool alone) {
     const json_t *asked = fields_check_member(pod->lowering, container, place, "resources", RESOURCES);
     if (!asked)
         return;
@@ -221,6 +224,7 @@ static void add_resources(const Pod *pod, const json_t *container, const char *p
         read_amounts(pod->lowering, doc_get(asked, "limits"), place_of(place, "resources.limits").text);
     PlanResources request =
         read_amounts(pod->lowering, doc_get(asked, "requests"), place_of(place, "resources.requests").text);
+    process->limits = limit;
     double gpus = fmax(limit.gpus, request.gpus), cpu = request.cpu > 0 ? request.cpu : limit.cpu;
     int64_t memory = limit.memory ? limit.memory : request.memory;
     PlanResources *total = &pod->replica->resources;
@@ -261,11 +265,14 @@ static PlanProcess *lower_container(const Pod *pod, const json_t *container, con
     for (size_t list = 0; list < COUNT_OF(lists) && !idle; list++)
         process_add_list(&process, lists[list]);
     process.sidecar |= idle;
-    if (!has_command && !idle)
-        faults_error(&pod->lowering->plan->gaps, place_of(place, "command").text,
-                     "is needed outside Kubernetes, since only a cluster can run an image's entry point");
+    process.uses_entry_point = !has_command && !idle;
+    images_lower_container(pod->lowering, pod->replica, &process, pod->spec, container, place);
+    if (process.uses_entry_point && !pod->lowering->plan->in_containers)
+        faults_error(
+            &pod->lowering->plan->gaps, place_of(place, "command").text,
+            "is needed outside Kubernetes, unless trialTemplate.container is true and the image's entry point runs");
     lower_environment(pod, &process, container, place);
-    add_resources(pod, container, place, init && !process.sidecar);
+    add_resources(pod, &process, container, place, init && !process.sidecar);
     __typeof__(pod->replica->init) *list = init && !process.sidecar ? &pod->replica->init : &pod->replica->containers;
     array_push(list, process);
     return &list->items[list->count - 1];
@@ -295,7 +302,8 @@ void pod_lower(const Lowering *lowering, PlanReplica *replica, const json_t *tem
     if (!json_is_object(spec))
         return;
     fields_check(lowering, spec, here.text, POD, POD_CLUSTER_ONLY);
-    Pod pod = {lowering, replica, doc_get(metadata, "annotations"), may_idle};
+    Pod pod = {lowering, replica, doc_get(metadata, "annotations"), may_idle, spec};
+    images_check_volumes(lowering, spec, here.text);
     lower_containers(&pod, spec, here.text, "containers");
     if (replica->containers.count == 1)
         text_assign(&replica->containers.items->log, replica->name);
@@ -306,8 +314,8 @@ void pod_lower(const Lowering *lowering, PlanReplica *replica, const json_t *tem
     int64_t deadline = doc_integer(spec, "activeDeadlineSeconds", -1);
     if (grace > plan->grace_seconds)
         plan->grace_seconds = (int)grace;
-    if (deadline > 0 && (plan->deadline_seconds < 0 || deadline < plan->deadline_seconds))
-        plan->deadline_seconds = deadline;
+    if (deadline > 0 && (plan->running_seconds < 0 || deadline < plan->running_seconds))
+        plan->running_seconds = deadline;
 }
 
 bool pod_fits(const Lowering *lowering, const json_t *template, int64_t count, const char *place) {

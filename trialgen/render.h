@@ -48,6 +48,9 @@ void render_add_collector(Plan *plan, const json_t *container, Faults *faults);
 // the folder that holds it. Returns where the path now is, or NULL if the plan never mentions it. A relative path
 // starts in the trial's folder, and always has a result.
 char *render_private_path(Plan *plan, const char *path, bool or_its_folder, const char *trial_folder);
+// For an absolute path that the plan never mentions: if it runs in containers, mounts that path under `trial_folder` in
+// its place. Returns where the path is outside them, or NULL.
+char *render_mount_private_path(Plan *plan, const char *path, bool is_folder, const char *trial_folder);
 // Gives the trial a port of its own, in TRIMPOT_METRICS_PORT and wherever the primary replica mentions `port`, and sets
 // needs_metrics_port. False if it mentions neither that variable nor `port`; the variable is then `port` itself.
 bool render_private_port(Plan *plan, int port);

@@ -33,19 +33,23 @@ static size_t finish_step(Plan *plan) {
         buffer_append(&inputs, *word, strlen(*word) + 1);
     array_each (variable, &step->process.environment)
         buffer_format(&inputs, "%s=%s%c", variable->name, variable->value, 0);
+    if (step->process.image && plan->in_containers)
+        buffer_add(&inputs, step->process.image);
     step->key = text_format("%s-%016" PRIx64, step->process.name, hash_bytes(inputs.data, inputs.length));
     return plan->steps.count - 1;
 }
 
-size_t step_add_checkout(Plan *plan, const char *url, const char *branch, const char *commit) {
-    process_add_words(add_step(plan, "checkout", CHECKOUT_SCRIPT),
-                      CHOICES(url, branch ? branch : "", commit ? commit : ""));
+size_t step_add_checkout(Plan *plan, const char *url, const char *branch, const char *commit, bool prefers_master) {
+    AUTO_FREE char *script = text_format("prefers_master=%s\n%s", prefers_master ? "yes" : "", CHECKOUT_SCRIPT);
+    process_add_words(add_step(plan, "checkout", script), CHOICES(url, branch ? branch : "", commit ? commit : ""));
     return finish_step(plan);
 }
 
 size_t step_add_environment(Plan *plan, const json_t *pip_arguments, const char *working_folder,
                             const json_t *variables) {
     PlanProcess *process = add_step(plan, "environment", ENVIRONMENT_SCRIPT);
+    if (plan->in_containers && plan->replicas.count && plan->replicas.items->containers.count)
+        process->image = text_copy(plan->replicas.items->containers.items->image);
     process->working_folder = text_copy(working_folder);
     process_add_list(process, pip_arguments);
     process_set_all(process, variables);

@@ -45,11 +45,30 @@ static const Field kubernetes[] = {
     {0},
 };
 
+#define CONTAINER_OPTIONS                                                                                              \
+    {"globalOptions", FIELD_LIST, "For every command of that program.", .item = ITEM(FIELD_TEXT)}, {                   \
+        "runOptions", FIELD_LIST, "For starting a container, such as --volume=/data:/data.", .item = ITEM(FIELD_TEXT)  \
+    }
+
+static const Field containers[] = {
+    {"default", FIELD_BOOLEAN, "trialTemplate.container for a job that names its images.", .otherwise = "false"},
+    {"program", FIELD_TEXT, "Podman, Docker or Apptainer. By default podman, or else docker."},
+    CONTAINER_OPTIONS,
+    {0},
+};
+
+static const Field slurm_containers[] = {
+    {"program", FIELD_TEXT, "Apptainer or Singularity, as the nodes find it.", .otherwise = "\"apptainer\""},
+    CONTAINER_OPTIONS,
+    {0},
+};
+
 static const Field slurm[] = {
     {"partition", FIELD_TEXT, "sbatch's --partition, unless an experiment names one."},
     {"account", FIELD_TEXT, "sbatch's --account, unless an experiment names one."},
     {"time", FIELD_TEXT, "sbatch's --time, unless an experiment names one."},
     {"options", FIELD_LIST, "More options for sbatch, such as --qos=short.", .item = ITEM(FIELD_TEXT)},
+    {"containers", FIELD_OBJECT, "How the nodes run images.", .members = slurm_containers, .otherwise = "{}"},
     {"pollSeconds", FIELD_NUMBER, "Between two reads of the queue.", .otherwise = "5"},
     {0},
 };
@@ -126,6 +145,7 @@ const Field config_fields[] = {
     {"stopGraceSeconds", FIELD_INTEGER, "Between TERM and KILL, unless the job says.", .max = 86400, .otherwise = "30"},
     {"log", FIELD_OBJECT, "The service's own log.", .members = logging, .otherwise = "{}"},
     {"limits", FIELD_OBJECT, "Input past these is refused.", .members = limits, .otherwise = "{}"},
+    {"containers", FIELD_OBJECT, "Running trials in their images.", .members = containers, .otherwise = "{}"},
     {"kubernetes", FIELD_OBJECT, "The kubernetes runner.", .members = kubernetes, .otherwise = "{}"},
     {"slurm", FIELD_OBJECT, "The slurm runner.", .members = slurm, .otherwise = "{}"},
     {"paiDlc", FIELD_OBJECT, "The pai-dlc runner, and what ids in PAI-DLC jobs stand for elsewhere.",

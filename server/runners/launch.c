@@ -1,5 +1,6 @@
 #include "server/runners/launch.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -27,12 +28,17 @@ int64_t launch_mark(const Run *run) {
 }
 
 Micros launch_grace(const Run *run, const Config *config) {
-    return (run->plan->grace_seconds >= 0 ? run->plan->grace_seconds : config->stop_grace_seconds) * SECOND;
+    return (run->plan && run->plan->grace_seconds >= 0 ? run->plan->grace_seconds : config->stop_grace_seconds) *
+           SECOND;
 }
 
 Micros launch_deadline(const Run *run) {
-    int64_t seconds = MIN(run->plan->deadline_seconds, LONGEST_DEADLINE_SECONDS);
+    int64_t seconds = run->plan ? MIN(run->plan->deadline_seconds, LONGEST_DEADLINE_SECONDS) : -1;
     return seconds < 0 ? 0 : run->first_start + seconds * SECOND;
+}
+
+Micros launch_running_limit(const Run *run) {
+    return MIN(MAX(run->plan->running_seconds, 0), LONGEST_DEADLINE_SECONDS) * SECOND;
 }
 
 const char **launch_environment(void) {
@@ -86,13 +92,50 @@ static void add_variable(Buffer *out, const char *key, const char *name, const c
     lines_add(out, key, entry);
 }
 
-// Whether another point might have another program or folder, in which case a failure to start is this point's fault.
+// Whether another point might have another program, folder or image, in which case a failure to start is this point's
+// fault.
 static bool start_depends_on_point(const Run *run, const PlanProcess *process) {
-    bool depends = point_text_varies(run, process->working_folder) ||
-                   (process->argv.count && point_text_varies(run, process->argv.items[0]));
+    bool depends =
+        point_text_varies(run, process->working_folder) ||
+        (run->plan->in_containers && point_text_varies(run, process->image)) ||
+        (process->argv.count && !process->uses_entry_point && point_text_varies(run, process->argv.items[0]));
     array_each (variable, &process->environment)
         depends |= text_equal(variable->name, "PATH") && point_text_varies(run, variable->value);
     return depends;
+}
+
+static void add_mount(Buffer *out, const PlanMount *mount) {
+    lines_add(out, "mount", mount->source);
+    lines_add(out, "mount-target", mount->target);
+    lines_add_number(out, "mount-kind", mount->kind);
+    add_flag(out, "read-only", mount->read_only);
+}
+
+// Our folders have the same paths in a container as outside.
+static void add_own_mount(Buffer *out, const char *folder, bool read_only) {
+    if (folder)
+        add_mount(out, &(PlanMount){(char *)folder, (char *)folder, MOUNT_OWN_FOLDER, read_only});
+}
+
+static char *files_folder_of(const Run *run) {
+    return text_format("%s/generated", run->attempt_folder);
+}
+
+static void add_container(Buffer *out, const Run *run, const PlanProcess *process) {
+    lines_add(out, "pull-policy", process->pull_policy);
+    add_flag(out, "uses-entry-point", process->uses_entry_point);
+    lines_add_number(out, "millicores", (int64_t)ceil(process->limits.cpu * 1000));
+    lines_add_number(out, "memory", process->limits.memory);
+    AUTO_FREE char *files_folder = files_folder_of(run);
+    add_own_mount(out, run->trial_folder, false);
+    add_own_mount(out, doc_text(run->environment, "TRIMPOT_PARENT_DIR"), true);
+    add_own_mount(out, run->plan->files.count ? files_folder : NULL, false);
+    array_each (step, &run->plan->steps) {
+        AUTO_FREE char *folder = step_folder(run, step);
+        add_own_mount(out, folder, false);
+    }
+    array_each (mount, &process->mounts)
+        add_mount(out, mount);
 }
 
 // Follows the line that opens the process. `replica` is NULL for a step.
@@ -102,10 +145,16 @@ static void add_process(Buffer *out, const Run *run, const PlanReplica *replica,
         lines_add(out, "word", *word);
     array_each (variable, &process->environment)
         add_variable(out, "variable", variable->name, variable->value);
-    if (replica)
-        add_variable(out, "variable", "CUDA_VISIBLE_DEVICES",
-                     json_string_value(json_object_get(run->devices, replica->name)));
-    const char *base = annotation(run, "trimpot/directory"), *own = process->working_folder;
+    const char *gpus = replica ? json_string_value(json_object_get(run->devices, replica->name)) : NULL;
+    bool in_container = run->plan->in_containers && process->image;
+    lines_add(out, "image", process->image);
+    if (in_container) {
+        add_container(out, run, process);
+        lines_add(out, "gpus", gpus);
+    } else {
+        add_variable(out, "variable", "CUDA_VISIBLE_DEVICES", gpus);
+    }
+    const char *base = in_container ? NULL : annotation(run, "trimpot/directory"), *own = process->working_folder;
     AUTO_FREE char *folder = base && own && *own != '/' ? text_format("%s/%s", base, own) : text_copy(own ? own : base);
     lines_add(out, "folder", folder);
     add_flag(out, "from-point", start_depends_on_point(run, process));
@@ -136,11 +185,30 @@ static char *metrics_port(const Run *run) {
     return doc_scalar_text(doc_get(run->collector, "source.httpGet.port"));
 }
 
+static void add_texts(Buffer *out, const char *key, const json_t *list) {
+    for (size_t i = 0; i < json_array_size(list); i++)
+        lines_add(out, key, json_string_value(json_array_get(list, i)));
+}
+
+static void add_engine(Buffer *out, const Run *run, const json_t *settings) {
+    AUTO_FREE char *folder = text_format("%s/containers", run->attempt_folder);
+    AUTO_FREE char *shared = text_format("%s/shared", run->cache_folder);
+    AUTO_FREE char *own = text_format("%s/%s", run->cache_folder, run->experiment_uid);
+    add_flag(out, "in-containers", true);
+    lines_add(out, "engine", doc_text(settings, "program"));
+    add_texts(out, "engine-option", doc_get(settings, "globalOptions"));
+    add_texts(out, "run-option", doc_get(settings, "runOptions"));
+    lines_add(out, "containers-folder", folder);
+    lines_add(out, "shared-cache", shared);
+    lines_add(out, "experiment-cache", own);
+}
+
 static void add_settings(Buffer *out, const Run *run, const Config *config, LaunchOptions options) {
     AUTO_FREE char *port = metrics_port(run);
     lines_add(out, "attempt", run->attempt_folder);
     lines_add_number(out, "mark", launch_mark(run));
     lines_add_number(out, "deadline", launch_deadline(run));
+    lines_add_number(out, "running-limit", launch_running_limit(run));
     lines_add_number(out, "grace", launch_grace(run, config));
     lines_add_number(out, "primary", (int64_t)run->plan->primary_replica);
     lines_add(out, "primary-log", run->primary_log);
@@ -148,6 +216,9 @@ static void add_settings(Buffer *out, const Run *run, const Config *config, Laun
     lines_add(out, "spread", options.spread);
     add_flag(out, "slurm", options.on_slurm);
     add_flag(out, "stopped", options.stopped);
+    add_flag(out, "only-clears-up", options.only_clears_up);
+    if (run->plan->in_containers)
+        add_engine(out, run, doc_get(config->document, options.on_slurm ? "slurm.containers" : "containers"));
     add_flag(out, "any-decides", run->plan->any_decides);
     add_flag(out, "needs-agent", run->plan->needs_agent);
     add_flag(out, "needs-metrics-port", run->plan->needs_metrics_port);
@@ -159,7 +230,7 @@ static void add_settings(Buffer *out, const Run *run, const Config *config, Laun
 }
 
 void launch_write(Buffer *out, const Run *run, const Config *config, LaunchOptions options) {
-    AUTO_FREE char *files_folder = text_format("%s/generated", run->attempt_folder);
+    AUTO_FREE char *files_folder = files_folder_of(run);
     Plan *plan = bind_plan(run, files_folder);
     add_settings(out, run, config, options);
     lines_add(out, "files-folder", files_folder);
@@ -184,12 +255,18 @@ void launch_say(RunnerHost host, const Run *run, RunState state, const char *mes
     host.report(host.context, &(RunReport){.id = run->id, .state = state, .message = json_string_value(text)});
 }
 
+const char *launch_wait(const Run *run, const Record *record) {
+    if (!run->plan || !run->plan->in_containers || record->has_images)
+        return NULL;
+    return *record->wait ? record->wait : "Looking for its image";
+}
+
 void launch_say_running(RunnerHost host, const Run *run, Micros start, const char *message) {
     host.report(host.context, &(RunReport){run->id, RUN_RUNNING, message, .start_time = start});
 }
 
 static bool may_retry(const Run *run, const Record *record) {
-    return record->outcome == RECORD_FAILED && (size_t)record->replica < run->plan->replicas.count &&
+    return record->outcome == RECORD_FAILED && run->plan && (size_t)record->replica < run->plan->replicas.count &&
            plan_retries(run->plan, record->replica, record->exit_code, run->failures);
 }
 

@@ -20,7 +20,7 @@
 #include "server/runners/protocol.h"
 #include "server/runners/sweep.h"
 
-static const Micros RETRY_DELAY = SECOND, SWEEP_DELAY = 50 * MILLISECOND;
+static const Micros RETRY_DELAY = SECOND, SWEEP_DELAY = 50 * MILLISECOND, IMAGE_DELAY = 100 * MILLISECOND;
 
 typedef struct {
     const Config *config;
@@ -41,7 +41,9 @@ typedef struct {
     LoopTimer *timer;
     Micros start; // of a shim that was lost, or 0
     bool stopping;
-    Micros grace; // negative for the job's own
+    bool cleared;                        // a shim has been started to remove the containers of a lost one
+    char said[sizeof((Record){0}).wait]; // what it last waited for
+    Micros grace;                        // negative for the job's own
 } Attempt;
 
 typedef struct {
@@ -55,6 +57,7 @@ static void inspect(void *argument);
 static void unwatch(Attempt *attempt) {
     if (attempt->shim < 0)
         return;
+    loop_cancel_timer(attempt->local->loop, &attempt->timer);
     loop_unwatch(attempt->local->loop, attempt->shim);
     close(attempt->shim);
     attempt->shim = -1;
@@ -121,6 +124,27 @@ static void on_shim_exit(void *argument, int descriptor, uint32_t events) {
     fail_to_start(attempt, &error);
 }
 
+static void say_progress(Attempt *attempt, const Record *record);
+
+static void look_for_progress(void *argument) {
+    Attempt *attempt = argument;
+    Record record;
+    record_read(attempt->run->attempt_folder, &record, &(Error){0});
+    say_progress(attempt, &record);
+}
+
+static void say_progress(Attempt *attempt, const Record *record) {
+    const char *wait = launch_wait(attempt->run, record);
+    if (!wait) {
+        launch_say_running(attempt->local->host, attempt->run, record->start, NULL);
+        return;
+    }
+    if (!text_equal(wait, attempt->said))
+        launch_say(attempt->local->host, attempt->run, RUN_WAITING, wait);
+    snprintf(attempt->said, sizeof attempt->said, "%s", wait);
+    loop_set_timer(attempt->local->loop, &attempt->timer, IMAGE_DELAY, look_for_progress, attempt);
+}
+
 static void watch(Attempt *attempt, pid_t pid) {
     Error error;
     Record again = {.shim = pid, .start = clock_now()};
@@ -128,7 +152,8 @@ static void watch(Attempt *attempt, pid_t pid) {
     // Only the lock proves that the pid of an adopted shim had not been reused by the time that we opened it.
     if (attempt->shim >= 0 && (attempt->child || record_read(attempt->run->attempt_folder, &again, &error)) &&
         again.shim == pid && loop_watch(attempt->local->loop, attempt->shim, EPOLLIN, on_shim_exit, attempt, &error)) {
-        launch_say_running(attempt->local->host, attempt->run, again.start, NULL);
+        if (!attempt->cleared)
+            say_progress(attempt, &again);
         return;
     }
     unwatch(attempt);
@@ -138,7 +163,8 @@ static void watch(Attempt *attempt, pid_t pid) {
 static void start_shim(Attempt *attempt) {
     Local *local = attempt->local;
     AUTO_BUFFER Buffer launch = {0};
-    launch_write(&launch, attempt->run, local->config, (LaunchOptions){.stopped = attempt->stopping});
+    launch_write(&launch, attempt->run, local->config,
+                 (LaunchOptions){.stopped = attempt->stopping, .only_clears_up = attempt->cleared});
     Command command = {.argv = (const char *[]){local->shim_path, "--attempt", attempt->run->attempt_folder, NULL},
                        .environment = local->environment,
                        .input = launch.data,
@@ -170,10 +196,15 @@ static void inspect(void *argument) {
     } else if (record.shim) {
         watch(attempt, record.shim);
         signal_stop(attempt);
+    } else if ((record.claimed || rebooted) && run->plan && run->plan->in_containers && !attempt->cleared) {
+        attempt->cleared = true;
+        start_shim(attempt);
     } else if (record.claimed || rebooted) {
         attempt->start = record.start;
         clear_up(attempt, record.claimed, RECORD_INTERRUPTED,
                  rebooted ? "the machine was restarted" : "its " SHIM_NAME " was killed");
+    } else if (!run->plan) {
+        clear_up(attempt, false, RECORD_INTERRUPTED, CANNOT_BE_STARTED);
     } else {
         start_shim(attempt);
     }
@@ -237,7 +268,7 @@ static void *local_open(const Config *config, RunnerHost host, Error *error) {
 }
 
 static void local_check(const Config *config, const json_t *job, const Plan *plan, Faults *faults) {
-    if (!plan)
+    if (!plan || plan->in_containers)
         return;
     array_each (replica, &plan->replicas)
         if (replica->resources.cpu > 0 || replica->resources.memory > 0)

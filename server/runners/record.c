@@ -42,6 +42,20 @@ int record_claim(const char *attempt_folder) {
     return -1;
 }
 
+void record_note_wait(int file, const char *message) {
+    AUTO_BUFFER Buffer text = {0};
+    AUTO_FREE char *cut = text_format("%.*s", (int)sizeof((Record){0}).wait - 1, message);
+    lines_add(&text, "wait", cut);
+    if (lseek(file, 0, SEEK_END) < LONGEST_RECORD / 4) // the rest is kept for the result
+        append(file, &text);
+}
+
+void record_note_start(int file) {
+    AUTO_BUFFER Buffer text = {0};
+    lines_add_number(&text, "has-images", clock_now());
+    append(file, &text);
+}
+
 bool record_finish(int file, const Record *record) {
     AUTO_BUFFER Buffer text = {0};
     lines_add_number(&text, "replica", record->replica);
@@ -73,12 +87,15 @@ bool record_read(const char *attempt_folder, Record *record, Error *error) {
     record->shim = lock_holder(file) ?: before;
     record->claimed = length > 0;
     Line line;
-    for (char *cursor = text; lines_next(&cursor, &line);)
+    for (char *cursor = text; lines_next(&cursor, &line);) {
+        record->has_images |= line_is(&line, "has-images");
         if (line_is(&line, "replica"))
             record->replica = (int)line_number(&line);
         else if (line_is(&line, "code"))
             record->exit_code = (int)line_number(&line);
-        else if (line_is(&line, "start"))
+        else if (line_is(&line, "wait"))
+            snprintf(record->wait, sizeof record->wait, "%s", line.value);
+        else if (line_is(&line, "start") || line_is(&line, "has-images"))
             record->start = line_number(&line);
         else if (line_is(&line, "end"))
             record->end = line_number(&line);
@@ -86,5 +103,6 @@ bool record_read(const char *attempt_folder, Record *record, Error *error) {
             snprintf(record->message, sizeof record->message, "%s", line.value);
         else if (line_is(&line, "outcome"))
             record->outcome = MAX(text_index(line.value, OUTCOMES), RECORD_NONE);
+    }
     return true;
 }

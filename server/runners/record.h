@@ -28,12 +28,18 @@ typedef struct {
     int exit_code;     // 128 + N for signal N; -1 if there is none
     Micros start, end; // 0 if unknown
     char message[1024];
+    // Of a job that runs in containers:
+    bool has_images; // `start` is then when it got them
+    char wait[256];  // until then, what it waits for; may be empty
 } Record;
 
 #define EMPTY_RECORD ((Record){.replica = -1, .exit_code = -1})
 
 // Returns the locked file, or -1 with errno set: to EEXIST if the attempt belongs to another shim.
 int record_claim(const char *attempt_folder);
+// For a job that runs in containers: what it waits for, and that it has its images.
+void record_note_wait(int file, const char *message);
+void record_note_start(int file);
 // Durably.
 bool record_finish(int file, const Record *record);
 // A missing file is an empty record. Not for the process that holds the lock, which would lose it.

@@ -24,7 +24,8 @@ typedef struct {
     const json_t *template;     // spec.trialTemplate, with defaults: conditions, primaryPodLabels, retain
     const json_t *collector;    // spec.metricsCollectorSpec, with defaults
     const json_t *job;          // as rendered
-    const Plan *plan;           // with Secret and ConfigMap values filled in; NULL if the kind has no plan
+    const Plan *plan;           // with Secret and ConfigMap values filled in; NULL if the kind has no plan,
+                                // or if an adopted job no longer lowers: it is then followed, but never started
     const json_t *environment;  // TRIMPOT_* and the like, for every process
     const json_t *devices;      // replica name → its CUDA_VISIBLE_DEVICES; NULL where we hand out no GPUs
     const json_t *memo;         // the runner's last memo on this trial, from this attempt or an earlier one, or NULL
@@ -52,7 +53,9 @@ typedef enum {
     RUN_DISRUPTED, // lost through no fault of its own (eviction, reboot): runs again, at no cost
     RUN_STOPPED,   // ended by `stop`
     RUN_REFUSED,   // could not be started, and never will be
-    RUN_BLOCKED,   // could not be started, for a cause that is not its point's; the message says what to mend
+    // Could not be started, for a cause that is not its point's; the message says what to mend. It has an exit code,
+    // 127 or 126, only if the cause is that the program is missing or not executable.
+    RUN_BLOCKED,
 } RunState;
 
 // Borrowed for the length of the call.

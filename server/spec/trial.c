@@ -53,7 +53,8 @@ static void place_checkpoints(TrialLaunch *launch, const ExperimentSpec *spec, c
         launch->checkpoint_folder = text_format("%s/%s", trial_folder, path + strspn(path, "/"));
         return;
     }
-    launch->checkpoint_folder = render_private_path(launch->plan, path, false, trial_folder);
+    launch->checkpoint_folder = render_private_path(launch->plan, path, false, trial_folder)
+                                    ?: render_mount_private_path(launch->plan, path, true, trial_folder);
     if (launch->checkpoint_folder)
         return;
     launch->checkpoint_folder = render_private_path(launch->plan, path + strspn(path, "/"), false, trial_folder);
@@ -62,8 +63,16 @@ static void place_checkpoints(TrialLaunch *launch, const ExperimentSpec *spec, c
                    path);
 }
 
-static void place_metrics_file(TrialLaunch *launch, const char *path, const char *trial_folder, Faults *faults) {
-    launch->metrics_path = render_private_path(launch->plan, path, true, trial_folder);
+static char *private_metrics_path(Plan *plan, const json_t *collector, const char *trial_folder) {
+    const char *path = doc_text(collector, "source.fileSystemPath.path");
+    bool is_folder = text_equal(doc_text(collector, "source.fileSystemPath.kind"), "Directory");
+    return render_private_path(plan, path, true, trial_folder)
+               ?: render_mount_private_path(plan, path, is_folder, trial_folder);
+}
+
+static void place_metrics_file(TrialLaunch *launch, const json_t *collector, const char *trial_folder, Faults *faults) {
+    const char *path = doc_text(collector, "source.fileSystemPath.path");
+    launch->metrics_path = private_metrics_path(launch->plan, collector, trial_folder);
     if (launch->metrics_path)
         return;
     launch->metrics_path = text_copy(path);
@@ -107,9 +116,9 @@ void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const c
     }
     place_checkpoints(launch, spec, trial_folder, faults);
     if (path && custom)
-        launch->metrics_path = render_private_path(launch->plan, path, true, trial_folder);
+        launch->metrics_path = private_metrics_path(launch->plan, collector, trial_folder);
     else if (path && (text_equal(kind, "File") || text_equal(kind, "TensorFlowEvent")))
-        place_metrics_file(launch, path, trial_folder, faults);
+        place_metrics_file(launch, collector, trial_folder, faults);
     else if (text_equal(kind, "PrometheusMetric"))
         place_metrics_port(launch, (int)doc_integer(collector, "source.httpGet.port", 0), faults);
 }

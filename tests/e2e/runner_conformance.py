@@ -105,13 +105,13 @@ def grid(count, parallel):
     }
 
 
-def replicated(kind, replicas, **spec):
+def replicated(kind, replicas, image="none", **spec):
     """A trialTemplate of a Kubeflow kind. `replicas` maps each role to (count, script)."""
     key, container = {"PyTorchJob": ("pytorchReplicaSpecs", "pytorch"), "MPIJob": ("mpiReplicaSpecs", "mpi")}[kind]
 
     def replica(role, count, script):
         variables = [{"name": "ROLE", "value": role}]
-        process = {"name": container, "image": "none", "command": ["sh", "-c", script], "env": variables}
+        process = {"name": container, "image": image, "command": ["sh", "-c", script], "env": variables}
         return {"replicas": count, "restartPolicy": "Never", "template": {"spec": {"containers": [process]}}}
 
     specs = {role: replica(role, *wanted) for role, wanted in replicas.items()}
@@ -244,7 +244,7 @@ class PlanConformance:
     """What the runners that run a plan under the shim must also do."""
 
     def start(self, runner, kind, replicas, **spec):
-        runner.create("", trialTemplate=replicated(kind, replicas), **spec)
+        runner.create("", trialTemplate=replicated(kind, replicas, runner.template.get("image", "none")), **spec)
 
     def test_replicas_reach_each_other_on_ports_of_their_own(self, runner):
         master = """python3 -c 'if 1:

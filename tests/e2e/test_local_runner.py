@@ -257,3 +257,9 @@ def test_a_missing_shim_is_named(monkeypatch, start_service, tmp_path):
     monkeypatch.setattr("harness.BINARY", shutil.copy(BINARY, tmp_path))
     trial = local_runner(start_service()).run("echo loss=1")
     assert f"cannot run {tmp_path}/trimpot-shim" in condition(trial)["message"]
+
+
+@pytest.mark.parametrize("command", [["no-such-program"], ["sh", "/opt/no/train.sh"], ["sh", "-c", "no-such-program"]])
+def test_a_program_that_may_be_in_the_jobs_image_points_to_the_setting(runner, command):
+    runner.create("", {"command": command, "image": "team/model:1"})
+    runner.wait_for_message("The job names the image team/model:1: to run in that, set spec.trialTemplate.container")

@@ -1,10 +1,12 @@
-// A PAI-DLC job as a plan. Nothing can be mounted, so mentions of a MountPath are rewritten to the real folder.
+// A PAI-DLC job as a plan. Outside containers nothing can be mounted, so mentions of a MountPath are rewritten to the
+// real folder.
 #include "trialgen/kinds/pai_dlc.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "trialgen/images.h"
 #include "trialgen/steps.h"
 
 static bool recognise(const json_t *job) {
@@ -24,7 +26,9 @@ static void add_nodes(Plan *plan, const json_t *job, const char *working_folder)
             PlanReplica *replica = plan_add_replica(plan, NULL, group, index);
             PlanProcess process = {.name = text_copy(pai_dlc_container(job)),
                                    .log = text_copy(replica->name),
-                                   .working_folder = text_copy(working_folder)};
+                                   .working_folder = text_copy(working_folder),
+                                   .image = text_copy(doc_text(spec, "Image")),
+                                   .limits = pai_dlc_resources(spec)};
             process_add_words(&process, CHOICES("bash", "-c", doc_text(job, "Properties.UserCommand")));
             process_set_all(&process, variables);
             array_push(&replica->containers, process);
@@ -74,6 +78,14 @@ static int inner_first(const void *a, const void *b) {
     return strcmp(((const Mount *)b)->path, ((const Mount *)a)->path);
 }
 
+static void mount_everywhere(Plan *plan, const Mount *mount) {
+    PlanProcesses processes = plan_processes(plan);
+    array_each (process, &processes)
+        if ((*process)->image)
+            process_add_mount(*process, mount->folder, mount->path, MOUNT_EXISTING, false);
+    array_free(&processes);
+}
+
 static void apply_mounts(Plan *plan, const json_t *properties, const json_t *config, const char *checkout) {
     ARRAY(Mount) mounts = {0};
     json_t *source = doc_get(properties, "CodeSource");
@@ -93,7 +105,10 @@ static void apply_mounts(Plan *plan, const json_t *properties, const json_t *con
     if (mounts.count) // one mount may lie inside another
         qsort(mounts.items, mounts.count, sizeof(Mount), inner_first);
     array_each (mount, &mounts)
-        plan_move_path(plan, mount->path, mount->folder, NULL);
+        if (plan->in_containers)
+            mount_everywhere(plan, mount);
+        else
+            plan_move_path(plan, mount->path, mount->folder, NULL);
     array_free(&mounts);
 }
 
@@ -105,9 +120,9 @@ static void lower(Plan *plan, const json_t *job, const json_t *config, Faults *f
     const char *branch = first_text(doc_text(source, "Branch"), NULL);
     AUTO_FREE char *checkout = NULL;
     if (repository) {
-        size_t step =
-            step_add_checkout(plan, doc_text(repository, "url"), first_text(branch, doc_text(repository, "branch")),
-                              first_text(doc_text(source, "Commit"), branch ? NULL : doc_text(repository, "commit")));
+        size_t step = step_add_checkout(
+            plan, doc_text(repository, "url"), first_text(branch, doc_text(repository, "branch")),
+            first_text(doc_text(source, "Commit"), branch ? NULL : doc_text(repository, "commit")), false);
         checkout = text_copy(plan_marker(MARK_STEP, step).text);
     }
     add_nodes(plan, job, checkout);
@@ -115,7 +130,7 @@ static void lower(Plan *plan, const json_t *job, const json_t *config, Faults *f
     add_libraries(plan, job, checkout);
     apply_mounts(plan, properties, config, checkout);
     int64_t minutes = doc_integer(properties, "JobMaxRunningTimeMinutes", 0);
-    plan->deadline_seconds = minutes ? minutes * 60 : -1;
+    plan->running_seconds = minutes ? minutes * 60 : -1;
     plan->priority = (int)doc_integer(properties, "Priority", 1);
     plan->resources_field = "ResourceConfig";
 }

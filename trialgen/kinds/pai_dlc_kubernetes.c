@@ -60,9 +60,12 @@ static json_t *pod_template(const json_t *job, const json_t *nodes) {
                               json_pack("{s:s, s:o}", "name", name, "value", unexpanded(json_string_value(value))));
     json_t *limits = json_pack("{s:o*, s:o*, s:o*}", "cpu", amount(resources.cpu), "memory",
                                amount((double)resources.memory), "nvidia.com/gpu", amount(ceil(resources.gpus)));
-    return json_pack("{s:{s:s, s:[{s:s, s:s, s:o, s:o, s:{s:o}}]}}", "spec", "restartPolicy", "Never", "containers",
-                     "name", pai_dlc_container(job), "image", doc_text(nodes, "Image"), "command", command_of(job),
-                     "env", environment, "resources", "limits", limits);
+    // A pod's deadline counts from its start, as PAI-DLC's does. A job's would include the time in a queue.
+    int64_t minutes = doc_integer(job, "Properties.JobMaxRunningTimeMinutes", 0);
+    return json_pack("{s:{s:s, s:o*, s:[{s:s, s:s, s:o, s:o, s:{s:o}}]}}", "spec", "restartPolicy", "Never",
+                     "activeDeadlineSeconds", minutes ? json_integer(minutes * 60) : NULL, "containers", "name",
+                     pai_dlc_container(job), "image", doc_text(nodes, "Image"), "command", command_of(job), "env",
+                     environment, "resources", "limits", limits);
 }
 
 static void add_role(json_t *specs, const char *role, int64_t count, const json_t *job, const json_t *nodes) {
@@ -120,10 +123,6 @@ json_t *pai_dlc_to_kubernetes(const json_t *job, const json_t *config, Faults *f
     if (own.errors)
         return NULL;
     json_t *spec = counterpart->specs ? operator_spec(job, counterpart) : batch_spec(job);
-    int64_t minutes = doc_integer(job, "Properties.JobMaxRunningTimeMinutes", 0);
-    if (minutes)
-        json_object_set_new(counterpart->specs ? doc_ensure_object(spec, "runPolicy") : spec, "activeDeadlineSeconds",
-                            json_integer(minutes * 60));
     return json_pack("{s:s, s:s, s:{}, s:o}", "apiVersion", counterpart->specs ? KUBEFLOW_GROUP "v1" : "batch/v1",
                      "kind", counterpart->kind, "metadata", "spec", spec);
 }

@@ -164,7 +164,7 @@ static void lower(Plan *plan, const json_t *job, const json_t *config, Faults *f
     if (faults->errors)
         return;
     const char *directory = doc_text(job, "git.directory"), *type = doc_text(job, "jobtype");
-    size_t checkout = step_add_checkout(plan, doc_text(job, "git.remote"), doc_text(job, "git.branch"), NULL);
+    size_t checkout = step_add_checkout(plan, doc_text(job, "git.remote"), doc_text(job, "git.branch"), NULL, true);
     PlanReplica *replica = plan_add_replica(plan, NULL, "job", 0);
     PlanProcess process = {.name = text_copy("job"),
                            .log = text_copy(replica->name),

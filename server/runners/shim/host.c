@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -59,23 +60,43 @@ static void note_in_log(const Job *job, const Process *process, const char *mess
         dprintf(log, "trimpot: %s\n", message);
 }
 
+// See spawn_process for `command`.
+static bool start_child(Shim *shim, Child child, const char *command, Error *error) {
+    const Job *job = &shim->job;
+    AUTO_CLOSE int output = output_open(&shim->outputs, job, child.process->log, error);
+    child.linger = child.process->linger;
+    child.pid = output < 0           ? -1
+                : job->in_containers ? container_start(&child.container, job, child.process, command, output, error)
+                                     : spawn_process(job, child.process, command, output, error);
+    if (child.pid >= 0)
+        tree_add(&shim->tree, child);
+    return child.pid >= 0;
+}
+
+// For a process that could not run. Only RECORD_FAILED is a failure of its replica; the others end the attempt.
+static void report_mishap(Shim *shim, const Child *child, Mishap mishap, const char *cause) {
+    if (child->process->sidecar) {
+        note_in_log(&shim->job, child->process, cause);
+        return;
+    }
+    AUTO_BUFFER Buffer message = {0};
+    name_process(&message, &shim->job, child);
+    buffer_format(&message, "%s%s", message.length ? ": " : "", cause);
+    // These are handled before the exit, so they are what counts.
+    if (mishap.outcome == RECORD_BLOCKED)
+        shim_publish(shim, (Event){EVENT_BLOCKED, .first = mishap.exit_code, .text = message.data});
+    else if (mishap.outcome != RECORD_FAILED)
+        shim_end(shim, mishap.outcome, message.data);
+    report_exit(shim, child->replica, EXIT_CANNOT_START, message.data);
+}
+
 static void start_process(Shim *shim, int replica, ChildRole role, const Process *process) {
     Error error;
-    Child child = {spawn_process(&shim->job, &shim->outputs, process, NULL, &error), role, process, replica,
-                   .linger = process->linger};
-    if (child.pid >= 0) {
-        tree_add(&shim->tree, child);
+    Child child = {.role = role, .process = process, .replica = replica};
+    if (start_child(shim, child, NULL, &error))
         shim->hosted[replica].running += !process->sidecar;
-    } else if (process->sidecar) {
-        note_in_log(&shim->job, process, error.message);
-    } else {
-        AUTO_BUFFER Buffer message = {0};
-        name_process(&message, &shim->job, &child);
-        buffer_format(&message, "%s%s", message.length ? ": " : "", error.message);
-        if (error.code != ERROR_INVALID) // this end comes first, so it is the one that counts
-            shim_end(shim, RECORD_BLOCKED, message.data);
-        report_exit(shim, replica, EXIT_CANNOT_START, message.data);
-    }
+    else
+        report_mishap(shim, &child, spawn_mishap(&error), error.message);
 }
 
 // Starts the next init container that has to be waited for or, after the last, the containers.
@@ -87,7 +108,7 @@ static void start_further(Shim *shim, int index) {
     if (hosted->running || hosted->reported)
         return;
     array_each (process, &replica->containers)
-        if (process->argv.count)
+        if (process->argv.count || process->uses_entry_point)
             start_process(shim, index, CHILD_CONTAINER, process);
     hosted->ready = true;
 }
@@ -111,6 +132,10 @@ static char *with_own_scratch(Shim *shim, const Event *event) {
     if (folder && file_make_folders(folder, &(Error){0}))
         for (size_t i = 0; i < COUNT_OF(SETTINGS); i++)
             buffer_format(&command, "export OMPI_MCA_%s=%s; ", SETTINGS[i], folder);
+    if (folder && shim->job.in_containers) { // for the image's user
+        chmod(shim->scratch, 0711);
+        chmod(folder, 01777);
+    }
     buffer_add(&command, event->text);
     return buffer_detach(&command);
 }
@@ -123,13 +148,10 @@ void host_remove_scratch(const Shim *shim) {
 static void start_command(Shim *shim, const Event *event) {
     Error error = {.message = "that replica runs no commands"};
     AUTO_FREE char *command = with_own_scratch(shim, event);
-    array_each (process, &shim->job.replicas.items[event->replica].containers) {
-        pid_t pid = process->agent_target ? spawn_process(&shim->job, &shim->outputs, process, command, &error) : -1;
-        if (pid >= 0) {
-            tree_add(&shim->tree, (Child){pid, CHILD_COMMAND, process, event->replica, event->first, process->linger});
+    array_each (process, &shim->job.replicas.items[event->replica].containers)
+        if (process->agent_target &&
+            start_child(shim, (Child){0, CHILD_COMMAND, process, event->replica, event->first}, command, &error))
             return;
-        }
-    }
     answer(shim, event->first, EXIT_AGENT_FAILED, error.message);
 }
 
@@ -164,9 +186,15 @@ void host_handle(Shim *shim, const Event *event) {
 }
 
 void host_reap(Shim *shim, const Child *child, int status) {
+    Error error;
+    Mishap mishap = child->container.folder && !shim->tree.ending
+                        ? container_mishap(&child->container, &shim->job, child->process, status, &error)
+                        : (Mishap){RECORD_NONE};
     if (child->role == CHILD_COMMAND)
-        answer(shim, child->request, spawn_exit_code(status), NULL);
-    if (child->role == CHILD_COMMAND || child->process->sidecar || shim->tree.ending)
+        answer(shim, child->request, spawn_exit_code(status), mishap.outcome ? error.message : NULL);
+    else if (mishap.outcome)
+        report_mishap(shim, child, mishap, error.message);
+    if (mishap.outcome || child->role == CHILD_COMMAND || child->process->sidecar || shim->tree.ending)
         return;
     size_t running = --shim->hosted[child->replica].running;
     if (status != 0) {
@@ -185,7 +213,7 @@ void host_reap(Shim *shim, const Child *child, int status) {
 
 void host_take_agent_call(Shim *shim) {
     AUTO_BUFFER Buffer request = {0};
-    int connection = agent_accept(shim->listener, &request);
+    int connection = agent_accept(shim->listener, shim->job.in_containers, &request);
     if (connection < 0)
         return;
     char *command = request.data;

@@ -32,6 +32,13 @@ static void take_process(const Line *line, const char *key, Processes *processes
     *current = LAST(*processes);
 }
 
+static void read_mount_line(Mount *mount, const Line *line) {
+    take_text(line, "mount-target", &mount->target);
+    mount->read_only |= line_is(line, "read-only");
+    if (line_is(line, "mount-kind"))
+        mount->kind = (MountKind)line_number(line);
+}
+
 static void read_process_line(Process *process, const Line *line) {
     take_text(line, "log", &process->log);
     take_text(line, "folder", &process->folder);
@@ -39,6 +46,16 @@ static void read_process_line(Process *process, const Line *line) {
     take_word(line, "word", &process->argv);
     take_word(line, "variable", &process->environment);
     take_number(line, "linger", &process->linger);
+    take_text(line, "image", &process->image);
+    take_text(line, "pull-policy", &process->pull_policy);
+    take_text(line, "gpus", &process->gpus);
+    take_number(line, "millicores", &process->millicores);
+    take_number(line, "memory", &process->memory);
+    if (line_is(line, "mount"))
+        array_push(&process->mounts, {.source = line->value});
+    else if (process->mounts.count)
+        read_mount_line(LAST(process->mounts), line);
+    process->uses_entry_point |= line_is(line, "uses-entry-point");
     process->from_point |= line_is(line, "from-point");
     process->sidecar |= line_is(line, "sidecar");
     process->agent_target |= line_is(line, "target");
@@ -61,9 +78,18 @@ static void read_job_line(Job *job, const Line *line, Process **current) {
     take_text(line, "spread", &job->spread);
     take_number(line, "mark", &job->mark);
     take_number(line, "deadline", &job->deadline);
+    take_number(line, "running-limit", &job->running_limit);
     take_number(line, "grace", &job->grace);
     take_word(line, "common", &job->environment);
     take_process(line, "step", &job->steps, current);
+    take_text(line, "engine", &job->engine);
+    take_word(line, "engine-option", &job->engine_options);
+    take_word(line, "run-option", &job->run_options);
+    take_text(line, "containers-folder", &job->containers_folder);
+    take_text(line, "shared-cache", &job->shared_cache);
+    take_text(line, "experiment-cache", &job->experiment_cache);
+    job->in_containers |= line_is(line, "in-containers");
+    job->only_clears_up |= line_is(line, "only-clears-up");
     job->on_slurm |= line_is(line, "slurm");
     job->stopped |= line_is(line, "stopped");
     job->any_decides |= line_is(line, "any-decides");
@@ -124,4 +150,17 @@ char *job_fill(const Job *job, const char *text) {
 
 char *job_log_path(const Job *job, const char *log) {
     return text_format("%s/logs/%s.log", job->attempt_folder, log);
+}
+
+ProcessList job_processes(const Job *job) {
+    ProcessList all = {0};
+    array_each (step, &job->steps)
+        array_push(&all, step);
+    array_each (replica, &job->replicas) {
+        array_each (process, &replica->init)
+            array_push(&all, process);
+        array_each (process, &replica->containers)
+            array_push(&all, process);
+    }
+    return all;
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "server/runners/shim/shim.h"
 #include "server/runners/shim/spawn.h"
+#include "server/runners/shim/steps.h"
 
 // The first verdict stands.
 static void note_verdict(Shim *shim, RecordOutcome outcome, int replica, int exit_code, const char *message) {
@@ -70,16 +71,31 @@ static bool write_files(const Job *job, Error *error) {
 
 static void prepare_further(Shim *shim) {
     if (shim->next_step == shim->job.steps.count) {
+        Job *job = &shim->job;
+        if (job->running_limit)
+            job->deadline = MIN(job->deadline ?: NEVER, clock_now() + job->running_limit);
         shim_publish(shim, (Event){EVENT_START});
         return;
     }
     const Process *step = &shim->job.steps.items[shim->next_step++];
     Error error;
-    pid_t pid = spawn_step(&shim->job, &shim->outputs, step, &error);
+    pid_t pid = steps_start(&shim->job, &shim->outputs, step, &error);
     if (pid < 0)
         decide(shim, RECORD_BLOCKED, -1, -1, error.message);
     else
         tree_add(&shim->tree, (Child){pid, CHILD_STEP, step});
+}
+
+static void begin_preparing(Shim *shim) {
+    Error error;
+    pid_t pid = 0;
+    if (!write_files(&shim->job, &error) ||
+        (shim->job.in_containers && (pid = steps_fetch_images(&shim->job, shim->record_file, &error)) < 0))
+        decide(shim, RECORD_BLOCKED, -1, -1, error.message);
+    else if (pid)
+        tree_add(&shim->tree, (Child){pid, CHILD_IMAGES});
+    else
+        prepare_further(shim);
 }
 
 static void judge_exit(Shim *shim, const Event *event) {
@@ -97,16 +113,14 @@ static void judge_exit(Shim *shim, const Event *event) {
 }
 
 void leader_handle(Shim *shim, const Event *event) {
-    Error error;
     if (event->kind == EVENT_END) {
         note_verdict(shim, event->first, -1, -1, event->text);
+    } else if (event->kind == EVENT_BLOCKED) {
+        decide(shim, RECORD_BLOCKED, -1, event->first, event->text);
     } else if (event->kind == EVENT_EXIT) {
         judge_exit(shim, event);
     } else if (event->kind == EVENT_BOUND && ++shim->bound == shim->job.replicas.count && !shim->record.outcome) {
-        if (write_files(&shim->job, &error))
-            prepare_further(shim);
-        else
-            decide(shim, RECORD_BLOCKED, -1, -1, error.message);
+        begin_preparing(shim);
     }
 }
 
@@ -120,11 +134,16 @@ void leader_reap(Shim *shim, const Child *child, int status) {
         decide(shim, RECORD_BLOCKED, -1, -1,
                "srun could not start the replicas; see slurm.out in the attempt's folder");
     } else if (status == 0) {
+        if (child->role == CHILD_IMAGES)
+            record_note_start(shim->record_file);
         prepare_further(shim);
-    } else if (spawn_step_error()) {
-        const Error *error = spawn_step_error();
-        buffer_format(&message, "the preparation step %s could not start: %s", child->process->name, error->message);
-        decide(shim, error->code == ERROR_INVALID ? RECORD_FAILED : RECORD_BLOCKED, -1, -1, message.data);
+    } else if (steps_error()) {
+        if (child->process)
+            buffer_format(&message, "the preparation step %s could not start: ", child->process->name);
+        buffer_add(&message, steps_error()->message);
+        decide(shim, spawn_mishap(steps_error()).outcome, -1, -1, message.data);
+    } else if (child->role == CHILD_IMAGES) {
+        decide(shim, RECORD_INTERRUPTED, -1, -1, "the pull of its image was cut short");
     } else {
         buffer_format(&message, "the preparation step %s ", child->process->name);
         spawn_describe_exit(&message, &shim->job, child->process, status);

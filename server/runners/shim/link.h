@@ -12,6 +12,7 @@ typedef enum {
     EVENT_END,     // the attempt ends with the RecordOutcome `first` and `second` ms of grace, for the reason `text`
     EVENT_COMMAND, // the agent's request `first` asks `replica` to run `text`
     EVENT_ANSWER,  // the agent's request `first` has ended with the exit code `second` and the message `text`
+    EVENT_BLOCKED, // a process could not start, with the exit code `first` or -1, for the reason `text`
 } EventKind;
 
 typedef struct {

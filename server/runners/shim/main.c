@@ -2,6 +2,8 @@
 //
 //   trimpot-shim --attempt FOLDER   the leader; exits with an errno if it could not claim the attempt
 //   trimpot-shim --member           the host of the replica SLURM_PROCID, linked to its leader by stdin and stdout
+//   trimpot-shim --init             the first process of a container; see init.h
+//   trimpot-shim --reclaim FOLDER   in a container, as root: gives the folder's content to its owner
 //   trimpot-shim HOST WORD...       the MPI agent
 #include <errno.h>
 #include <stdio.h>
@@ -14,6 +16,8 @@
 #include "base/text.h"
 #include "server/runners/protocol.h"
 #include "server/runners/shim/agent.h"
+#include "server/runners/shim/engine.h"
+#include "server/runners/shim/init.h"
 #include "server/runners/shim/shim.h"
 #include "server/runners/shim/spawn.h"
 #include "server/runners/sweep.h"
@@ -62,10 +66,11 @@ static void excuse_full_disk(Record *record, const Job *job) {
 }
 
 static int run_leader(Shim *shim, int signals, const Buffer *launch) {
-    int record = record_claim(shim->job.attempt_folder);
+    int record = shim->record_file = record_claim(shim->job.attempt_folder);
     if (record < 0)
         return errno == EEXIST ? 0 : errno;
-    sweep_set_mark(shim->job.mark);
+    if (!shim->job.in_containers)
+        sweep_set_mark(shim->job.mark);
     if (shim->job.on_slurm && shim->job.needs_agent && !shim->job.spread)
         forget_slurm_step();
     if (shim->job.stopped)
@@ -77,25 +82,41 @@ static int run_leader(Shim *shim, int signals, const Buffer *launch) {
     shim_run(shim, signals);
     host_remove_scratch(shim);
     host_sync_log(shim);
+    if (shim->job.in_containers)
+        container_clear_up(&shim->job);
     excuse_full_disk(&shim->record, &shim->job);
     return record_finish(record, &shim->record) ? 0 : errno;
 }
 
 int main(int count, char **arguments) {
-    bool is_member = text_equal(arguments[1], "--member");
-    if (!is_member && !text_equal(arguments[1], "--attempt"))
+    int mode = arguments[1] ? text_index(arguments[1], WORDS("--attempt", "--member", "--init", "--reclaim")) : -1;
+    enum { LEADER, MEMBER, INIT, RECLAIM };
+    if (mode < 0)
         return agent_main(arguments + 1);
+    if (mode == RECLAIM)
+        return init_reclaim(arguments[2]);
     int signals = block_signals();
     if (signals < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         return errno;
+    spawn_prepare();
+    if (mode == INIT)
+        return init_run(signals);
 
     static Shim shim; // static, so that what it holds to the end is not taken for a leak
     shim = (Shim){.link = {.input = -1, .output = -1, .member = -1}, .record = EMPTY_RECORD, .listener = -1};
     AUTO_BUFFER Buffer launch = {0};
     if (!job_read(&shim.job, STDIN_FILENO, &launch, &shim.link.received))
         return EBADMSG;
-    spawn_prepare();
     // mpirun splits the agent's path at these.
     shim.job.agent = strpbrk(arguments[0], " :") ? text_format("/proc/%d/exe", getpid()) : arguments[0];
-    return is_member ? run_member(&shim, signals) : run_leader(&shim, signals, &launch);
+    if (shim.job.in_containers) {
+        // An engine leaves helpers that serve other containers too, so they are neither adopted nor marked.
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+        shim.job.agent = SHIM_IN_CONTAINER;
+    }
+    if (shim.job.only_clears_up) {
+        container_clear_up(&shim.job);
+        return 0;
+    }
+    return mode == MEMBER ? run_member(&shim, signals) : run_leader(&shim, signals, &launch);
 }

@@ -18,7 +18,7 @@ int output_open(Outputs *outputs, const Job *job, const char *log, Error *error)
     AUTO_FREE char *path = job_log_path(job, log);
     int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), ends[2];
     if (file < 0 || pipe2(ends, O_CLOEXEC) != 0) {
-        error_fill_errno(error, "cannot open %s", path);
+        error_fill(error, ERROR_SYSTEM, "", "cannot open %s: %s", path, strerror(errno));
         file_close_indirect(&file);
         return -1;
     }

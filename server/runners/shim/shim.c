@@ -80,7 +80,7 @@ static void reap(Shim *shim) {
     for (int status; tree_reap(&shim->tree, &child, &status); handle_events(shim)) {
         if (child.process)
             complete_log(shim, child.process);
-        if (child.role == CHILD_STEP || child.role == CHILD_SPREAD)
+        if (child.role == CHILD_IMAGES || child.role == CHILD_STEP || child.role == CHILD_SPREAD)
             leader_reap(shim, &child, status);
         else
             host_reap(shim, &child, status);

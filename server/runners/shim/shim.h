@@ -29,6 +29,7 @@ typedef struct {
     Link link;
     Events events; // to be handled
     // The leader's.
+    int record_file;
     Record record;
     Micros decided_at;
     size_t bound, next_step, succeeded, failed; // the last two count replicas that decide

@@ -5,8 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -16,11 +14,11 @@
 #include "base/text.h"
 #include "server/runners/log_tail.h"
 
-enum { QUOTED_BYTES = 400, QUOTED_LINES = 20, PATH_QUOTED = 600 };
+enum { QUOTED_BYTES = 400, QUOTED_LINES = 20, PATH_QUOTED = 500 };
 
 static long oom_kills_before;
 static struct rlimit descriptor_limit; // as we inherited it
-static Error *step_error;              // in memory that a step's child shares with us
+static bool is_fork;                   // of the shim; its children stay in its group, so that they are stopped with it
 
 static pid_t fork_child(bool own_group) {
     pid_t parent = getpid(), pid = fork();
@@ -38,7 +36,9 @@ static pid_t fork_child(bool own_group) {
 }
 
 pid_t spawn_fork(void) {
-    return fork_child(true);
+    pid_t pid = fork_child(true);
+    is_fork = pid == 0;
+    return pid;
 }
 
 static bool is_on_path(const char *program) {
@@ -49,6 +49,21 @@ static bool is_on_path(const char *program) {
             return true;
     }
     return false;
+}
+
+static ErrorCode code_of_exec_failure(int cause) {
+    switch (cause) {
+    case E2BIG:
+        return ERROR_INVALID;
+    case ENOENT:
+    case ENOTDIR:
+        return ERROR_NOT_FOUND;
+    case EACCES:
+    case ENOEXEC:
+        return ERROR_FORBIDDEN;
+    default:
+        return ERROR_SYSTEM;
+    }
 }
 
 static void explain_failed_exec(const char *program, Error *error) {
@@ -67,14 +82,13 @@ static void explain_failed_exec(const char *program, Error *error) {
         error_fill(error, ERROR_NOT_FOUND, "", "the program %s was not found%s; PATH is %.*s", program, hint,
                    PATH_QUOTED, getenv("PATH") ?: "not set");
     else
-        error_fill(error, ERROR_SYSTEM, "", "cannot run %s in %s: %s", program, folder ?: ".", strerror(cause));
-    if (cause == E2BIG)
-        error->code = ERROR_INVALID;
+        error_fill(error, code_of_exec_failure(cause), "", "cannot run %s in %s: %s", program, folder ?: ".",
+                   strerror(cause));
 }
 
-static void redirect_output(int output) {
+static void redirect(int input, int output) {
     AUTO_CLOSE int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    dup2(nothing, STDIN_FILENO);
+    dup2(input < 0 ? nothing : input, STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
 }
@@ -84,7 +98,7 @@ static void become(const Job *job, const Process *process, const char *command, 
     setrlimit(RLIMIT_NOFILE, &descriptor_limit);
     AUTO_FREE char *folder = process->folder ? job_fill(job, process->folder) : NULL;
     if (folder && chdir(folder) != 0) {
-        error_fill_errno(error, "cannot enter the working folder %s", folder);
+        error_fill(error, ERROR_SYSTEM, "", "cannot enter the working folder %s: %s", folder, strerror(errno));
         return;
     }
     if (folder && *folder == '/')
@@ -104,11 +118,11 @@ static void become(const Job *job, const Process *process, const char *command, 
     array_free(&words);
 }
 
-static pid_t start(const Job *job, const Process *process, const char *command, int output, Error *error) {
+static pid_t start(const Job *job, const Process *process, const char *command, const int streams[2], Error *error) {
     int ends[2] = {-1, -1};
-    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork_child(!process->fills) : -1; // a step stays in its parent's group
+    pid_t pid = pipe2(ends, O_CLOEXEC) == 0 ? fork_child(!is_fork) : -1;
     if (pid == 0) {
-        redirect_output(output);
+        redirect(streams[0], streams[1]);
         become(job, process, command, error);
         if (process->from_point)
             error->code = ERROR_INVALID;
@@ -124,73 +138,34 @@ static pid_t start(const Job *job, const Process *process, const char *command, 
     return -1;
 }
 
-pid_t spawn_process(const Job *job, Outputs *outputs, const Process *process, const char *command, Error *error) {
-    AUTO_CLOSE int output = output_open(outputs, job, process->log, error);
-    return output < 0 ? -1 : start(job, process, command, output, error);
+// Only for a job that runs outside the image that it names.
+static void point_to_image(Buffer *out, const Job *job, const Process *process) {
+    if (process->image && !job->in_containers)
+        buffer_format(out, ". The job names the image %.200s: to run in that, set spec.trialTemplate.container: true",
+                      process->image);
 }
 
-// The step's processes inherit the lock, so that nobody empties the folder while one that is being stopped can still
-// write to it. That is the one descriptor that is not close-on-exec.
-static int lock_step(const Process *step, Error *error) {
-    AUTO_FREE char *path = text_format("%s.lock", step->fills);
-    if (!file_make_folders(step->fills, error))
-        return -1;
-    int lock = open(path, O_RDWR | O_CREAT, 0600);
-    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
-        return lock;
-    if (errno == EWOULDBLOCK)
-        dprintf(STDERR_FILENO, "trimpot: waiting for another trial to finish the step %s\n", step->name);
-    if (lock >= 0 && flock(lock, LOCK_EX) == 0)
-        return lock;
-    error_fill_errno(error, "cannot lock %s", path);
+pid_t spawn_process(const Job *job, const Process *process, const char *command, int output, Error *error) {
+    pid_t pid = start(job, process, command, (int[]){-1, output}, error);
+    if (pid >= 0)
+        return pid;
+    AUTO_BUFFER Buffer hint = {0};
+    point_to_image(&hint, job, process);
+    error_fill(error, error->code, "", "%s%s", error->message, buffer_text(&hint));
     return -1;
 }
 
-// Returns the step's exit code, or -1 with an error.
-static int do_step(const Job *job, const Process *step, Error *error) {
-    AUTO_FREE char *done = text_format("%s.done", step->fills);
-    if (access(done, F_OK) == 0 && access(step->fills, F_OK) != 0) // someone has cleared the cache by hand
-        unlink(done);
-    if (access(done, F_OK) == 0)
-        return 0;
-    int lock = lock_step(step, error), status = 0;
-    if (lock < 0)
-        return -1;
-    if (access(done, F_OK) != 0) {
-        if (!file_remove_tree(step->fills, error) || !file_make_folders(step->fills, error))
-            return -1;
-        pid_t pid = start(job, step, NULL, STDOUT_FILENO, error);
-        if (pid < 0)
-            return -1;
-        waitpid(pid, &status, 0);
-        // The folder's content must be on the disk before the mark that says it is complete.
-        if (status == 0 && (syncfs(lock), !file_write_atomically(done, "", 0, error)))
-            return -1;
-    }
-    if (status == 0)
-        flock(lock, LOCK_UN);
-    return spawn_exit_code(status);
+pid_t spawn_command(const Words *command, int input, int output, Error *error) {
+    return start(&(Job){0}, &(Process){.argv = *command}, NULL, (int[]){input, output}, error);
 }
 
-pid_t spawn_step(const Job *job, Outputs *outputs, const Process *step, Error *error) {
-    AUTO_CLOSE int output = output_open(outputs, job, step->log, error);
-    if (output < 0)
-        return -1;
-    step_error = mmap(NULL, sizeof *step_error, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    pid_t pid = step_error == MAP_FAILED ? -1 : spawn_fork();
-    if (pid < 0)
-        error_fill_errno(error, "cannot start a process");
-    if (pid != 0)
-        return pid;
-    redirect_output(output);
-    int code = do_step(job, step, error);
-    if (code < 0)
-        *step_error = *error;
-    _exit(code < 0 ? EXIT_CANNOT_START : code);
-}
-
-const Error *spawn_step_error(void) {
-    return step_error->code ? step_error : NULL;
+Mishap spawn_mishap(const Error *error) {
+    Mishap mishap = {RECORD_BLOCKED, -1};
+    if (error->code == ERROR_INVALID)
+        mishap.outcome = RECORD_FAILED;
+    if (error->code == ERROR_INVALID || error->code == ERROR_NOT_FOUND || error->code == ERROR_FORBIDDEN)
+        mishap.exit_code = error->code == ERROR_FORBIDDEN ? EXIT_NOT_EXECUTABLE : EXIT_CANNOT_START;
+    return mishap;
 }
 
 int spawn_exit_code(int status) {
@@ -211,15 +186,30 @@ void spawn_prepare(void) {
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptor_limit.rlim_max, descriptor_limit.rlim_max});
 }
 
+bool spawn_saw_oom_kill(void) {
+    return count_oom_kills() > oom_kills_before;
+}
+
+// As in `python3 /opt/train.py`, where the program is here and its script is only in the image.
+static bool lacks_script(const Process *process) {
+    size_t first = 1;
+    while (first < process->argv.count && *process->argv.items[first] == '-')
+        first++;
+    return first < process->argv.count && *process->argv.items[first] == '/' &&
+           !strchr(process->argv.items[first], ' ') && access(process->argv.items[first], F_OK) != 0;
+}
+
 void spawn_describe_exit(Buffer *out, const Job *job, const Process *process, int status) {
     int code = spawn_exit_code(status);
-    if (WIFSIGNALED(status))
-        buffer_format(out, "was killed by signal %d (%s), exit code %d", WTERMSIG(status), strsignal(WTERMSIG(status)),
-                      code);
+    bool in_container = job->in_containers && process->image; // whose client can only exit with the code
+    if (WIFSIGNALED(status) || (in_container && code > 128 && code < 128 + SIGRTMIN))
+        buffer_format(out, "was killed by signal %d (%s), exit code %d", code - 128, strsignal(code - 128), code);
     else
         buffer_format(out, "exited with code %d", code);
-    if (code == 128 + SIGKILL && count_oom_kills() > oom_kills_before)
+    if (code == 128 + SIGKILL && spawn_saw_oom_kill())
         buffer_add(out, ", most likely out of memory: the kernel's OOM killer acted while it ran");
+    if (code == EXIT_CANNOT_START || lacks_script(process))
+        point_to_image(out, job, process);
     if (text_equal(process->log, job->primary_log))
         return;
     AUTO_FREE char *tail = log_tail(job->attempt_folder, process->log, QUOTED_BYTES, QUOTED_LINES);

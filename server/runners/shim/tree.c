@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "server/runners/sweep.h"
 
@@ -13,6 +14,14 @@ static const Micros SWEEP_DELAY = 100 * MILLISECOND;
 static const Micros STRAY_GRACE = 2 * SECOND;
 // The shims that srun started stop their own processes, so srun gets this much more time than they do.
 static const Micros SPREAD_PATIENCE = 15 * SECOND;
+// How long a container's client may take to exit once the container has been told to.
+static const Micros CLIENT_PATIENCE = 30 * SECOND;
+
+static void close_control(Child *child) {
+    if (child->container.folder && child->container.control >= 0)
+        close(child->container.control);
+    child->container.control = -1;
+}
 
 void tree_add(ProcessTree *tree, Child child) {
     child.term_at = NEVER;
@@ -24,6 +33,7 @@ bool tree_reap(ProcessTree *tree, Child *child, int *status) {
         array_each (known, &tree->children)
             if (known->pid == pid) {
                 *child = *known;
+                close_control(known);
                 *known = tree->children.items[--tree->children.count];
                 return true;
             }
@@ -70,8 +80,16 @@ static bool has_descendants(void) {
 }
 
 static Micros kill_all(ProcessTree *tree, Micros now) {
-    array_each (child, &tree->children)
-        kill(-child->pid, SIGKILL);
+    bool awaits_client = false;
+    array_each (child, &tree->children) {
+        close_control(child);
+        if (child->container.folder && now < tree->kill_at + CLIENT_PATIENCE)
+            awaits_client = true;
+        else
+            kill(-child->pid, SIGKILL);
+    }
+    if (awaits_client)
+        return tree->kill_at + CLIENT_PATIENCE;
     if (!tree->sweep_at)
         tree->sweep_at = now + SWEEP_DELAY;
     if (now < tree->sweep_at)
@@ -91,7 +109,8 @@ Micros tree_send_due_signals(ProcessTree *tree) {
         return kill_all(tree, now);
     array_each (child, &tree->children) {
         if (child->term_at <= now) {
-            warn(-child->pid);
+            if (!child->container.folder || write(child->container.control, "\n", 1) != 1)
+                warn(-child->pid);
             array_push(&tree->warned_groups, child->pid);
             child->term_at = NEVER;
         }

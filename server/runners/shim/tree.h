@@ -2,25 +2,27 @@
 //
 // Each child leads a process group, which gets TERM. When the children have gone, the processes that they left in
 // other groups get TERM too, so that none gets it twice. When the grace is over, whatever is left gets KILL.
+// A container's client gets neither: the init inside is told, and does the same for the processes there.
 #pragma once
 
 #include <sys/types.h>
 
-#include "server/runners/shim/job.h"
+#include "server/runners/shim/container.h"
 
-typedef enum { CHILD_STEP, CHILD_INIT, CHILD_CONTAINER, CHILD_COMMAND, CHILD_SPREAD } ChildRole;
+typedef enum { CHILD_IMAGES, CHILD_STEP, CHILD_INIT, CHILD_CONTAINER, CHILD_COMMAND, CHILD_SPREAD } ChildRole;
 
 typedef struct {
     pid_t pid;
     ChildRole role;
-    const Process *process; // NULL for CHILD_SPREAD
+    const Process *process; // NULL for CHILD_IMAGES and CHILD_SPREAD
     int replica;
     int request; // the agent's, for CHILD_COMMAND
     Micros linger;
     Micros term_at;
+    Container container; // has a folder if the child is the client of one
 } Child;
 
-// All zeros is an empty tree. Times are those of clock_steady.
+// All zeros is an empty one. Times are those of clock_steady.
 typedef struct {
     ARRAY(Child) children;
     ARRAY(pid_t) warned_groups;

@@ -194,6 +194,8 @@ static void submit_next(Slurm *slurm) {
         Error error;
         if (attempt->ending)
             finish_as_asked(attempt);
+        else if (!attempt->run->plan)
+            finish_in_state(attempt, RUN_DISRUPTED, CANNOT_BE_STARTED);
         else if (submission_command(&argv, attempt->run, slurm->config, &error) &&
                  start_sbatch(slurm, attempt->run, &argv, &error))
             slurm->submitting = attempt;
@@ -263,7 +265,9 @@ static void follow(Attempt *attempt, const Queue *queue, const char *trouble) {
     } else if (attempt->ending && (record->outcome || attempt->phase == UNSUBMITTED)) {
         finish_as_asked(attempt);
     } else if (attempt->phase != UNSUBMITTED) {
-        if (record->claimed && attempt->job_id)
+        if (record->claimed && launch_wait(attempt->run, record))
+            say(attempt, RUN_WAITING, launch_wait(attempt->run, record));
+        else if (record->claimed && attempt->job_id)
             say_running(attempt);
         else if (trouble && !record->claimed)
             say(attempt, RUN_WAITING, trouble);

@@ -64,8 +64,11 @@ static void add_settings(Texts *argv, const Run *run, const Config *config) {
             array_push(argv, text_format("--%s=%s", *name, setting(run, config, *name)));
     // The shim enforces the deadline. Telling Slurm of it lets the job be backfilled.
     Micros deadline = launch_deadline(run);
-    if (deadline && !setting(run, config, "time")) {
-        Micros left = MAX(deadline - clock_now(), 0) + launch_grace(run, config);
+    // A running limit does not count the time for pulls and preparation steps, which Slurm would.
+    Micros limit = run->plan->in_containers || run->plan->steps.count ? 0 : launch_running_limit(run);
+    if ((deadline || limit) && !setting(run, config, "time")) {
+        Micros left =
+            MIN(deadline ? MAX(deadline - clock_now(), 0) : limit, limit ?: INT64_MAX) + launch_grace(run, config);
         array_push(argv, text_format("--time=%" PRId64, left / (60 * SECOND) + 2));
     }
 }

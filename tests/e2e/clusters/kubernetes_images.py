@@ -21,25 +21,29 @@ def add(archive, name, content=b"", **fields):
     archive.addfile(entry, io.BytesIO(content))
 
 
-def layer(files, links=()):
-    """`files` maps paths in the image to paths here."""
+def busybox_links():
+    applets = set(subprocess.check_output([require("busybox"), "--list"], text=True).split()) - {"busybox"}
+    return {f"bin/{name}": "busybox" for name in sorted(applets)}
+
+
+def layer(files, links=None):
+    """`files` maps paths in the image to paths here, and `links` to where they point."""
     with io.BytesIO() as content:
         with tarfile.open(fileobj=content, mode="w", dereference=True) as archive:
             add(archive, "tmp", type=tarfile.DIRTYPE, mode=0o1777)
             for name, source in files.items():
                 archive.add(source, name)
-            for name in links:
-                add(archive, f"bin/{name}", type=tarfile.SYMTYPE, linkname="busybox")
+            for name, target in (links or {}).items():
+                add(archive, name, type=tarfile.SYMTYPE, linkname=target)
         return content.getvalue()
 
 
 def write_images(path):
     """Writes both images in the format of `docker save`."""
     busybox = require("busybox")
-    applets = set(subprocess.check_output([busybox, "--list"], text=True).split()) - {"busybox"}
     libraries = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", BINARY], text=True))
     images = {
-        SHELL_IMAGE: (layer({"bin/busybox": busybox}, applets), {"Cmd": ["sleep", "86400"]}),
+        SHELL_IMAGE: (layer({"bin/busybox": busybox}, busybox_links()), {"Cmd": ["sleep", "86400"]}),
         TRIMPOT_IMAGE: (
             layer({"bin/trimpot": BINARY, **{library: library for library in libraries}}),
             {"Entrypoint": ["trimpot"], "User": "65532:65532"},

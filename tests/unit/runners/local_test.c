@@ -16,6 +16,7 @@
 typedef struct {
     sem_t made;
     RunState state;
+    int exit_code; // -1 for none
     Micros start_time, end_time;
     char message[1024], log_tail[1024];
 } LastReport;
@@ -25,6 +26,7 @@ static void take_report(void *context, const RunReport *report) {
     if (report->state == RUN_WAITING || report->state == RUN_RUNNING)
         return;
     last->state = report->state;
+    last->exit_code = report->has_exit_code ? report->exit_code : -1;
     last->start_time = report->start_time;
     last->end_time = report->end_time;
     snprintf(last->message, sizeof last->message, "%s", report->message ?: "");
@@ -33,6 +35,7 @@ static void take_report(void *context, const RunReport *report) {
 }
 
 // `container` is JSON. The template is `written`, which is JSON too, and the point is {"n": 3}.
+// If that has the key `unplanned`, the runner gets no plan.
 static void run_attempt(const char *folder, const char *container, const char *written, LastReport *last) {
     json_auto_t *job = json_pack("{ss ss s{ss} s{s{s{s[o]}}}}", "apiVersion", "batch/v1", "kind", "Job", "metadata",
                                  "name", "t", "spec", "template", "spec", "containers", json_loads(container, 0, NULL));
@@ -47,7 +50,7 @@ static void run_attempt(const char *folder, const char *container, const char *w
                .trial_uid = "uid",
                .template = template,
                .job = job,
-               .plan = plan,
+               .plan = doc_get(template, "unplanned") ? NULL : plan,
                .environment = environment,
                .attempt_folder = folder,
                .cache_folder = "/cache",
@@ -75,18 +78,31 @@ static void the_last_report_has_the_true_times_and_the_last_lines(void **state) 
     assert_true(again.start_time == first.start_time && again.end_time == first.end_time);
 }
 
+static void without_a_plan_an_attempt_is_followed_but_not_started(void **state) {
+    const char *container = "{\"name\": \"c\", \"command\": [\"false\"]}", *unplanned = "{\"unplanned\": 1}";
+    AUTO_FREE char *other = text_format("%s/other", (char *)*state);
+    LastReport last;
+    run_attempt(other, container, unplanned, &last);
+    assert_int_equal(last.state, RUN_DISRUPTED);
+    run_attempt(*state, container, "{}", &last);
+    run_attempt(*state, container, unplanned, &last);
+    assert_true(last.state == RUN_ENDED && last.exit_code == 1);
+}
+
 static void only_a_failure_to_start_that_is_not_the_points_blocks(void **state) {
     static const struct {
         const char *fields, *template, *message;
         bool blocks;
+        int exit_code;
     } CASES[] = {
-        {"\"command\": [\"no-such-program\"]", "{}", "no-such-program was not found", true},
-        {"\"command\": [\"/dev/null\"]", "{}", "Permission denied", true},
-        {"\"command\": [\"true\"], \"workingDir\": \"/no/such\"", "{}", "cannot enter the working folder", true},
-        {"\"command\": [\"pyton3\"]", "{\"command\": [\"pyton3\"]}", "pyton3 was not found", true},
-        {"\"command\": [\"train-3\"]", "{\"command\": [\"train-${trialParameters.n}\"]}", "train-3 was not", false},
-        {"\"command\": [\"true\"], \"workingDir\": \"/no/3\"", "{}", "cannot enter the working folder", false},
-        {"\"command\": [\"sh\", \"-c\", \"exit 127\"]", "{}", "exited with code 127", false},
+        {"\"command\": [\"no-such-program\"]", "{}", "no-such-program was not found", true, 127},
+        {"\"command\": [\"/dev/null\"]", "{}", "Permission denied", true, 126},
+        {"\"command\": [\"true\"], \"workingDir\": \"/no/such\"", "{}", "cannot enter the working folder", true, -1},
+        {"\"command\": [\"pyton3\"]", "{\"command\": [\"pyton3\"]}", "pyton3 was not found", true, 127},
+        {"\"command\": [\"train-3\"]", "{\"command\": [\"train-${trialParameters.n}\"]}", "train-3 was not", false,
+         127},
+        {"\"command\": [\"true\"], \"workingDir\": \"/no/3\"", "{}", "cannot enter the working folder", false, 127},
+        {"\"command\": [\"sh\", \"-c\", \"exit 127\"]", "{}", "exited with code 127", false, 127},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         AUTO_FREE char *folder = text_format("%s/%zu", (char *)*state, i);
@@ -94,6 +110,7 @@ static void only_a_failure_to_start_that_is_not_the_points_blocks(void **state) 
         LastReport last;
         run_attempt(folder, container, CASES[i].template, &last);
         assert_int_equal(last.state == RUN_BLOCKED, CASES[i].blocks);
+        assert_int_equal(last.exit_code, CASES[i].exit_code);
         assert_non_null(strstr(last.message, CASES[i].message));
     }
 }
@@ -103,6 +120,8 @@ int main(void) {
     if (symlink(BUILD_FOLDER "/" SHIM_NAME, beside_us) != 0 && errno != EEXIST)
         return EXIT_FAILURE;
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(without_a_plan_an_attempt_is_followed_but_not_started, unit_make_folder,
+                                        unit_remove_folder),
         cmocka_unit_test_setup_teardown(the_last_report_has_the_true_times_and_the_last_lines, unit_make_folder,
                                         unit_remove_folder),
         cmocka_unit_test_setup_teardown(only_a_failure_to_start_that_is_not_the_points_blocks, unit_make_folder,

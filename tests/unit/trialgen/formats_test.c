@@ -38,7 +38,7 @@ static void pai_dlc_sources_take_the_place_of_their_mounts(void **state) {
     assert_string_equal(primary->argv.items[primary->argv.count - 1], "python '/step0'/a.py '/srv/my data'/x $$");
     assert_string_equal(variable_of(plan, 1, "IN"), "/srv/my data");
     assert_string_equal(variable_of(plan, 1, "N"), "1");
-    assert_true(plan->priority == 7 && plan->deadline_seconds == 120);
+    assert_true(plan->priority == 7 && plan->running_seconds == 120 && plan->deadline_seconds < 0);
 }
 
 static void pai_dlc_success_policy_takes_effect(void **state) {
@@ -125,7 +125,7 @@ static void pai_dlc_becomes_the_matching_kubernetes_kind(void **state) {
                     *object = kind_to_kubernetes(job, "trial", "team", NULL, &faults);
         assert_string_equal(doc_text(object, "kind"), cases[i][1]);
         AUTO_PLAN Plan *plan = lowered(object, NULL), *launched = bound(plan);
-        assert_true(plan->replicas.count == 2 && plan->deadline_seconds == 60);
+        assert_true(plan->replicas.count == 2 && plan->running_seconds == 60);
         assert_argv(plan_primary(launched), "bash|-c|echo $$");
     }
 }

@@ -66,7 +66,7 @@ static void a_job_has_pods_init_containers_and_sidecars(void **state) {
     assert_string_equal(second->init.items->log, "pod-1.fetch");
     assert_true(second->containers.items[1].sidecar);
     assert_true(second->resources.gpus == 0.5 && second->resources.memory == 1024);
-    assert_true(plan->grace_seconds == 3 && plan->deadline_seconds == 9);
+    assert_true(plan->grace_seconds == 3 && plan->running_seconds == 9);
     assert_true(plan_retries(plan, 1, 1, 0));
     assert_false(plan_retries(plan, 1, 1, 1));
     assert_refused("Job", "{'spec': {'completions': 2000}}", "spec.completions", "at most 1024");
