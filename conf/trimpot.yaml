@@ -51,6 +51,12 @@ limits:
   logBytes: 1073741824 # log kept for each attempt: its newest part
 
 # The kubernetes runner.
+containers: # runs trials in their images, on this machine
+  default: false # trialTemplate.container, for a job that names its images
+  # program: docker # by default podman, or else docker
+  # globalOptions: [--runtime=runc]
+  # runOptions: ["--volume=/data:/data:ro"]
+
 kubernetes:
   # kubeconfig: /etc/trimpot/kubeconfig # else KUBECONFIG, ~/.kube/config, or the pod's service account
   # context: research
@@ -67,6 +73,8 @@ slurm:
   # time: "4:00:00"
   # options: [--qos=short, --constraint=a100]
   pollSeconds: 5 # between two runs of squeue, for all trials together
+  containers: # for trialTemplate.container; also takes globalOptions and runOptions
+    program: apptainer
 
 paiDlc:
   # The pai-dlc runner, which submits jobs to Alibaba Cloud.

@@ -40,7 +40,7 @@ class TestLocal(RunnerConformance, PlanConformance):
 def test_every_runner_is_put_through_the_conformance_suite(trimpot):
     refusal = trimpot("validate", trimpot.write("m.yaml", manifest(runner="?")), status=2).stderr
     for name in set(re.search("use one of: (.*)", refusal)[1].split(", ")) - {"external"}:
-        tests = "".join(path.read_text() for path in Path(__file__).parent.rglob(f"test_{name}*.py"))
+        tests = "".join(path.read_text() for path in Path(__file__).parent.rglob(f"test_{name.replace('-', '_')}*.py"))
         assert re.search(r"^class Test\w+\(RunnerConformance", tests, re.MULTILINE), name
 
 
