@@ -70,8 +70,10 @@ static void announce(Session *session, const Submitted *submitted) {
         supervise_announce(session->client);
     session->announced = true;
     if (!session->told_of_image && text_equal(doc_text(experiment, "spec.runner"), "local") &&
+        !json_is_true(doc_get(experiment, "spec.trialTemplate.container")) &&
         names_an_image(session->client, experiment)) {
-        print_note("Trials run as processes on this host, so the template's image is not used.");
+        print_note("Trials run as processes on this host, so the template's image is not used. "
+                   "Set spec.trialTemplate.container: true to run in it.");
         session->told_of_image = true;
     }
 }
