@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -155,12 +156,15 @@ static bool serve_pod(const Arguments *arguments, Sidecar *sidecar, const json_t
     AUTO_FREE char *source = *path == '/' ? text_copy(path) : text_format("%s/%s", variable("TRIMPOT_TRIAL_DIR"), path);
     if (arguments_has(arguments, "mark"))
         return save(sidecar, json_pack("{so*}", "cursor", collector_mark(collector, source)), error);
+    int step_metric = text_index(arguments_value(arguments, "step-metric", NULL), sidecar->names);
     if (is_primary_replica(arguments))
         return collect(sidecar,
                        &(CollectionRequest){.collector = collector,
                                             .names = sidecar->names,
                                             .attempt_folder = arguments_value(arguments, "state", "."),
-                                            .source_path = source},
+                                            .source_path = source,
+                                            .step_metric = MAX(step_metric, 0),
+                                            .numeric_objective = arguments_has(arguments, "numeric")},
                        error);
     while (!sidecar->terminated)
         await(sidecar, -1, -1);
@@ -199,6 +203,8 @@ const Subcommand sidecar_command = {
     .summary = "Push a trial's metrics from its files, until stopped",
     .flags = FLAGS(&(Flag){"collector", 0, "JSON", "The metricsCollectorSpec"},
                    &(Flag){"metric", 0, "NAME", "A metric to read; the first is the objective"},
+                   &(Flag){"step-metric", 0, "NAME", "The one of them that gives the step"},
+                   &(Flag){"numeric", 0, NULL, "Text is no value of the objective"},
                    &(Flag){"state", 0, "DIR", "Where to keep the position over restarts"},
                    &(Flag){"replica", 0, "INDEX", "The replica that reports"},
                    &(Flag){"mark", 0, NULL, "Note what earlier writers left, and exit"}),

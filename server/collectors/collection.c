@@ -40,7 +40,8 @@ typedef struct {
     Subscriber subscriber;
     LoopTimer *wake_timer, *trim_timer;
     Micros wake_time;
-    bool in_flight, told_problem, abandoned;
+    bool in_flight, abandoned;
+    size_t told_problems;
     size_t measurements_in_flight;
     int64_t sent_offset, committed_offset; // in the primary log, if the reader reads it
 } Attempt;
@@ -127,7 +128,7 @@ static void step(Attempt *attempt) {
     int64_t offset = reads_log(attempt) ? tail_from_json(position).offset : 0;
     int64_t most_uncommitted = MIN(collection->config->limits.log_bytes / 2, MOST_UNCOMMITTED_BYTES);
     attempt->committed_offset = MIN(attempt->committed_offset, offset); // a trial can empty its own log
-    if (!last && !sink->found.measurements.count && (!sink->problem || attempt->told_problem) &&
+    if (!last && !sink->found.measurements.count && sink->problem_kinds == attempt->told_problems &&
         offset - attempt->committed_offset <= most_uncommitted) {
         if (more)
             enqueue(attempt);
@@ -140,7 +141,7 @@ static void step(Attempt *attempt) {
         forget(attempt);
     } else {
         attempt->in_flight = true;
-        attempt->told_problem = sink->problem != NULL;
+        attempt->told_problems = sink->problem_kinds;
         attempt->sent_offset = offset;
         attempt->measurements_in_flight = batch->measurements.count;
         collection->measurements_in_flight += batch->measurements.count;
@@ -230,6 +231,7 @@ void collection_follow(Collection *collection, const CollectionRequest *request)
     sink_init(&attempt->sink, request->names, request->cursor);
     attempt->sink.line_limit = collection->config->limits.log_line_bytes;
     attempt->sink.step_metric = request->step_metric;
+    attempt->sink.numeric_objective = request->numeric_objective;
     attempt->sink.watch = watch;
     attempt->sink.wake = wake;
     if (attempt->type && attempt->type->open)

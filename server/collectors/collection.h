@@ -44,8 +44,9 @@ typedef struct {
     const char *source_path;
     // What source_path held when the attempt was committed, from collector_mark; later the last committed cursor.
     const json_t *cursor;
-    bool remote;        // written by another machine, so inotify sees nothing
-    size_t step_metric; // position in `names` of the metric that goes first in its report; 0 for none
+    bool remote;            // written by another machine, so inotify sees nothing
+    size_t step_metric;     // position in `names` of the metric that goes first in its report; 0 for none
+    bool numeric_objective; // text is then no value of it
 } CollectionRequest;
 
 typedef struct Collection Collection;
@@ -69,5 +70,7 @@ void collection_abandon(Collection *collection, int64_t id);
 // The cursor for an attempt that is about to start, so that it is not credited with what earlier writers left at
 // `source_path`. The caller owns it; NULL if there is nothing. It reads files, on the caller's thread.
 json_t *collector_mark(const json_t *collector, const char *source_path);
+// The values of source.filter.style, NULL-terminated.
+extern const char *const collector_style_names[];
 // Checks a spec.metricsCollectorSpec of the right shape, and fills in its defaults. Fields are relative to it.
 void collector_admit(json_t *collector, Faults *faults);

@@ -1,13 +1,15 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <ctype.h>
 #include <pcre2.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/text.h"
 #include "server/collectors/formats.h"
 #include "server/collectors/values.h"
 
-enum { MOST_FILTERS = 100, MATCH_STEPS = 1000000, MATCH_HEAP_KIB = 8192 };
+enum { MOST_FILTERS = 100, MATCH_STEPS = 1000000, MATCH_HEAP_KIB = 8192, QUOTED_BYTES = 40 };
 // PCRE2 counts steps for each starting position anew, so a line also has a time limit.
 #define LINE_TIME (200 * MILLISECOND)
 enum { CALLOUTS_PER_CLOCK_READING = 1024 };
@@ -93,6 +95,17 @@ void filters_free(Filters *filters) {
     free(filters);
 }
 
+// Filters also start late: .*(\d\.\d+) takes the 2.5 of -12.5. A hyphen right after the name is no sign.
+static const char *number_start(const char *name_end, const char *text) {
+    const char *start = text;
+    if (!isdigit((unsigned char)*text) && *text != '.')
+        return text;
+    while (start > name_end &&
+           (isdigit((unsigned char)start[-1]) || (start[-1] == '.' && start - 1 > name_end && start[-2] != '.')))
+        start--;
+    return start - (start - 1 > name_end && start[-1] == '-' && start[-2] != '-');
+}
+
 static void read_match(MetricSink *sink, const char *line, const PCRE2_SIZE *spans, Micros time) {
     if (spans[2] == PCRE2_UNSET || spans[4] == PCRE2_UNSET)
         return;
@@ -104,15 +117,24 @@ static void read_match(MetricSink *sink, const char *line, const PCRE2_SIZE *spa
     int metric = sink_find(sink, name, name_end - name);
     if (metric < 0)
         return;
+    Measurement measurement = {.metric = metric, .time = time};
+    if (text < end && value_scan_wrapped(text, &measurement.value)) { // of which (\S+) may take only the start
+        sink_add(sink, measurement);
+        return;
+    }
     // Filters often stop short of the number: (\d+\.\d+) takes the 2.5 of 2.5e-06, and (\d+) the 0 of 0,5.
-    double value;
-    const char *number_end = spans[5] == spans[1] ? value_scan(text, &value) : NULL;
+    const char *number_end = spans[5] == spans[1] ? value_scan(text, &measurement.value) : NULL;
     if (number_end && number_end > end)
         end = number_end;
-    if (number_end == end && !memchr(text, '.', end - text) && value_continues(end))
+    const char *start = number_start(name_end, text);
+    if (start < text)
+        sink_skip(sink, metric, "skipped the value \"%.*s\" of %s, since the filter captures only \"%.*s\" of it",
+                  (int)MIN(end - start, QUOTED_BYTES), start, sink->names[metric], (int)MIN(end - text, QUOTED_BYTES),
+                  text);
+    else if (number_end == end && !memchr(text, '.', end - text) && value_continues(end))
         value_refuse(sink, metric, text);
     else
-        value_add(sink, (Measurement){.metric = metric, .time = time}, text, end - text);
+        value_add(sink, measurement, text, end - text);
 }
 
 static bool mentions_a_metric(const MetricSink *sink, const char *line) {

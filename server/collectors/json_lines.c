@@ -1,4 +1,3 @@
-#include <math.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -27,8 +26,8 @@ static char *quote_non_finite(const char *line) {
     return buffer_detach(&out);
 }
 
-static json_t *parse(const char *line, json_error_t *problem) {
-    const size_t flags = JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
+static json_t *parse(const char *line, size_t flags, json_error_t *problem) {
+    flags |= JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
     json_t *object = json_loads(line, flags, problem);
     if (object)
         return object;
@@ -42,39 +41,55 @@ static bool read_number(const json_t *member, double *value) {
     return json_is_number(member) || (json_is_string(member) && number_parse(json_string_value(member), value));
 }
 
-static Measurement read_time_and_step(const json_t *object) {
-    Measurement measurement = {0};
-    double number;
+static void read_object(MetricSink *sink, const json_t *object, Micros time) {
+    Measurement measurement = {.time = time};
+    double step;
     const json_t *timestamp = json_object_get(object, "timestamp");
-    if (read_number(timestamp, &number))
-        measurement.time = value_time(number);
-    else if (json_is_string(timestamp))
-        clock_parse(json_string_value(timestamp), &measurement.time);
-    if (read_number(json_object_get(object, "step"), &number) && number == trunc(number) && fabs(number) <= 0x1p53) {
-        measurement.has_step = true;
-        measurement.step = (int64_t)number;
-    }
-    return measurement;
-}
-
-void format_read_json(MetricSink *sink, const char *line) {
-    json_error_t problem;
-    json_auto_t *object = parse(line, &problem);
-    if (!json_is_object(object)) {
-        sink_problem(sink, "skipped the line \"%.80s\": each line must be one JSON object (%s)", line,
-                     object ? "this is a list" : problem.text);
-        return;
-    }
-    Measurement measurement = read_time_and_step(object);
+    if (timestamp)
+        measurement.time = json_is_string(timestamp) ? value_time_of_text(json_string_value(timestamp))
+                                                     : value_time(json_number_value(timestamp));
+    if (read_number(json_object_get(object, "step"), &step))
+        value_set_step(&measurement, step);
     for (; sink->names[measurement.metric]; measurement.metric++) {
         const json_t *member = json_object_get(object, sink->names[measurement.metric]);
+        if (json_array_size(member) == 1) // what tolist() makes of a tensor with one element
+            member = json_array_get(member, 0);
         measurement.value = json_number_value(member);
         if (json_is_number(member))
             sink_add(sink, measurement);
         else if (json_is_string(member))
             value_add(sink, measurement, json_string_value(member), json_string_length(member));
         else if (member && !json_is_null(member))
-            sink_problem(sink, "skipped a value of %s that is %s", sink->names[measurement.metric],
-                         doc_type_name(member));
+            sink_skip(sink, measurement.metric, "skipped a value of %s that is %s", sink->names[measurement.metric],
+                      doc_type_name(member));
     }
+}
+
+void format_read_json(MetricSink *sink, const char *line) {
+    json_error_t problem;
+    json_auto_t *object = parse(line, 0, &problem);
+    if (json_is_object(object))
+        read_object(sink, object, 0);
+    else
+        sink_problem(sink, "skipped the line \"%.80s\": each line must be one JSON object (%s)", line,
+                     object ? "this is a list" : problem.text);
+}
+
+// A logger's prefix or a progress bar may stand before the object.
+static json_t *find_object(const char *line) {
+    const char *start = strchr(line, '{');
+    while (start && start[1 + strspn(start + 1, " ")] != '"')
+        start = strchr(start + 1, '{');
+    return start ? parse(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+}
+
+void format_find_json(MetricSink *sink, const char *line, Micros time) {
+    json_auto_t *object = find_object(line);
+    if (object)
+        read_object(sink, object, time);
+}
+
+bool json_line_has(const char *line, const char *name) {
+    json_auto_t *object = find_object(line);
+    return json_object_get(object, name);
 }

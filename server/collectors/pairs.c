@@ -27,32 +27,97 @@ static bool starts_name(const char *line, const char *at) {
     return !strchr("_-/@", at[-1]) && !follows_word(line, at);
 }
 
-// The longest declared name that ends at `end`, or -1.
-static int name_before(const MetricSink *sink, const char *line, const char *end) {
+// Whether a name stands whole from `start` to `end`. One that a quote ends, as in a printed dict, a quote begins.
+static bool is_whole_name(const char *line, const char *start, const char *end) {
+    return *end == '\'' || *end == '"' ? start > line && start[-1] == *end : starts_name(line, start);
+}
+
+// The longest declared name that stands before the separator at `sign`, or -1. *start receives its place.
+static int name_before(const MetricSink *sink, const char *line, const char *sign, const char **start) {
+    const char *end = sign;
+    while (end > line && isblank((unsigned char)end[-1]))
+        end--;
+    end -= end > line && (end[-1] == '\'' || end[-1] == '"');
     int best = -1;
-    size_t longest = 0;
+    *start = end;
     for (int i = 0; sink->names[i]; i++) {
         size_t length = strlen(sink->names[i]);
-        if (length > longest && length <= (size_t)(end - line) && memcmp(end - length, sink->names[i], length) == 0 &&
-            starts_name(line, end - length)) {
+        if (length <= (size_t)(end - line) && end - length < *start &&
+            memcmp(end - length, sink->names[i], length) == 0 && is_whole_name(line, end - length, end)) {
             best = i;
-            longest = length;
+            *start = end - length;
         }
     }
     return best;
 }
 
-void format_read_pairs(MetricSink *sink, const char *line, Micros time) {
-    for (const char *sign = line; (sign = strchr(sign, '=')); sign++) {
-        const char *name_end = sign, *text = sign + 1 + strspn(sign + 1, " \t");
-        while (name_end > line && isblank((unsigned char)name_end[-1]))
-            name_end--;
-        int metric = name_before(sink, line, name_end);
-        double value;
-        const char *rest = metric < 0 ? NULL : value_scan(text, &value);
-        if (rest && value_continues(rest))
-            value_refuse(sink, metric, text);
-        else if (rest)
-            sink_add(sink, (Measurement){.metric = metric, .value = value, .time = time});
+// Where the word before a name starts, as `val` in "val loss"; the name's own start if there is none.
+static const char *qualified_start(const char *line, const char *name) {
+    const char *start = name - (name > line && name[-1] == ' ');
+    while (start > line && (isalnum((unsigned char)start[-1]) || start[-1] == '_' || start[-1] == '\''))
+        start--;
+    return isalpha((unsigned char)*start) && (start == line || !strchr("=:.+-", start[-1])) ? start : name;
+}
+
+// "train loss=1 val loss=2" gives two values of loss, of which the better would rank the trial.
+static void check_mixture(MetricSink *sink, size_t metric, const char *line, const char *name) {
+    const char *start = qualified_start(line, name);
+    if (start < name)
+        sink_skip(sink, metric, "%s mixes several values of one line; to take one, name it in full, as in \"%.*s\"",
+                  sink->names[metric], (int)(name - start + strlen(sink->names[metric])), start);
+    else if (name > line && strchr("'\"", name[-1]))
+        sink_skip(sink, metric, "%s mixes several values of the line \"%.80s\"; print each under a name of its own",
+                  sink->names[metric], line);
+}
+
+// "3/10" is no number, but as a step it plainly means 3.
+static bool is_out_of_total(const char *rest) {
+    return *rest == '/' && isdigit((unsigned char)rest[1]);
+}
+
+static void read_value(MetricSink *sink, Measurement measurement, const char *text) {
+    const char *rest = value_scan(text, &measurement.value);
+    bool is_step = sink->step_metric && measurement.metric == sink->step_metric;
+    if (rest && value_continues(rest) && !(is_step && is_out_of_total(rest)))
+        value_refuse(sink, measurement.metric, text);
+    else if (rest || value_scan_wrapped(text, &measurement.value))
+        sink_add(sink, measurement);
+    else
+        value_refuse_text(sink, measurement.metric, text);
+}
+
+void format_read_pairs(MetricSink *sink, const char *line, char separator, Micros time) {
+    for (const char *sign = line, *name; (sign = strchr(sign, separator)); sign++) {
+        int metric = sign[1] == separator ? -1 : name_before(sink, line, sign, &name); // == and :: are something else
+        if (metric < 0)
+            continue;
+        if (sink_has_met(sink, metric))
+            check_mixture(sink, metric, line, name);
+        read_value(sink, (Measurement){.metric = metric, .time = time}, sign + 1 + strspn(sign + 1, " \t"));
     }
+}
+
+// Spaces, and the bars between a table's cells.
+static const char *skip_gap(const char *at) {
+    for (;; at += strlen("│")) {
+        at += strspn(at, " \t|");
+        if (strncmp(at, "│", strlen("│")) != 0)
+            return at;
+    }
+}
+
+const char *pairs_find(const char *line, const char *name, char separator) {
+    size_t length = strlen(name);
+    for (const char *start = line; length && (start = strstr(start, name)); start++) {
+        const char *end = start + length, *sign = end + (*end == '\'' || *end == '"');
+        const char *text = separator == ' ' ? skip_gap(sign) : sign + strspn(sign, " \t");
+        if (!is_whole_name(line, start, end) || (separator == ' ' ? text == sign : *text != separator))
+            continue;
+        if (separator != ' ')
+            text += 1 + strspn(text + 1, " \t");
+        double value;
+        if (value_scan(text, &value) || value_scan_wrapped(text, &value))
+            return start - (sign > end);
+    }
+    return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "algorithms/search.h"
 #include "algorithms/stopper.h"
+#include "server/collectors/collection.h"
 
 const char *const parameter_type_names[] = {"double", "int", "discrete", "categorical", NULL};
 const char *const distribution_names[] = {"uniform", "logUniform", "normal", "logNormal", NULL};
@@ -170,7 +171,7 @@ static const Field collector[] = {
 static const Field file_system_path[] = {
     {"path", FIELD_TEXT, "Where the trial writes. Each trial gets a private copy of the path."},
     {"kind", FIELD_TEXT, "File, or Directory for TensorFlowEvent."},
-    {"format", FIELD_TEXT, "TEXT (the default) or JSON."},
+    {"format", FIELD_TEXT, "TEXT (the default), JSON or CSV."},
     {0},
 };
 
@@ -190,6 +191,8 @@ static const Field http_get[] = {
 };
 
 static const Field filter[] = {
+    {"style", FIELD_TEXT, "equals (name=value, the default), colon (name: value, and printed dicts) or json.",
+     .choices = collector_style_names},
     {"metricsFormat", FIELD_LIST, "Regular expressions whose first two groups are a name and a value.", .item = TEXTS},
     {0},
 };

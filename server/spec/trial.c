@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "server/collectors/collection.h"
 #include "server/spec/parameters.h"
 #include "trialgen/render.h"
 
@@ -104,7 +105,8 @@ void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const c
     const json_t *collector = doc_get(spec->manifest, COLLECTOR);
     const char *kind = doc_text(collector, "collector.kind"), *path = doc_text(collector, "source.fileSystemPath.path");
     if (render_name_objective(launch->plan, spec->metric_names[0]) &&
-        (!text_equal(kind, "StdOut") || json_array_size(doc_get(collector, "source.filter.metricsFormat"))))
+        (!text_equal(kind, "StdOut") || json_array_size(doc_get(collector, "source.filter.metricsFormat")) ||
+         text_index(doc_text(collector, "source.filter.style"), collector_style_names) > 0))
         faults_warning(faults, COLLECTOR,
                        "what perform returns is printed as name=value, so it takes the StdOut collector, with no "
                        "filter, to read it");

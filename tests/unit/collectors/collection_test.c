@@ -69,11 +69,23 @@ static void a_flood_starves_no_other_attempt(void **state) {
     int floods = 0;
     for (int64_t id = 1; id == 1; floods += id == 1) {
         MetricBatch *batch = rig_next(rig);
-        assert_in_range(batch->measurements.count, 1, 10000);
+        assert_in_range(batch->measurements.count, 1, 2000);
         collection_acknowledge(rig->collection, id = batch->id);
         metric_batch_free(batch);
     }
     assert_in_range(floods, 0, 2);
+}
+
+static void an_abandoned_backlog_ends_at_once_and_says_so(void **state) {
+    Rig *rig = *state;
+    fill(rig->log, "loss=1\n", 8 * MIB);
+    rig_follow(rig, "{}");
+    metric_batch_free(rig_next(rig));
+    collection_abandon(rig->collection, 1);
+    MetricBatch *batch = rig_next(rig);
+    assert_true(batch->last);
+    assert_contains(batch->problem, "before all of its output had been read");
+    metric_batch_free(batch);
 }
 
 static void a_thousand_attempts_are_followed_at_once(void **state) {
@@ -115,11 +127,9 @@ static void a_finished_attempt_is_not_read_again(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        rig_test(trimming_spares_what_is_not_committed),
-        rig_test(a_log_without_metrics_is_trimmed_too),
-        rig_test(a_flood_starves_no_other_attempt),
-        rig_test(a_thousand_attempts_are_followed_at_once),
-        rig_test(a_remote_log_is_polled),
+        rig_test(trimming_spares_what_is_not_committed),    rig_test(a_log_without_metrics_is_trimmed_too),
+        rig_test(a_flood_starves_no_other_attempt),         rig_test(an_abandoned_backlog_ends_at_once_and_says_so),
+        rig_test(a_thousand_attempts_are_followed_at_once), rig_test(a_remote_log_is_polled),
         rig_test(a_finished_attempt_is_not_read_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,6 +11,7 @@
 #define STDOUT "{}"
 #define TEXT_FILE "{'collector': {'kind': 'File'}}"
 #define JSON_FILE "{'collector': {'kind': 'File'}, 'source': {'fileSystemPath': {'format': 'JSON'}}}"
+#define STYLE(name) "{'source': {'filter': {'style': '" name "'}}}"
 #define FILTER(pattern) "{'source': {'filter': {'metricsFormat': ['" pattern "']}}}"
 
 static const char *collect(Rig *rig, const char *spec, const char *text) {
@@ -32,7 +33,7 @@ static void the_whole_number_is_read(void **state) {
 }
 
 static void nan_and_infinities_are_kept(void **state) {
-    assert_reads(*state, STDOUT, "loss=0.7\nloss=nan\nloss=-Infinity loss=inf loss=information loss=nano",
+    assert_reads(*state, STDOUT, "loss=0.7\nloss=nan\nloss=-Infinity loss=inf",
                  "loss=0.7 loss=NaN loss=-Inf loss=Inf ");
 }
 
@@ -67,10 +68,146 @@ static void a_value_that_could_be_misread_is_refused(void **state) {
     assert_contains(rig->problem, "decimal comma");
 }
 
+static void the_wrappers_that_python_prints_are_read(void **state) {
+    const char *values[] = {"tensor(0.25)",
+                            "tensor(0.2500, device='cuda:0', grad_fn=<MseLossBackward0>)",
+                            "tensor([[0.25]])",
+                            "np.float64(0.25)",
+                            "array(0.25, dtype=float32)",
+                            "Array([0.25], dtype=float32, weak_type=True)",
+                            "tf.Tensor(0.25, shape=(), dtype=float32)",
+                            "<tf.Tensor: shape=(), dtype=float32, numpy=0.25>",
+                            "Decimal('0.25')",
+                            "[0.25]",
+                            "(0.25,)",
+                            "'0.25'",
+                            "\"2.5e-01\""};
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        AUTO_FREE char *text = text_format("loss=%s, accuracy=1", values[i]);
+        assert_reads(*state, STDOUT, text, "loss=0.25 accuracy=1 ");
+        assert_reads(*state, FILTER("(loss|accuracy)=(\\\\S+)"), text, "loss=0.25 accuracy=1 ");
+    }
+    assert_reads(*state, FILTER("\\u0027(\\\\w+)\\u0027: (\\\\S+)"), "{'loss': 0.31, 'accuracy': 1.0}",
+                 "loss=0.31 accuracy=1 ");
+}
+
+static void what_is_not_taken_gets_a_message_beside_what_is(void **state) {
+    Rig *rig = *state;
+    const char *const cases[][3] = {
+        {STDOUT, "loss=information", "\"information\""},
+        {STDOUT, "loss=None", "\"None\""},
+        {STDOUT, "loss=", "not one number"},
+        {STDOUT, "loss=−0.5", "−0.5"},
+        {STDOUT, "loss=[0.1, 0.2]", "[0.1, 0.2]"},
+        {STDOUT, "loss=tensor([0.1000, 0.2000])", "0.2000"},
+        {STDOUT, "loss=Fraction(1, 3)", "Fraction"},
+        {STDOUT, "loss=log(2)", "log(2)"},
+        {STDOUT, "loss='0,5'", "0,5"},
+        {STDOUT, "loss: 0.1", "style: colon would"},
+        {STDOUT, "{\"loss\": 0.1}", "style: json would"},
+        {STDOUT, "final loss 0.1", "\"loss 0.1\""},
+        {STDOUT, "│ loss │ 0.1 │", "0.1"},
+        {FILTER("(\\\\w+)=(\\\\d+)"), "loss=-0.5", "loss=-0.5"},
+        {FILTER("(loss)=.*?(\\\\d[.0-9]*)"), "loss=-0.5", "captures only \"0.5\""},
+        {FILTER("(\\\\w+)=(\\\\S+)"), "loss=n/a", "\"n/a\""},
+    };
+    rig->numeric_objective = true;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *text = text_format("loss=1\naccuracy=?\naccuracy=1,5\naccuracy 2\n%s\n", cases[i][1]);
+        assert_null(strstr(collect(rig, cases[i][0], text) + 1, "loss"));
+        assert_contains(rig->problem, cases[i][2]);
+    }
+    collect(rig, STYLE("json"), "{\"loss\": 1}\n{\"val\": {\"loss\": 2}}");
+    assert_contains(rig->problem, "\"loss\": 2");
+    collect(rig, STYLE("colon"), "[1]\ttraining's loss: 0.1\tvalid_0's loss: 0.2");
+    assert_contains(rig->problem, "as in \"valid_0's loss\"");
+}
+
+static void code_that_python_quotes_is_no_metric(void **state) {
+    const char *quotes[] = {
+        "/a/train.py:7: DeprecationWarning: gap is old\n  loss = 0.25 * gap()\n",
+        "\r 10%|#| 1/10/a b/train.py:7: UserWarning: two\nlines\n  model.fit(x, loss=0.25)\n",
+        "Traceback (most recent call last):\n  File \"a.py\", line 3, in <module>\n    loss = 0.25 * gap(\n           "
+        "^^^^\n"
+        "        accuracy=2)\n  File \"a.py\", line 1, in gap\n    loss = criterion(x)\nValueError: no\n",
+        "[rank0]:   File \"a.py\", line 3, in f\n[rank0]:     loss = 0.25 * gap()\n",
+        "╭─ Traceback (most recent call last) ─╮\n│ ❱ 3 │ loss = 0.25 * gap() │\n╰─╯\n",
+        "a.py:7: UserWarning: its code is not shown\nloss=2\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(quotes); i++) {
+        AUTO_FREE char *text = text_format("%s  loss=1", quotes[i]);
+        assert_reads(*state, STDOUT, text, i + 1 < COUNT_OF(quotes) ? "loss=1 " : "loss=2 loss=1 ");
+    }
+    Rig *rig = *state;
+    assert_string_equal(collect(rig, STDOUT, "<string>:1: UserWarning: no code\n  loss=2\n  loss=1"), "loss=1 ");
+    assert_contains(rig->problem, "\"loss=2\"");
+}
+
+static void a_redraw_that_repeats_a_value_is_no_measurement(void **state) {
+    assert_reads(*state, STDOUT,
+                 "\r1/2 loss=1\r2/2 loss=1 accuracy=5\n\rcheck\x1b[A\r1/2 loss=1 accuracy=6\r2/2 loss=2 accuracy=6\n",
+                 "loss=1 accuracy=5 accuracy=6 loss=2 ");
+    assert_reads(*state, STDOUT, "loss=nan\rloss=nan\r   \rloss=nan\r", "loss=NaN ");
+    assert_reads(*state, STDOUT, "loss=1\nloss=1\r\nloss=1\n\r1/2\r   \rloss=1\n", "loss=1 loss=1 loss=1 loss=1 ");
+}
+
+static void a_restart_forgets_neither_redraws_nor_warnings(void **state) {
+    Rig *rig = *state;
+    rig_follow(rig, STDOUT);
+    const char *parts[] = {"loss=1\r", "loss=1\rloss=2 a.py:1: UserWarning: old\n"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        append_text(rig->log, parts[i]);
+        rig_await(rig, i + 1);
+        rig_restart(rig);
+    }
+    append_text(rig->log, "  loss = 3 * x\n");
+    assert_string_equal(rig_finish(rig), "loss=1 loss=2 ");
+}
+
+static void the_colon_and_json_styles_need_no_filter(void **state) {
+    assert_reads(*state, STYLE("colon"),
+                 "12:30:01 INFO:root:loss: 1 - val_loss: 9 - accuracy:0.5\n{'loss': '2', 'val loss': 9, \"accuracy\": "
+                 "tensor(0.6)}\n"
+                 "[3]\ttrain-loss:9\tloss:3+0.1\nloss::Type",
+                 "loss=1 accuracy=0.5 loss=2 accuracy=0.6 loss=3 ");
+    assert_reads(*state, STYLE("json"),
+                 "starting {now}\n{\"loss\": 1, \"step\": 4}\nINFO {a} {\"loss\": [NaN]} done\n[1]",
+                 "loss@4=1 loss=NaN ");
+}
+
+static void a_missing_objective_names_the_setting_that_would_read_it(void **state) {
+    Rig *rig = *state;
+    const char *const cases[][3] = {
+        {STDOUT, "{'loss': 0.4}", "style: colon"},       {STDOUT, "{\"loss\": 0.4}", "style: json"},
+        {STYLE("colon"), "loss=0.4", "style: equals"},   {STYLE("json"), "{'loss': 0.4}", "style: colon"},
+        {TEXT_FILE, "epoch,loss\n1,0.4", "format: CSV"}, {JSON_FILE, "loss=0.4", "format: TEXT"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *text = text_format("%s\nthe loss fell in 3 steps\n", cases[i][1]);
+        collect(rig, cases[i][0], text);
+        assert_contains(rig->hint, cases[i][2]);
+    }
+}
+
+static void the_step_goes_first_in_its_report(void **state) {
+    Rig *rig = *state;
+    rig->names = (const char *[]){"loss", "accuracy", "epoch", NULL};
+    rig->step_metric = 2;
+    append_text(rig->log, "loss=1 accuracy=2 epoch=3/10\nloss=4\n");
+    rig_follow(rig, STDOUT);
+    MetricBatch *batch = rig_next(rig);
+    const Measurement *found = batch->measurements.items;
+    assert_int_equal(batch->measurements.count, 4);
+    assert_true(found[0].value == 3 && found[1].value == 1 && found[2].value == 2);
+    assert_true(!found[0].same_report && found[1].same_report && found[2].same_report && !found[3].same_report);
+    metric_batch_free(batch);
+}
+
 static void a_missing_objective_quotes_the_nearest_line(void **state) {
     Rig *rig = *state;
     collect(rig, STDOUT, "start\nloss: 0.4\nusing the loss of cross entropy\ndone\n");
-    assert_string_equal(rig->hint, "the nearest line was \"loss: 0.4\"; a line such as \"loss=0.5\" would match");
+    assert_contains(rig->hint, "the nearest line was \"loss: 0.4\"");
+    assert_contains(rig->hint, "a line such as \"loss=0.5\" would match");
     collect(rig, STDOUT, "Loss=1 \xFF\ndone\n");
     assert_contains(rig->hint, "\"Loss=1 \uFFFD\"");
     collect(rig, STDOUT, "");
@@ -121,7 +258,7 @@ static void utf16_is_named_as_the_cause(void **state) {
 static void filters_in_re2_style_work(void **state) {
     Rig *rig = *state;
     assert_reads(rig, FILTER("{metricName: ([\\\\w|-]+), metricValue: ((-?\\\\d+)(\\\\.\\\\d+)?)}"),
-                 "\xFF{metricName: loss, metricValue: -0.5};{metricName: accuracy, metricValue: 1}\nloss=2",
+                 "\xFF{metricName: loss, metricValue: -0.5};{metricName: accuracy, metricValue: 1}",
                  "loss=-0.5 accuracy=1 ");
     rig->names = (const char *[]){"valid_1 auc", "Best-Genotype", NULL};
     assert_reads(rig, FILTER("(\\\\w+\\\\s\\\\w+)\\\\s:\\\\s((-?\\\\d+)(\\\\.\\\\d+)?)"),
@@ -144,6 +281,9 @@ static void a_line_past_the_limit_costs_only_itself(void **state) {
     AUTO_FREE char *text = text_format("%*s\n%*s\nloss=3", 200000, "loss=1", 500000, "loss=2");
     assert_string_equal(collect(rig, STDOUT, text), "loss=1 loss=3 ");
     assert_contains(rig->problem, "limit of 200000 bytes");
+    AUTO_FREE char *alone = text_format("%*s\n", 500000, "loss=2");
+    collect(rig, STDOUT, alone);
+    assert_contains(rig->hint, "too long");
 }
 
 static void a_truncated_or_replaced_file_is_read_anew(void **state) {
@@ -263,6 +403,14 @@ int main(void) {
         rig_test(names_match_whole),
         rig_test(terminal_noise_does_not_hide_a_metric),
         rig_test(a_value_that_could_be_misread_is_refused),
+        rig_test(the_wrappers_that_python_prints_are_read),
+        rig_test(what_is_not_taken_gets_a_message_beside_what_is),
+        rig_test(code_that_python_quotes_is_no_metric),
+        rig_test(a_redraw_that_repeats_a_value_is_no_measurement),
+        rig_test(a_restart_forgets_neither_redraws_nor_warnings),
+        rig_test(the_colon_and_json_styles_need_no_filter),
+        rig_test(a_missing_objective_names_the_setting_that_would_read_it),
+        rig_test(the_step_goes_first_in_its_report),
         rig_test(a_missing_objective_quotes_the_nearest_line),
         rig_test(a_measurement_has_its_timestamp_or_its_arrival_time),
         rig_test(json_numbers_and_strings_count_despite_a_broken_line),

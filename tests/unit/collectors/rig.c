@@ -59,8 +59,9 @@ int rig_teardown(void **state) {
 void rig_restart(Rig *rig) {
     stop(rig);
     rig->collection = collection_start(&rig->config, deliver, rig, &(Error){0});
-    collection_follow(rig->collection, &(CollectionRequest){1, rig->spec, rig->names, rig->folder, "main", rig->source,
-                                                            rig->cursor, rig->remote});
+    collection_follow(rig->collection,
+                      &(CollectionRequest){1, rig->spec, rig->names, rig->folder, "main", rig->source, rig->cursor,
+                                           rig->remote, rig->step_metric, rig->numeric_objective});
 }
 
 void rig_follow(Rig *rig, const char *spec) {

@@ -13,7 +13,8 @@ typedef struct {
     Collection *collection;
     json_t *spec, *cursor;
     const char *const *names;
-    bool remote;
+    bool remote, numeric_objective;
+    size_t step_metric;
     Buffer measurements; // as "loss=0.5 loss@3=0.4 "
     size_t count;
     Micros last_time;
