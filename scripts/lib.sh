@@ -119,10 +119,10 @@ need_web_tools() {
     mark_current web/node_modules "$lock"
 }
 
-# Chromium, and Playwright to drive it.
+# Chromium, and Playwright to drive it. Release 1.66 sends a command that Firefox ESR 153 lacks.
 need_browser() {
     command -v chromium >/dev/null || need_apt chromium
-    need_pytest dashboard playwright
+    need_pytest dashboard playwright==1.64.1
 }
 
 # configure FOLDER CMAKE_ARGUMENT...
