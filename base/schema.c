@@ -176,11 +176,31 @@ static json_t *read_map(const Field *field, const json_t *value, const char *pat
     return result;
 }
 
+// What the value should have been, or NULL if it is that.
+static const char *exact_type_missed(const Field *field, const json_t *value) {
+    if (field->type == FIELD_TEXT && !json_is_string(value))
+        return "text in quotes";
+    if ((field->type == FIELD_INTEGER || field->type == FIELD_NUMBER) && !json_is_number(value))
+        return "a number without quotes";
+    return field->type == FIELD_BOOLEAN && !json_is_boolean(value) ? "true or false, without quotes" : NULL;
+}
+
+// Such a value needs no reading, and may be larger than a double can hold exactly.
+static bool is_plain_integer(const Field *field, const json_t *value) {
+    return field->type == FIELD_INTEGER && json_is_integer(value) && json_integer_value(value) >= field->min &&
+           json_integer_value(value) <= field->max;
+}
+
 // NULL if it adds an error about this very value.
 static json_t *read_value(const Field *field, Slot slot, const char *path, const SchemaReader *reader) {
     const json_t *value = slot_value(slot);
     if (field->or_list && json_is_array(value))
         return read_list(&(Field){.item = ITEM(FIELD_OBJECT, .members = field->members)}, value, path, reader);
+    const char *wanted = reader->exact_types ? exact_type_missed(field, value) : NULL;
+    if (wanted)
+        return wrong_type(reader, path, wanted, value);
+    if (reader->exact_types && is_plain_integer(field, value))
+        return json_integer(json_integer_value(value));
     switch (field->type) {
     case FIELD_TEXT:
         return read_text(field, slot, path, reader);

@@ -42,6 +42,7 @@ typedef struct {
     const SourceMap *source; // may be NULL
     FieldValidation unknown; // what an unknown member costs; it is always left out
     Faults *faults;
+    bool exact_types; // for what programs send: no number is quoted, and no text is bare
 } SchemaReader;
 
 // A new mapping in which every value has its declared type, with defaults filled in and nulls left out. A faulty

@@ -4,20 +4,16 @@
 
 static const Table attempts = {"attempts", sizeof(AttemptRow),
                                (const Column[]){
-                                   FIXED(AttemptRow, id),
-                                   FIXED(AttemptRow, trial),
-                                   FIXED(AttemptRow, number),
-                                   FIXED(AttemptRow, start_time),
-                                   FIXED(AttemptRow, primary_log),
-                                   FIXED(AttemptRow, gpus),
-                                   CHANGING(AttemptRow, outcome),
-                                   CHANGING(AttemptRow, completion_time),
-                                   CHANGING(AttemptRow, exit_code),
-                                   CHANGING(AttemptRow, message),
-                                   CHANGING(AttemptRow, problem),
-                                   CHANGING(AttemptRow, cursor),
-                                   CHANGING(AttemptRow, memo),
-                                   {0},
+                                   FIXED(AttemptRow, id),           FIXED(AttemptRow, trial),
+                                   FIXED(AttemptRow, number),       FIXED(AttemptRow, start_time),
+                                   FIXED(AttemptRow, primary_log),  FIXED(AttemptRow, gpus),
+                                   FIXED(AttemptRow, cost_rate),    FIXED(AttemptRow, metrics_path),
+                                   FIXED(AttemptRow, worker),       FIXED(AttemptRow, lease_seconds),
+                                   CHANGING(AttemptRow, run_time),  CHANGING(AttemptRow, needs_mark),
+                                   CHANGING(AttemptRow, outcome),   CHANGING(AttemptRow, completion_time),
+                                   CHANGING(AttemptRow, exit_code), CHANGING(AttemptRow, message),
+                                   CHANGING(AttemptRow, problem),   CHANGING(AttemptRow, cursor),
+                                   CHANGING(AttemptRow, memo),      {0},
                                }};
 
 void attempt_row_clear(AttemptRow *row) {
@@ -29,6 +25,10 @@ void store_save_attempt(Store *store, AttemptRow *row) {
         table_update(store, &attempts, row);
     else
         table_insert(store, &attempts, row);
+}
+
+void store_remove_attempt(Store *store, int64_t id) {
+    store_run(store, "DELETE FROM attempts WHERE id = ?", ARGUMENTS(INTEGER(id)));
 }
 
 bool store_find_attempt(Store *store, int64_t trial, int64_t number, AttemptRow *row) {

@@ -17,12 +17,22 @@ struct Store {
 
 // Records SQLite's last error, unless `status` means success or there is an earlier failure. True if all is well.
 bool store_check(Store *store, int status);
+// Runs several statements, which are not cached.
+void store_execute(Store *store, const char *sql);
 
-typedef enum { FIELD_INTEGER, FIELD_ENUM, FIELD_BOOL, FIELD_REAL, FIELD_TEXT, FIELD_JSON, FIELD_BYTES } FieldType;
+typedef enum {
+    COLUMN_INTEGER,
+    COLUMN_ENUM,
+    COLUMN_BOOL,
+    COLUMN_REAL,
+    COLUMN_TEXT,
+    COLUMN_JSON,
+    COLUMN_BLOB
+} ColumnType;
 
 typedef struct {
     const char *name;
-    FieldType type;
+    ColumnType type;
     size_t offset;
     bool changes; // is written by table_update
 } Column;
@@ -34,11 +44,11 @@ struct Table {
     const Column *columns; // ends with one that has no name
 };
 
-#define FIELD_TYPE(field)                                                                                              \
-    _Generic((field), int64_t: FIELD_INTEGER, unsigned: FIELD_ENUM, bool: FIELD_BOOL, double: FIELD_REAL,              \
-        char *: FIELD_TEXT, json_t *: FIELD_JSON, Bytes: FIELD_BYTES)
+#define COLUMN_TYPE(field)                                                                                             \
+    _Generic((field), int64_t: COLUMN_INTEGER, unsigned: COLUMN_ENUM, bool: COLUMN_BOOL, double: COLUMN_REAL,              \
+        char *: COLUMN_TEXT, json_t *: COLUMN_JSON, Blob: COLUMN_BLOB)
 #define COLUMN(Row, name, field, changes)                                                                              \
-    { name, FIELD_TYPE(((Row *)0)->field), offsetof(Row, field), changes }
+    { name, COLUMN_TYPE(((Row *)0)->field), offsetof(Row, field), changes }
 #define FIXED(Row, field) COLUMN(Row, #field, field, false)
 #define CHANGING(Row, field) COLUMN(Row, #field, field, true)
 
@@ -56,7 +66,8 @@ typedef struct {
 #define ARGUMENTS(...) ((const Argument[]){__VA_ARGS__})
 
 // `sql` and `clause` are literals: statements are cached by their address.
-void store_run(Store *store, const char *sql, const Argument *arguments);
+// Returns how many rows it changed.
+int64_t store_run(Store *store, const char *sql, const Argument *arguments);
 // The first column of the first row, or 0.
 int64_t store_integer(Store *store, const char *sql, const Argument *arguments);
 Rows table_select(Store *store, const Table *table, const char *clause, const Argument *arguments);

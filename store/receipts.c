@@ -25,6 +25,18 @@ bool store_find_receipt(Store *store, int64_t experiment, const char *key, Recei
                       row);
 }
 
-void store_remove_receipts_before(Store *store, Micros time) {
-    store_run(store, "DELETE FROM receipts WHERE time < ?", ARGUMENTS(INTEGER(time)));
+bool store_remove_receipts_before(Store *store, Micros time, int64_t most) {
+    // Looking first spares an idle service a write.
+    return store_integer(store, "SELECT 1 FROM receipts WHERE time < ?", ARGUMENTS(INTEGER(time))) &&
+           store_run(store,
+                     "DELETE FROM receipts WHERE (experiment, key) IN "
+                     "(SELECT experiment, key FROM receipts WHERE time < ? LIMIT ?)",
+                     ARGUMENTS(INTEGER(time), INTEGER(most)));
+}
+
+bool store_remove_receipts_of(Store *store, int64_t experiment, int64_t most) {
+    return store_run(store,
+                     "DELETE FROM receipts WHERE experiment = ?1 AND key IN "
+                     "(SELECT key FROM receipts WHERE experiment = ?1 LIMIT ?2)",
+                     ARGUMENTS(INTEGER(experiment), INTEGER(most)));
 }

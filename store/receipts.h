@@ -17,4 +17,6 @@ void receipt_row_clear(ReceiptRow *row);
 
 void store_add_receipt(Store *store, ReceiptRow *row);
 bool store_find_receipt(Store *store, int64_t experiment, const char *key, ReceiptRow *row);
-void store_remove_receipts_before(Store *store, Micros time);
+// These remove up to `most`, and are false if there was none.
+bool store_remove_receipts_before(Store *store, Micros time, int64_t most);
+bool store_remove_receipts_of(Store *store, int64_t experiment, int64_t most);

@@ -12,7 +12,7 @@
 typedef struct {
     void *data;
     size_t size;
-} Bytes;
+} Blob;
 
 typedef struct Table Table;
 

@@ -8,7 +8,7 @@ enum { APPLICATION_ID = 0x5472696d }; // "Trim"
 
 // A released migration is never edited: append another. The row structs in this folder's headers explain the columns.
 // Times are microseconds since 1970, and lists of numbers are blobs of little-endian doubles.
-static const char *const migrations[] = {
+static const char format_1[] =
     "CREATE TABLE versions (latest INTEGER NOT NULL, forgotten INTEGER NOT NULL);"
     "INSERT INTO versions VALUES (1, 0);"
 
@@ -71,7 +71,52 @@ static const char *const migrations[] = {
     "  uid TEXT NOT NULL, created_time INTEGER NOT NULL, created_version INTEGER NOT NULL, version INTEGER NOT NULL,"
     "  manifest TEXT NOT NULL, UNIQUE (resource, namespace, name));"
 
-    "CREATE TABLE deletions (version INTEGER PRIMARY KEY, resource INTEGER NOT NULL, metadata TEXT NOT NULL);",
+    "CREATE TABLE deletions (version INTEGER PRIMARY KEY, resource INTEGER NOT NULL, metadata TEXT NOT NULL);";
+
+static const char format_2[] =
+    "ALTER TABLE experiments ADD revision INTEGER NOT NULL DEFAULT 1;"
+
+    "ALTER TABLE progress ADD cost REAL NOT NULL DEFAULT 0;"
+    "ALTER TABLE progress ADD finished_cost REAL NOT NULL DEFAULT 0;"
+    "ALTER TABLE progress ADD warm_start TEXT;"
+    "ALTER TABLE progress ADD warnings TEXT;"
+
+    "ALTER TABLE queued_points RENAME lapses TO lost_leases;"
+    "ALTER TABLE queued_points ADD parameters TEXT;"
+
+    "ALTER TABLE trials RENAME lapses TO lost_leases;"
+    "ALTER TABLE trials RENAME point_count TO measurement_count;"
+    "ALTER TABLE trials ADD revision INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE trials ADD seed INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE trials ADD provisional INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE trials ADD on_front INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE trials ADD cost REAL;"
+    "ALTER TABLE trials ADD earlier_cost REAL NOT NULL DEFAULT 0;"
+    "ALTER TABLE trials ADD attributes TEXT;"
+    "ALTER TABLE trials ADD parameters TEXT;"
+    "DROP INDEX trials_with_files;"
+    "CREATE INDEX trials_with_files ON trials (experiment, loss IS NULL, provisional, loss) WHERE has_files;"
+    "CREATE INDEX trials_to_prune ON trials (experiment) WHERE has_files AND NOT on_front;"
+    "CREATE INDEX trials_on_front ON trials (experiment, number, provisional, losses, name, on_front) WHERE on_front;"
+
+    "ALTER TABLE attempts ADD run_time INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE attempts ADD cost_rate REAL NOT NULL DEFAULT 1;"
+    "ALTER TABLE attempts ADD lease_seconds INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE attempts ADD needs_mark INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE attempts ADD metrics_path TEXT;"
+    "ALTER TABLE attempts ADD worker TEXT;"
+
+    "ALTER TABLE points RENAME TO measurements;"
+    "ALTER TABLE measurements ADD same_report INTEGER NOT NULL DEFAULT 0;"
+
+    "CREATE INDEX receipts_by_time ON receipts (time);";
+
+// The caller's conversion of the rows stands between the two parts.
+static const struct {
+    const char *before, *after;
+} migrations[] = {
+    {format_1, ""},
+    {format_2, "ALTER TABLE trials DROP point; ALTER TABLE queued_points DROP point;"},
 };
 
 int schema_format(void) {
@@ -94,12 +139,18 @@ bool schema_read_format(Store *store, int *format, Error *error) {
     return true;
 }
 
-bool schema_migrate(Store *store, int format, Error *error) {
+bool schema_migrate(Store *store, int format, StoreConversion *convert, Error *error) {
     store_integer(store, "PRAGMA user_version", NULL); // begins the transaction
-    for (int next = format; next < schema_format() && !store->failure.code; next++) {
-        AUTO_FREE char *sql = text_format("%s PRAGMA application_id = %d; PRAGMA user_version = %d", migrations[next],
-                                          APPLICATION_ID, next + 1);
-        store_check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
-    }
+    if (format == schema_format())
+        return store_commit(store, error);
+    for (int next = format; next < schema_format(); next++)
+        store_execute(store, migrations[next].before);
+    if (format && !store->failure.code && !convert(store, error))
+        store->failure = *error;
+    for (int next = format; next < schema_format(); next++)
+        store_execute(store, migrations[next].after);
+    AUTO_FREE char *stamp =
+        text_format("PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, schema_format());
+    store_execute(store, stamp);
     return store_commit(store, error);
 }

@@ -37,7 +37,7 @@ bool store_check(Store *store, int status) {
     return !store->failure.code;
 }
 
-static void execute(Store *store, const char *sql) {
+void store_execute(Store *store, const char *sql) {
     if (!store->failure.code)
         store_check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
 }
@@ -90,27 +90,28 @@ static Store *connect_to(const char *data_folder, int flags, Error *error) {
     return store;
 }
 
-static bool prepare_writer(Store *store, Error *error) {
+static bool prepare_writer(Store *store, StoreConversion *convert, Error *error) {
     int format;
     if (!schema_read_format(store, &format, error))
         return false;
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    execute(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-                   "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY");
-    return schema_migrate(store, format, error);
+    store_execute(store,
+                  "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                  "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY");
+    return schema_migrate(store, format, convert, error);
 }
 
-Store *store_open_writer(const char *data_folder, Error *error) {
+Store *store_open_writer(const char *data_folder, StoreConversion *convert, Error *error) {
     warn_of_shared_disk(data_folder);
     Store *store = connect_to(data_folder, SQLITE_OPEN_CREATE, error);
-    if (store && !prepare_writer(store, error))
+    if (store && !prepare_writer(store, convert, error))
         store_close(TAKE(store));
     return store;
 }
 
 static bool prepare_reader(Store *store, Error *error) {
     int format;
-    execute(store, "PRAGMA wal_autocheckpoint = 0");
+    store_execute(store, "PRAGMA wal_autocheckpoint = 0");
     if (!schema_read_format(store, &format, error))
         return false;
     return format == schema_format() ||
@@ -138,7 +139,7 @@ void store_close(Store *store) {
 
 bool store_copy_to(Store *store, const char *path, Error *error) {
     char *sql = sqlite3_mprintf("VACUUM INTO %Q", path);
-    execute(store, sql);
+    store_execute(store, sql);
     sqlite3_free(sql);
     return store_commit(store, error);
 }

@@ -9,8 +9,13 @@
 
 typedef struct Store Store;
 
+// Converts the rows of an older database where that takes more than SQL; see format1.h. It runs inside the migration's
+// transaction, which its failure undoes.
+typedef bool StoreConversion(Store *store, Error *error);
+
 // Creates the database or migrates it to the present format. A damaged, foreign or newer one is refused untouched.
-Store *store_open_writer(const char *data_folder, Error *error);
+Store *store_open_writer(const char *data_folder, StoreConversion *convert, Error *error);
+// Fails as unavailable if the database has an older format.
 Store *store_open_reader(const char *data_folder, Error *error);
 void store_close(Store *store);
 

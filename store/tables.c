@@ -65,8 +65,9 @@ static void write_with(Store *store, sqlite3_stmt *statement) {
     sqlite3_reset(statement);
 }
 
-void store_run(Store *store, const char *sql, const Argument *arguments) {
+int64_t store_run(Store *store, const char *sql, const Argument *arguments) {
     write_with(store, prepare(store, NULL, sql, arguments));
+    return store->failure.code ? 0 : sqlite3_changes(store->database);
 }
 
 int64_t store_integer(Store *store, const char *sql, const Argument *arguments) {
@@ -76,25 +77,25 @@ int64_t store_integer(Store *store, const char *sql, const Argument *arguments) 
     return value;
 }
 
-static int bind_field(sqlite3_stmt *statement, int at, FieldType type, const void *field) {
+static int bind_field(sqlite3_stmt *statement, int at, ColumnType type, const void *field) {
     switch (type) {
-    case FIELD_INTEGER:
+    case COLUMN_INTEGER:
         return sqlite3_bind_int64(statement, at, *(const int64_t *)field);
-    case FIELD_ENUM:
+    case COLUMN_ENUM:
         return sqlite3_bind_int64(statement, at, *(const unsigned *)field);
-    case FIELD_BOOL:
+    case COLUMN_BOOL:
         return sqlite3_bind_int(statement, at, *(const bool *)field);
-    case FIELD_REAL:
+    case COLUMN_REAL:
         return sqlite3_bind_double(statement, at, *(const double *)field);
-    case FIELD_TEXT:
+    case COLUMN_TEXT:
         return sqlite3_bind_text(statement, at, *(char *const *)field, -1, SQLITE_STATIC);
-    case FIELD_JSON: {
+    case COLUMN_JSON: {
         const json_t *value = *(json_t *const *)field;
         return value ? sqlite3_bind_text(statement, at, doc_to_json(value), -1, free)
                      : sqlite3_bind_null(statement, at);
     }
     default: {
-        const Bytes *bytes = field;
+        const Blob *bytes = field;
         return sqlite3_bind_blob64(statement, at, bytes->data, bytes->size, SQLITE_STATIC);
     }
     }
@@ -102,35 +103,35 @@ static int bind_field(sqlite3_stmt *statement, int at, FieldType type, const voi
 
 static void read_field(Store *store, sqlite3_stmt *statement, int at, const Column *column, void *field) {
     if (sqlite3_column_type(statement, at) == SQLITE_NULL) {
-        if (column->type == FIELD_REAL)
+        if (column->type == COLUMN_REAL)
             *(double *)field = NAN; // SQLite stores NaN as NULL
         return;
     }
     switch (column->type) {
-    case FIELD_INTEGER:
+    case COLUMN_INTEGER:
         *(int64_t *)field = sqlite3_column_int64(statement, at);
         break;
-    case FIELD_ENUM:
+    case COLUMN_ENUM:
         *(unsigned *)field = sqlite3_column_int(statement, at);
         break;
-    case FIELD_BOOL:
+    case COLUMN_BOOL:
         *(bool *)field = sqlite3_column_int(statement, at);
         break;
-    case FIELD_REAL:
+    case COLUMN_REAL:
         *(double *)field = sqlite3_column_double(statement, at);
         break;
-    case FIELD_TEXT:
+    case COLUMN_TEXT:
         *(char **)field = text_copy((const char *)sqlite3_column_text(statement, at));
         break;
-    case FIELD_JSON:
+    case COLUMN_JSON:
         if (!(*(json_t **)field = json_loads((const char *)sqlite3_column_text(statement, at), 0, NULL)))
             error_fill(&store->failure, ERROR_SYSTEM, "", "the database is damaged: a value of %s is not JSON",
                        column->name);
         break;
-    case FIELD_BYTES: {
+    case COLUMN_BLOB: {
         const void *data = sqlite3_column_blob(statement, at);
         size_t size = sqlite3_column_bytes(statement, at);
-        *(Bytes *)field = (Bytes){memory_copy(data, size), size};
+        *(Blob *)field = (Blob){memory_copy(data, size), size};
     }
     }
 }
@@ -138,12 +139,12 @@ static void read_field(Store *store, sqlite3_stmt *statement, int at, const Colu
 void table_clear(const Table *table, void *row) {
     for (const Column *column = table->columns; column->name; column++) {
         void *field = (char *)row + column->offset;
-        if (column->type == FIELD_TEXT)
+        if (column->type == COLUMN_TEXT)
             free(*(char **)field);
-        else if (column->type == FIELD_JSON)
+        else if (column->type == COLUMN_JSON)
             json_decref(*(json_t **)field);
-        else if (column->type == FIELD_BYTES)
-            free(((Bytes *)field)->data);
+        else if (column->type == COLUMN_BLOB)
+            free(((Blob *)field)->data);
     }
     memset(row, 0, table->row_size);
 }

@@ -2,45 +2,53 @@
 
 #include "store/connection.h"
 
-#define OUTLINE_COLUMNS                                                                                                \
-    FIXED(TrialRow, id), FIXED(TrialRow, name), CHANGING(TrialRow, state), CHANGING(TrialRow, loss),                   \
-        CHANGING(TrialRow, losses)
+#define OUTLINE_COLUMNS FIXED(TrialRow, id), FIXED(TrialRow, name), CHANGING(TrialRow, state)
+#define RANK_COLUMNS CHANGING(TrialRow, provisional), CHANGING(TrialRow, losses)
+#define RESULT_COLUMNS                                                                                                 \
+    OUTLINE_COLUMNS, RANK_COLUMNS, CHANGING(TrialRow, loss), FIXED(TrialRow, number), FIXED(TrialRow, origin),         \
+        CHANGING(TrialRow, result), CHANGING(TrialRow, outcome), CHANGING(TrialRow, attempt),                          \
+        CHANGING(TrialRow, measurement_count), CHANGING(TrialRow, cost), CHANGING(TrialRow, earlier_cost)
 #define HISTORY_COLUMNS                                                                                                \
-    OUTLINE_COLUMNS, FIXED(TrialRow, number), FIXED(TrialRow, origin), FIXED(TrialRow, results_before),                \
-        CHANGING(TrialRow, result), CHANGING(TrialRow, outcome), FIXED(TrialRow, point), FIXED(TrialRow, note)
+    RESULT_COLUMNS, FIXED(TrialRow, results_before), FIXED(TrialRow, parameters), FIXED(TrialRow, note)
+#define METADATA_COLUMNS                                                                                               \
+    FIXED(TrialRow, uid), FIXED(TrialRow, labels), FIXED(TrialRow, revision), FIXED(TrialRow, created_time),           \
+        CHANGING(TrialRow, version)
 
 static const Table outlines = {"trials", sizeof(TrialRow), (const Column[]){OUTLINE_COLUMNS, {0}}};
+static const Table metadata = {"trials", sizeof(TrialRow), (const Column[]){OUTLINE_COLUMNS, METADATA_COLUMNS, {0}}};
+static const Table front = {"trials", sizeof(TrialRow),
+                            (const Column[]){FIXED(TrialRow, id), FIXED(TrialRow, name), RANK_COLUMNS, {0}}};
+static const Table results = {"trials", sizeof(TrialRow), (const Column[]){RESULT_COLUMNS, {0}}};
 static const Table history = {"trials", sizeof(TrialRow), (const Column[]){HISTORY_COLUMNS, {0}}};
 static const Table trials = {"trials", sizeof(TrialRow),
                              (const Column[]){
                                  HISTORY_COLUMNS,
+                                 METADATA_COLUMNS,
+                                 FIXED(TrialRow, seed),
                                  FIXED(TrialRow, experiment),
-                                 FIXED(TrialRow, uid),
                                  FIXED(TrialRow, position),
                                  FIXED(TrialRow, parent),
-                                 FIXED(TrialRow, lapses),
-                                 FIXED(TrialRow, labels),
+                                 FIXED(TrialRow, lost_leases),
                                  FIXED(TrialRow, created_version),
-                                 FIXED(TrialRow, created_time),
-                                 CHANGING(TrialRow, version),
                                  CHANGING(TrialRow, start_time),
                                  CHANGING(TrialRow, job_start_time),
                                  CHANGING(TrialRow, completion_time),
                                  CHANGING(TrialRow, stop),
                                  CHANGING(TrialRow, reason),
                                  CHANGING(TrialRow, message),
-                                 CHANGING(TrialRow, attempt),
                                  CHANGING(TrialRow, failures),
-                                 CHANGING(TrialRow, point_count),
                                  CHANGING(TrialRow, observation),
                                  CHANGING(TrialRow, told),
+                                 CHANGING(TrialRow, attributes),
                                  CHANGING(TrialRow, has_files),
+                                 CHANGING(TrialRow, on_front),
                                  {0},
                              }};
 static const Table metrics = {"trials", sizeof(TrialRow),
                               (const Column[]){FIXED(TrialRow, id),
                                                CHANGING(TrialRow, version),
-                                               CHANGING(TrialRow, point_count),
+                                               CHANGING(TrialRow, measurement_count),
+                                               CHANGING(TrialRow, cost),
                                                CHANGING(TrialRow, observation),
                                                {0}}};
 
@@ -64,6 +72,14 @@ void store_save_trial(Store *store, TrialRow *row) {
 
 void store_save_trial_metrics(Store *store, const TrialRow *row) {
     table_update(store, &metrics, row);
+}
+
+void store_leave_front(Store *store, int64_t id) {
+    store_run(store, "UPDATE trials SET on_front = 0 WHERE id = ?", ARGUMENTS(INTEGER(id)));
+}
+
+void store_forget_files(Store *store, int64_t id) {
+    store_run(store, "UPDATE trials SET has_files = 0 WHERE id = ?", ARGUMENTS(INTEGER(id)));
 }
 
 void store_remove_trial(Store *store, int64_t id) {
@@ -101,12 +117,6 @@ Rows store_active_trials(Store *store, int64_t experiment) {
                         ARGUMENTS(INTEGER(experiment)));
 }
 
-Rows store_trials_with_files(Store *store, int64_t experiment) {
-    return table_select(store, &trials,
-                        "INDEXED BY trials_with_files WHERE experiment = ? AND has_files ORDER BY loss NULLS LAST, id",
-                        ARGUMENTS(INTEGER(experiment)));
-}
-
 Rows store_trials_after(Store *store, int64_t id) {
     return table_select(store, &trials, "WHERE id > ? AND origin = 0 ORDER BY id", ARGUMENTS(INTEGER(id)));
 }
@@ -123,16 +133,39 @@ Rows store_history_from(Store *store, int64_t experiment, int64_t number) {
 }
 
 Rows store_results_after(Store *store, int64_t experiment, int64_t result) {
-    return table_select(store, &history, "WHERE experiment = ? AND result > ? ORDER BY result",
+    return table_select(store, &results, "WHERE experiment = ? AND result > ? ORDER BY result",
                         ARGUMENTS(INTEGER(experiment), INTEGER(result)));
 }
 
+bool store_get_result(Store *store, int64_t id, TrialRow *row) {
+    return table_find(store, &results, "WHERE id = ?", ARGUMENTS(INTEGER(id)), row);
+}
+
+#define OWN_TRIALS "WHERE experiment = ? AND origin = 0 ORDER BY number"
+
 Rows store_trial_outlines(Store *store, int64_t experiment) {
-    return table_select(store, &outlines, "WHERE experiment = ? AND origin = 0 ORDER BY number",
+    return table_select(store, &outlines, OWN_TRIALS, ARGUMENTS(INTEGER(experiment)));
+}
+
+Rows store_trial_metadata(Store *store, int64_t experiment) {
+    return table_select(store, &metadata, OWN_TRIALS, ARGUMENTS(INTEGER(experiment)));
+}
+
+Rows store_front(Store *store, int64_t experiment) {
+    return table_select(store, &front, "INDEXED BY trials_on_front WHERE experiment = ? AND on_front ORDER BY number",
                         ARGUMENTS(INTEGER(experiment)));
 }
 
-void store_add_job(Store *store, int64_t trial, json_t *job) {
+Rows store_trials_to_prune(Store *store, int64_t experiment, int64_t kept, int64_t most) {
+    return table_select(store, &outlines,
+                        "INDEXED BY trials_to_prune WHERE experiment = ?1 AND has_files AND NOT on_front AND id NOT IN "
+                        "(SELECT id FROM trials INDEXED BY trials_with_files WHERE experiment = ?1 AND has_files "
+                        "ORDER BY loss IS NULL, provisional, loss, id LIMIT ?2) LIMIT ?3",
+                        ARGUMENTS(INTEGER(experiment), INTEGER(kept), INTEGER(most)));
+}
+
+void store_save_job(Store *store, int64_t trial, json_t *job) {
+    store_run(store, "DELETE FROM jobs WHERE trial = ?", ARGUMENTS(INTEGER(trial)));
     table_insert(store, &jobs, &(JobRow){trial, job});
 }
 

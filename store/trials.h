@@ -34,16 +34,22 @@ typedef struct {
     // sampler had seen `results_before` of those when this trial was added.
     int64_t number, results_before, result;
     Origin origin;
-    unsigned outcome; // an Outcome, once there is a result
-    Bytes point, note;
-    Bytes losses; // one per objective, then a violation per constraint
-    double loss;  // what it ranks by; NaN if it does not rank
+    unsigned outcome;          // an Outcome, once there is a result
+    json_t *parameters;        // its point: see server/spec/stored_points.h
+    Blob note;                 // the sampler's list of numbers
+    Blob losses;               // a list of numbers: one per objective, then a violation per constraint
+    double loss;               // the main objective's; NaN if the trial does not rank
+    bool provisional;          // it ranks only while no other kind of trial does: see server/values/ranking.h
+    bool on_front;             // no other trial dominates it; only with several objectives
+    double cost, earlier_cost; // of all its attempts, or NaN if unknown; of those before the latest
 
     char *name, *uid;
-    int64_t position; // among the experiment's own trials
-    int64_t parent;   // the id of the trial that it continues from, or 0
-    int64_t lapses;   // of leases on this point before this trial
-    json_t *labels;   // the sampler's, or NULL
+    int64_t position;    // among the experiment's own trials
+    int64_t revision;    // the experiment's, when the trial was made
+    int64_t seed;        // TRIMPOT_SEED
+    int64_t parent;      // the id of the trial that it continues from, or 0
+    int64_t lost_leases; // how often this point's lease expired before this trial
+    json_t *labels;      // the sampler's, or NULL
     int64_t created_version, version;
     Micros created_time, start_time, completion_time;
     Micros job_start_time; // since when the job's deadline counts; 0 before that, and after an interruption
@@ -52,9 +58,10 @@ typedef struct {
     Stop stop;
     char *reason, *message;    // the reason is the job's own, or NULL
     int64_t attempt, failures; // the latest attempt's number; how many count against backoffLimit
-    int64_t point_count;       // of metrics, over all attempts
+    int64_t measurement_count; // over all attempts
     json_t *observation;       // of the latest attempt
     json_t *told;              // what an outside worker told, to recognise a repeat
+    json_t *attributes;        // the worker's own, or NULL
     bool has_files;            // finished, and its folder has not been pruned
 } TrialRow;
 
@@ -67,9 +74,11 @@ static inline bool trial_is_finished(const TrialRow *row) {
 
 // Inserts the row if its id is 0.
 void store_save_trial(Store *store, TrialRow *row);
-// Writes only the version, point_count and observation, and so spares most of the indexes.
+// Writes only the version, measurement_count, cost and observation, and so spares most of the indexes.
 void store_save_trial_metrics(Store *store, const TrialRow *row);
-// With its job, attempts and points.
+void store_leave_front(Store *store, int64_t id);
+void store_forget_files(Store *store, int64_t id);
+// With its job, attempts and measurements.
 void store_remove_trial(Store *store, int64_t id);
 
 bool store_get_trial(Store *store, int64_t id, TrialRow *row);
@@ -82,18 +91,25 @@ int64_t store_trial_id(Store *store, const char *namespace, const char *name);
 Rows store_trials_from(Store *store, int64_t experiment, int64_t number); // in order of number
 Rows store_trials_newest_first(Store *store, int64_t experiment);
 // TrialRows of ORIGIN_RUN.
-Rows store_active_trials(Store *store, int64_t experiment);     // in order of number
-Rows store_trials_with_files(Store *store, int64_t experiment); // best first
-Rows store_trials_after(Store *store, int64_t id);              // of all experiments, in order of id
+Rows store_active_trials(Store *store, int64_t experiment); // in order of number
+Rows store_trials_after(Store *store, int64_t id);          // of all experiments, in order of id
 Rows store_trials_since(Store *store, int64_t experiment,
                         int64_t version); // in order of version; 0 for all experiments
 
-// TrialRows of every origin with only their id, name, state, loss and what the sampler's history needs.
+// TrialRows with only their id, name, state, result and rank, and for a history also what the sampler is given.
 Rows store_history_from(Store *store, int64_t experiment, int64_t number);  // in order of number
 Rows store_results_after(Store *store, int64_t experiment, int64_t result); // in order of result
-// The same without points or notes, of ORIGIN_RUN, in order of number.
+bool store_get_result(Store *store, int64_t id, TrialRow *row);
+// TrialRows of ORIGIN_RUN with only their id, name and state, in order of number.
 Rows store_trial_outlines(Store *store, int64_t experiment);
+// The same with what their metadata shows.
+Rows store_trial_metadata(Store *store, int64_t experiment);
+// TrialRows with only their id, name, losses and `provisional`, in order of number.
+Rows store_front(Store *store, int64_t experiment);
+// Outlines of up to `most` trials that have files, but are neither on the front nor among the `kept` best that do.
+Rows store_trials_to_prune(Store *store, int64_t experiment, int64_t kept, int64_t most);
 
-void store_add_job(Store *store, int64_t trial, json_t *job);
+// Replaces the one that the trial had.
+void store_save_job(Store *store, int64_t trial, json_t *job);
 // For the caller to release; NULL if the trial has none.
 json_t *store_get_job(Store *store, int64_t trial);

@@ -93,6 +93,7 @@ static json_t *job_values(const json_t *job, const RenderInput *input) {
     json_t *values =
         json_pack("{s:s*, s:s*, s:s*, s:s*}", "trialSpec.Name", input->trial, "trialSpec.Namespace", input->namespace,
                   "trialSpec.Kind", doc_text(job, "kind"), "trialSpec.APIVersion", doc_text(job, "apiVersion"));
+    json_object_set_new(values, "trialSpec.Seed", json_sprintf("%lld", (long long)input->seed));
     add_members(values, "Labels", doc_get(job, "metadata.labels"));
     add_members(values, "Annotations", doc_get(job, "metadata.annotations"));
     return values;
@@ -121,7 +122,7 @@ json_t *template_values(const json_t *template, const json_t *job, const RenderI
         if (text_starts_with(reference, "${trialSpec.") && text_ends_with(reference, "}") &&
             !(value = json_object_getn(values, reference + 2, strlen(reference) - 3)))
             faults_error(faults, place_of(place_at("trialParameters", i).text, "reference").text,
-                         "%s does not exist; there are Name, Namespace, Kind, APIVersion, and Labels[KEY] and "
+                         "%s does not exist; there are Name, Namespace, Seed, Kind, APIVersion, and Labels[KEY] and "
                          "Annotations[KEY] for the keys in the template's metadata",
                          reference);
         set_parameter(values, name, value ? value : json_null());

@@ -12,6 +12,7 @@ typedef struct {
     const json_t *assignments;   // [{name, value}]: text, or null if inactive; of two with one name the last counts
     const char *config_map_text; // the template's text if it is kept in a ConfigMap, else NULL
     DocLimits limits;            // for that text and for the job
+    int64_t seed;
 } RenderInput;
 
 // The job, from an admitted `template` with `command`, `trialSpec` or `configMap`. A Kubernetes object is given the

@@ -145,6 +145,12 @@ components:
             bestTrialName: *text
             parameterAssignments: &assignments {$ref: "#/components/schemas/Assignments"}
             observation: &observation {$ref: "#/components/schemas/Observation"}
+        bestValues: &values
+          type: object
+          description: Each metric's value to show, by its strategy.
+          additionalProperties: *number
+        cost: &cost {type: number, description: "Over all attempts: the cost metric, or else seconds times GPUs."}
+        warnings: {type: array, items: *text}
         trials: *count
         trialsPending: *count
         trialsRunning: *count
@@ -175,6 +181,7 @@ components:
           type: object
           properties:
             parameterAssignments: *assignments
+            seed: *count
             objective: *object
             runSpec: {<<: *object, description: The rendered job.}
             metricsCollector: *object
@@ -194,6 +201,14 @@ components:
             conditions: *conditions
             observation: *observation
             feasible: {<<: *flag, description: False outside the constraints.}
+            values: *values
+            rankKey:
+              type: array
+              description: Trials rank by this list, lower first, and then by number. Absent if it does not rank.
+              items: {type: number}
+            cost: *cost
+            attributes: *object
+            attempt: {<<: *count, description: The number of the latest attempt.}
             attempts:
               type: array
               items:
@@ -205,6 +220,7 @@ components:
                   completionTime: *time
                   outcome: {type: string, enum: [Running, Succeeded, Failed, Disrupted, Stopped]}
                   exitCode: {type: integer}
+                  worker: *text
                   message: *text
     Suggestion:
       type: object
@@ -252,7 +268,10 @@ components:
       additionalProperties: *number
     Ask:
       type: object
-      properties: {count: {type: integer, minimum: 1, default: 1}}
+      properties:
+        count: {type: integer, minimum: 1, default: 1}
+        worker: {<<: *text, description: A name that is recorded with each attempt.}
+        leaseSeconds: {type: integer, minimum: 1, description: "After so long a silence, the same trial is handed out again."}
     Asked:
       type: object
       required: [items, done]
@@ -267,6 +286,7 @@ components:
           metrics: &metrics {$ref: "#/components/schemas/Metrics"}
           step: *count
         points: {type: array, items: {type: object, required: [metrics], properties: *step}}
+        attempt: &attempt {type: integer, minimum: 1, description: The Trial's status.attempt when it was handed out.}
     Verdict:
       type: object
       required: [stop]
@@ -275,7 +295,13 @@ components:
         ignored: {<<: *names, description: Names that the experiment does not declare.}
     Tell:
       type: object
-      properties: {metrics: *metrics, failed: {<<: *text, description: Why.}}
+      description: One of metrics, failed and lost.
+      properties:
+        metrics: *metrics
+        failed: {<<: *text, description: Why.}
+        lost: {<<: *text, description: "Why the worker gives the trial back, to be handed out again."}
+        attributes: {<<: *object, description: Kept and exported.}
+        attempt: *attempt
     Import:
       type: object
       required: [trials]
@@ -314,7 +340,7 @@ components:
       properties: {importance: {type: object, additionalProperties: {type: number}}}
     Rows:
       type: array
-      description: A trial's name, state, times, param.NAME and metric.NAME. What is missing is null.
+      description: A trial's name, state, times, param.NAME, metric.NAME, number, atBest.NAME, cost, seed and attributes. What is missing is null.
       items: *object
     Logs:
       type: object
@@ -338,6 +364,10 @@ components:
         parameterAssignments: *assignments
         job: *object
         warnings: {$ref: "#/components/schemas/Causes"}
+    Capabilities:
+      type: object
+      required: [algorithms, earlyStopping, collectors, runners]
+      properties: {algorithms: *names, earlyStopping: *names, collectors: *names, runners: *names}
     Endpoint:
       type: object
       properties: {tlsUrl: *text, certificate: {<<: *text, description: "In PEM, if the service made it."}}

@@ -22,7 +22,7 @@ void csv_write_row(Buffer *out, const json_t *cells) {
     size_t i;
     json_t *cell;
     json_array_foreach (cells, i, cell) {
-        AUTO_FREE char *text = doc_scalar_text(cell);
+        AUTO_FREE char *text = json_is_object(cell) ? doc_to_json(cell) : doc_scalar_text(cell);
         buffer_add(out, i ? "," : "");
         write_cell(out, text ?: "");
     }

@@ -10,6 +10,7 @@
 #include "server/spec/concise.h"
 #include "server/spec/points.h"
 #include "server/spec/trial.h"
+#include "server/spec/variables.h"
 
 #define DIRECTORY "metadata.annotations.trimpot/directory"
 
@@ -102,7 +103,7 @@ static bool check_folder(const char *path, const char *field, Faults *faults) {
 static void check_folders(const ExperimentSpec *spec, Faults *faults) {
     const char *base = doc_text(spec->manifest, DIRECTORY);
     const char *own = doc_text(spec->manifest, "spec.trialTemplate.workingDir");
-    if (!spec->runner || !spec->runner->on_this_host || (base && *base && !check_folder(base, DIRECTORY, faults)))
+    if (!spec->runner->on_this_host || (base && *base && !check_folder(base, DIRECTORY, faults)))
         return;
     // A placeholder makes it the trial's own, and an image may hold it.
     if (!own || strchr(own, '$') || doc_get(spec->manifest, "spec.trialTemplate.image"))
@@ -148,7 +149,8 @@ static bool reply_sample(Request *request, const ExperimentSpec *spec, Error *er
                                   : NULL;
     AUTO_FREE char *trial = text_format("%s" SAMPLE_TRIAL_SUFFIX, spec->name);
     json_auto_t *assignments = sample_assignments(spec), *job = NULL;
-    if (doc_get(spec->manifest, "spec.trialTemplate") && !(job = trial_render(spec, trial, assignments, text, error)))
+    if (doc_get(spec->manifest, "spec.trialTemplate") &&
+        !(job = trial_render(spec, trial, trial_seed(spec, 0), assignments, text, error)))
         return false;
     return reply_result(request, json_pack("{sO sO sO* so}", "experiment", spec->manifest, "parameterAssignments",
                                            assignments, "job", job, "warnings", request_causes(request, true)));

@@ -122,6 +122,15 @@ static void log_change(const Request *request) {
               request->namespace, request->name, request->changed_fields ? ": " : "", request->changed_fields ?: "");
 }
 
+// The controller leaves out an experiment's lists of trials, which take as long to read as they are.
+static void reply_with_trial_lists(void *argument) {
+    Request *request = argument;
+    Error error;
+    if (!views_add_trial_lists(request->api->views, request->submitted, &error))
+        log_write(LOG_ERROR, request->name, "%s", error.message); // the change is made, so it is still a success
+    reply_document(request, 200, request->submitted);
+}
+
 void request_finish(Command *command, json_t *reply, const Error *error) {
     Request *request = command->context;
     json_auto_t *outcome = reply;
@@ -129,8 +138,12 @@ void request_finish(Command *command, json_t *reply, const Error *error) {
     json_decref(TAKE(request->submitted));
     if (outcome)
         log_change(request);
-    if (outcome)
-        reply_document(request, command->kind == COMMAND_CREATE ? 201 : 200, outcome);
-    else
+    if (!outcome) {
         reply_error(request, error);
+    } else if (text_equal(doc_text(outcome, "kind"), "Experiment") && doc_get(outcome, "status.trials")) {
+        request->submitted = json_deep_copy(outcome);
+        workers_run(request->api->writers, reply_with_trial_lists, request);
+    } else {
+        reply_document(request, command->kind == COMMAND_CREATE ? 201 : 200, outcome);
+    }
 }

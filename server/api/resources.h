@@ -1,8 +1,8 @@
 // The kinds of object that the API shows.
 #pragma once
 
-#include "server/controller/views.h"
 #include "server/spec/admit.h"
+#include "server/views/views.h"
 #include "trialgen/kinds/train_job.h"
 
 #define KATIB_GROUP "kubeflow.org"

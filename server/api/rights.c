@@ -17,14 +17,15 @@ static bool may_use(const Caller *caller, const Config *config, const char *runn
     for (size_t i = 0; i < json_array_size(allowed); i++)
         if (text_equal(json_string_value(json_array_get(allowed, i)), runner))
             return true;
-    return !runner_find(runner); // the service starts nothing
+    const RunnerType *type = runner_find(runner);
+    return !type || type->hands_out; // the service starts nothing
 }
 
 bool rights_check_config(const Config *config, Error *error) {
     const json_t *allowed = doc_get(config->document, "editorRunners");
     for (size_t i = 0; i < json_array_size(allowed); i++) {
         const char *name = json_string_value(json_array_get(allowed, i));
-        if (!runner_find(name) && !text_equal(name, "external"))
+        if (!runner_find(name))
             return error_invalid(error, "editorRunners", "there is no runner \"%.100s\"", name);
     }
     return true;
@@ -35,8 +36,6 @@ json_t *rights_runners(const Caller *caller, const Config *config) {
     for (const RunnerType *const *type = runner_types(); *type; type++)
         if (may_use(caller, config, (*type)->name))
             json_array_append_new(names, json_string((*type)->name));
-    if (may_use(caller, config, "external"))
-        json_array_append_new(names, json_string("external"));
     return names;
 }
 

@@ -83,6 +83,8 @@ const Route routes[] = {
      NULL, NULL, "Session", .quick = true},
     {"DELETE", OURS "/session", ACCESS_READER, handle_sign_out, NULL, "signOut", "Clear the cookie",
      NULL, NULL, "Session", .quick = true},
+    {"GET", OURS "/capabilities", ACCESS_READER, handle_capabilities, NULL, "readCapabilities",
+     "List the algorithms, stoppers, collectors and runners", NULL, NULL, "Capabilities", .quick = true},
     {"GET", OURS "/endpoint", ACCESS_READER, handle_endpoint, NULL, "readEndpoint", "Tell where HTTPS is served",
      NULL, NULL, "Endpoint", .quick = true},
     {"GET", OURS "/backup", ACCESS_OWNER, handle_backup, NULL, "backUp", "Download a consistent copy of the database",

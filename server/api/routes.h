@@ -73,4 +73,4 @@ Handler handle_runtimes, handle_trainer_version;
 // openapi.c
 Handler handle_openapi, handle_openapi_index, handle_openapi_v2, handle_manifest_schema;
 // operations.c
-Handler handle_health, handle_figures, handle_asset;
+Handler handle_capabilities, handle_health, handle_figures, handle_asset;

@@ -107,6 +107,15 @@ static void on_change(void *http, int64_t version) {
     http_signal(http);
 }
 
+// With no service running, a reader has to bring a folder of an earlier release up to date itself.
+static bool open_views(Api *api, Error *error) {
+    if ((api->views = views_open(api->config, error)) || api->controller || error->code != ERROR_UNAVAILABLE)
+        return api->views;
+    __attribute__((cleanup(endpoint_free))) Endpoint last = {0};
+    AUTO_CLOSE int lock = endpoint_lock(api->config->data_folder, &last, error);
+    return lock >= 0 && controller_migrate(api->config, error) && (api->views = views_open(api->config, error));
+}
+
 static bool start_parts(Service *service, const ServiceOptions *options, Error *error) {
     Api *api = &service->api;
     api->tls_url = service->endpoint.tls_url;
@@ -123,7 +132,7 @@ static bool start_parts(Service *service, const ServiceOptions *options, Error *
                                  .context = api->http};
     if (!options->read_only && !(api->controller = controller_start(&control, error)))
         return false;
-    if (!(api->views = views_open(api->config, error)))
+    if (!open_views(api, error))
         return false;
     for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++) {
         bool tls = kind == TLS_LISTENER || (kind == MAIN_LISTENER && wants_tls(options));

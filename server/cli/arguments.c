@@ -2,9 +2,11 @@
 
 #include "base/duration.h"
 #include "base/number.h"
+#include "base/schema.h"
 #include "base/text.h"
 #include "server/cli/print.h"
 #include "server/cli/subcommand.h"
+#include "server/runners/runner.h"
 
 static bool flag_is(const Flag *flag, const char *name, bool is_long) {
     return is_long ? text_equal(flag->name, name) : flag->letter == *name;
@@ -127,6 +129,12 @@ Config *arguments_config(const Arguments *arguments) {
     AUTO_FAULTS Faults faults = {0};
     const char *path = arguments_value(arguments, "config", NULL);
     Config *config = config_load(path, arguments_value(arguments, "data", ".trimpot"), &faults);
+    if (config && !runner_find(config->default_runner)) {
+        AUTO_FREE const char **names = runner_names();
+        AUTO_FREE char *advice = schema_suggest(config->default_runner, names);
+        faults_error(&faults, "runner", "unknown value \"%.100s\"%s", config->default_runner, advice);
+        config_free(TAKE(config));
+    }
     print_faults(path ? path : "trimpot", &faults);
     return config;
 }

@@ -7,6 +7,7 @@
 #include "server/spec/parameters.h"
 #include "server/spec/points.h"
 #include "server/spec/trial.h"
+#include "server/spec/variables.h"
 #include "trialgen/kind.h"
 
 static double typical_value(const Parameter *parameter) {
@@ -68,7 +69,7 @@ static json_t *render_job_of(const ManifestFile *file, const ExperimentSpec *spe
         return NULL;
     }
     json_auto_t *assignments = point_assignments(spec, point);
-    return trial_render(spec, trial, assignments, text, error);
+    return trial_render(spec, trial, trial_seed(spec, 0), assignments, text, error);
 }
 
 // A plan with gaps is shown too; admission has warned about them.

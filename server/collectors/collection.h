@@ -18,7 +18,6 @@ typedef struct {
     int64_t step;
     Micros time; // the source's, else the time of arrival
 } Measurement;
-typedef Measurement MetricPoint; // the name that the controller still uses
 
 typedef struct {
     int64_t id;

@@ -1,1 +1,1 @@
-trimpot_library(controller trimpot_spec trimpot_store)
+trimpot_library(controller trimpot_search trimpot_views)

@@ -4,15 +4,18 @@
 #include <pthread.h>
 
 #include "base/log.h"
-#include "server/controller/attempts.h"
-#include "server/controller/commands.h"
-#include "server/controller/experiments.h"
-#include "server/controller/reconciler.h"
-#include "server/controller/scheduler.h"
-#include "server/controller/trials.h"
+#include "server/controller/commands/bodies.h"
+#include "server/controller/commands/commands.h"
+#include "server/controller/conversion.h"
+#include "server/controller/core/host.h"
+#include "server/controller/core/receipts.h"
+#include "server/controller/experiments/loading.h"
+#include "server/controller/experiments/reconciler.h"
+#include "server/controller/trials/jobs.h"
+#include "server/controller/trials/scheduler.h"
 #include "store/versions.h"
 
-enum { SAMPLER_THREADS = 64, CHORE_THREADS = 16 };
+enum { SEARCH_THREADS = 64, FILE_THREADS = 16 };
 #define RECOVERY_INTERVAL SECOND
 
 struct Controller {
@@ -21,6 +24,7 @@ struct Controller {
     // The controller's thread alone uses these.
     Store *store;
     State *state; // NULL after a failure, until recovery
+    int64_t committed_version;
     Error failure;
     LoopTimer *recovery;
     Map submitted; // kept over a recovery
@@ -32,35 +36,18 @@ struct Controller {
 
 static const Error stopping = {ERROR_UNAVAILABLE, .message = "the service is stopping; try again when it is back"};
 
-static void send_answer(Call *call) {
-    call->command->done(call->command, call->reply, &call->error);
-    free(call);
-}
-
 static void free_state(void *argument) {
     State *state = argument;
     map_each (entry, &state->experiments)
         experiment_unload(entry->value);
-    Map *maps[] = {&state->experiments, &state->trials,  &state->attempts, &state->calls,
-                   &state->runners,     &state->touched, &state->exclusive};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        map_free(maps[i]);
-    array_free(&state->awaiting);
-    array_free(&state->answered);
-    array_free(&state->effects);
-    array_free(&state->changed_trials);
-    array_free(&state->changed_experiments);
-    gpus_free(&state->gpus);
+    map_free(&state->experiments);
+    map_free(&state->trials);
+    map_free(&state->touched);
+    jobs_free(state->jobs);
+    host_free(state->host);
     readers_free(state->readers);
+    state_clear(state);
     free(state);
-}
-
-static void cancel_timers(State *state) {
-    loop_cancel_timer(state->loop, &state->housekeeping);
-    map_each (entry, &state->experiments)
-        loop_cancel_timer(state->loop, &((Experiment *)entry->value)->deadline);
-    map_each (entry, &state->trials)
-        loop_cancel_timer(state->loop, &((Trial *)entry->value)->timer);
 }
 
 // Fails every open call with `why`. Trials keep running.
@@ -70,20 +57,18 @@ static void close_state(Controller *controller, const Error *why) {
     if (!state)
         return;
     state->closed = true;
-    map_each (entry, &state->calls) {
-        Call *call = entry->value;
-        loop_cancel_timer(state->loop, &call->timer);
-        json_decref(TAKE(call->reply));
-        call->error = *why;
-        send_answer(call);
-    }
-    cancel_timers(state);
-    workers_free(state->samplers);
-    workers_free(state->chores);
-    attempts_close(state);
+    calls_close(state, why);
+    loop_cancel_timer(state->loop, &state->receipts_timer);
+    map_each (entry, &state->experiments)
+        experiment_stop_timers(entry->value);
+    workers_free(state->search_threads);
+    workers_free(state->file_threads);
+    jobs_close(state);
     controller->submitted = state->submitted;
     loop_post(controller->loop, free_state, state); // after the events that those threads have posted
 }
+
+static void end_turn(void *argument);
 
 static bool open_state(Controller *controller, Error *error) {
     State *state = controller->state = NEW(State);
@@ -93,16 +78,21 @@ static bool open_state(Controller *controller, Error *error) {
                      .loop = controller->loop,
                      .store = controller->store,
                      .readers = readers_new(config->data_folder),
-                     .samplers = workers_new("sampler", SAMPLER_THREADS),
-                     .chores = workers_new("chores", CHORE_THREADS),
+                     .search_threads = workers_new("search", SEARCH_THREADS),
+                     .file_threads = workers_new("files", FILE_THREADS),
                      .submitted = controller->submitted,
                      .figures = controller_figures(controller)};
-    state->version = state->committed_version = store_latest_version(state->store);
-    if (!attempts_open(state, error)) {
+    state->version = controller->committed_version = store_latest_version(state->store);
+    state_open(state, end_turn, controller);
+    state_begin_turn(state);
+    calls_open(state);
+    host_open(state);
+    if (!jobs_open(state, error)) {
         close_state(controller, error);
         return false;
     }
     experiments_resume(state);
+    receipts_start_pruning(state);
     return true;
 }
 
@@ -135,9 +125,9 @@ static void publish(Controller *controller, State *state) {
     pthread_mutex_lock(&controller->lock);
     controller->figures = *figures;
     pthread_mutex_unlock(&controller->lock);
-    if (state->version != state->committed_version && controller->options.changed)
+    if (state->version != controller->committed_version && controller->options.changed)
         controller->options.changed(controller->options.context, state->version);
-    state->committed_version = state->version;
+    controller->committed_version = state->version;
 }
 
 static bool commit(Controller *controller, State *state, Error *error) {
@@ -147,8 +137,8 @@ static bool commit(Controller *controller, State *state, Error *error) {
         if (state->schedule_needed)
             schedule(state);
     }
-    experiments_save(state);
-    if (state->version != state->committed_version)
+    state_save(state);
+    if (state->version != controller->committed_version)
         store_set_latest_version(state->store, state->version);
     state->figures.commits += store_has_changes(state->store);
     if (!store_commit(state->store, error))
@@ -159,49 +149,55 @@ static bool commit(Controller *controller, State *state, Error *error) {
 
 static void end_turn(void *argument) {
     Controller *controller = argument;
-    for (State *state; (state = controller->state);) {
+    State *state = controller->state;
+    if (!state)
+        return;
+    state_begin_turn(state);
+    // Effects may read, change things and ask for more effects, so another commit follows them.
+    do {
         Error error;
         if (!commit(controller, state, &error)) {
             pause_for(controller, &error);
             return;
         }
-        array_each (call, &state->answered) {
-            map_remove(&state->calls, call, sizeof *call);
-            send_answer(*call);
-        }
-        state->answered.count = 0;
-        if (!state->effects.count)
-            return;
-        // Effects may read, change things and ask for more effects, so another commit follows them.
-        __typeof__(state->effects) effects = state->effects;
-        state->effects = (__typeof__(effects)){0};
-        array_each (effect, &effects)
-            effect->run(state, effect->id);
-        array_free(&effects);
-    }
+        calls_send_answers(state);
+    } while (state_run_effects(state));
+    state_turn_has_ended(state);
+    pthread_mutex_lock(&controller->lock);
+    controller->figures.longest_turn_micros = state->figures.longest_turn_micros;
+    pthread_mutex_unlock(&controller->lock);
 }
 
 static void take_call(void *argument) {
     Call *call = argument;
-    State *state = call->state = call->controller->state;
+    Controller *controller = call->controller;
+    State *state = controller->state;
     if (!state) {
-        call->error = call->controller->failure;
-        send_answer(call);
+        call_reject(call, &controller->failure);
         return;
     }
-    map_put(&state->calls, &call, sizeof call, call);
+    state_begin_turn(state);
+    calls_add(state, call);
     state->figures.commands++;
     command_apply(call);
+    state_end_turn_if_long(state);
 }
 
 void controller_submit(Controller *controller, Command *command) {
+    Call *call = NEW(Call);
+    *call = (Call){command, .fingerprint = receipt_fingerprint(command), .controller = controller};
+    Error error;
+    if (!body_read(command, &call->body, &error)) {
+        call_reject(call, &error);
+        return;
+    }
     pthread_mutex_lock(&controller->lock);
     bool stopped = controller->stopped;
     if (!stopped)
-        loop_post(controller->loop, take_call, memory_copy(&(Call){command, controller}, sizeof(Call)));
+        loop_post(controller->loop, take_call, call);
     pthread_mutex_unlock(&controller->lock);
     if (stopped)
-        command->done(command, NULL, &stopping);
+        call_reject(call, &stopping);
 }
 
 static void open_first(void *argument) {
@@ -216,7 +212,7 @@ static void open_first(void *argument) {
 Controller *controller_start(const ControllerOptions *options, Error *error) {
     Controller *controller = NEW(Controller);
     *controller = (Controller){.options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!(controller->store = store_open_writer(options->config->data_folder, error)) ||
+    if (!(controller->store = store_open_writer(options->config->data_folder, convert_format_1, error)) ||
         !(controller->loop = loop_start("controller", end_turn, controller, error))) {
         controller_free(controller);
         return NULL;
@@ -228,7 +224,7 @@ Controller *controller_start(const ControllerOptions *options, Error *error) {
 static void close_last(void *argument) {
     Controller *controller = argument;
     if (controller->state)
-        state_stop_awaiting(controller->state);
+        calls_stop_all_awaiting(controller->state);
     end_turn(controller);
     loop_cancel_timer(controller->loop, &controller->recovery);
     close_state(controller, &stopping);
@@ -255,4 +251,11 @@ ControllerFigures controller_figures(Controller *controller) {
     ControllerFigures figures = controller->figures;
     pthread_mutex_unlock(&controller->lock);
     return figures;
+}
+
+bool controller_migrate(const Config *config, Error *error) {
+    Store *store = store_open_writer(config->data_folder, convert_format_1, error);
+    bool opened = store;
+    store_close(store);
+    return opened;
 }

@@ -3,54 +3,8 @@
 // and acts. Samplers, runners and collectors work on other threads.
 #pragma once
 
-#include "server/config/config.h"
-#include "server/config/tokens.h"
-#include "server/controller/views.h"
-
-typedef enum {
-    // With `resource`. The body is an admitted manifest; the reply is the stored object.
-    COMMAND_CREATE,
-    COMMAND_UPDATE, // the caller has checked it with admit_update
-    COMMAND_DELETE, // an Experiment is gone at once, and the answer waits a while for its trials and files to go
-    // On an experiment. Bodies and replies are those of the REST routes, and are checked here.
-    COMMAND_ASK,
-    COMMAND_IMPORT,    // → {"imported": N}
-    COMMAND_INTERRUPT, // → the Experiment
-    // On a trial.
-    COMMAND_METRICS,
-    COMMAND_TELL,
-    COMMAND_KILL,  // → the Trial
-    COMMAND_RETRY, // → a Status that says when the point will run
-} CommandKind;
-
-typedef struct Command Command;
-struct Command {
-    CommandKind kind;
-    Resource resource;
-    const char *namespace, *name;
-    json_t *body;                // may be NULL; not changed
-    const char *idempotency_key; // may be NULL
-    // For an update or a delete: a conflict if a user has edited the object since this resourceVersion; 0 for no
-    // check. Changes of status are no conflict.
-    int64_t version;
-    bool dry_run; // for create, update and delete
-    // Called once, on the controller's thread, after the commit; must not block. It takes `reply`, which is NULL on
-    // failure, and may free the command. Parts of a reply are shared, so it is not to be changed.
-    void (*done)(Command *command, json_t *reply, const Error *error);
-    void *context;
-};
-
-typedef struct {
-    const Config *config;
-    const Tokens *tokens;
-    const char *url; // the service's own, for trials on this host
-    // For a service inside `run`: an experiment starts trials only once it has been created or updated through this
-    // controller. The folder's other experiments have their running trials recorded, and otherwise wait.
-    bool only_submitted;
-    // Called on the controller's thread after each commit that changed an object; must not block. May be NULL.
-    void (*changed)(void *context, int64_t version);
-    void *context;
-} ControllerOptions;
+#include "server/controller/core/command.h"
+#include "server/views/views.h"
 
 typedef struct Controller Controller;
 
@@ -64,9 +18,8 @@ void controller_free(Controller *controller);
 // From any thread. The command and what it points to stay valid until its `done` is called.
 void controller_submit(Controller *controller, Command *command);
 
-// From any thread: counts since the start, and present levels.
-typedef struct {
-    int64_t commits, commands, metric_points, trials_created, trials_finished, suggestions, suggestion_micros;
-    int64_t experiments_active, trials_pending, trials_running;
-} ControllerFigures;
+// From any thread.
 ControllerFigures controller_figures(Controller *controller);
+
+// The caller holds the data folder's lock. Migrates its database, as controller_start would, and does nothing else.
+bool controller_migrate(const Config *config, Error *error);

@@ -82,6 +82,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    bool hands_out;          // starts nothing, and has none of the functions: outside workers ask for its trials
     bool on_this_host;       // counts against maxRunningTrials, and takes this host's GPUs
     bool shares_files;       // trials see their folder, so collectors read their files directly
     bool needs_plan;         // cannot run a job that has none
@@ -105,7 +106,9 @@ typedef struct {
     void (*close)(void *runner);
 } RunnerType;
 
-// NULL if there is none of that name. `external` is not a runner: nothing is started.
+// NULL if there is none of that name.
 const RunnerType *runner_find(const char *name);
 // NULL-terminated.
 const RunnerType *const *runner_types(void);
+// Likewise. The caller frees the list.
+const char **runner_names(void);

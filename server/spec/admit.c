@@ -67,18 +67,14 @@ static const char *check_runner(Check *check, json_t *spec) {
     if (!json_string_length(doc_get(spec, "runner")))
         json_object_set_new(spec, "runner", json_string(check->admission->config->default_runner));
     const char *runner = doc_text(spec, "runner");
-    if (runner_find(runner) && doc_get(spec, "leaseSeconds"))
+    const RunnerType *type = runner_find(runner);
+    if (type && !type->hands_out && doc_get(spec, "leaseSeconds"))
         faults_warning(&check->rules, "spec.leaseSeconds", "has no effect unless the runner is external");
-    if (runner_find(runner) || text_equal(runner, "external"))
+    if (type)
         return runner;
-    ARRAY(const char *) names = {0};
-    for (const RunnerType *const *type = runner_types(); *type; type++)
-        array_push(&names, (*type)->name);
-    array_push(&names, "external");
-    array_push(&names, NULL);
-    AUTO_FREE char *advice = schema_suggest(runner, names.items);
+    AUTO_FREE const char **names = runner_names();
+    AUTO_FREE char *advice = schema_suggest(runner, names);
     faults_error(&check->rules, "spec.runner", "unknown runner \"%.100s\"%s", runner, advice);
-    array_free(&names);
     return "external";
 }
 

@@ -94,8 +94,10 @@ static Parameter operation_choice(size_t layer, size_t count) {
                         .type = PARAMETER_CATEGORICAL,
                         .choice_count = count,
                         .choices = NEW_ARRAY(char *, count + 1)};
-    for (size_t id = 0; id < count; id++)
+    for (size_t id = 0; id < count; id++) {
         choice.choices[id] = text_format("%zu", id);
+        map_put(&choice.positions, TEXT_KEY(choice.choices[id]), &choice.choices[id]);
+    }
     return choice;
 }
 

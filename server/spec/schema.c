@@ -1,7 +1,6 @@
 #include "server/spec/schema.h"
 
 #include "algorithms/search.h"
-#include "algorithms/stopper.h"
 #include "server/collectors/collection.h"
 
 const char *const parameter_type_names[] = {"double", "int", "discrete", "categorical", NULL};

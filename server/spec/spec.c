@@ -54,10 +54,8 @@ static void load_search(ExperimentSpec *spec, const json_t *written, uint64_t se
         AUTO_FAULTS Faults unused = {0};
         where_load(&spec->space, doc_get(written, "where"), &unused);
     }
-    spec->stopper = doc_text(written, "earlyStopping.algorithmName");
-    spec->stopper_settings = load_settings(doc_get(written, "earlyStopping.algorithmSettings"));
-    problem->stopper = spec->stopper;
-    problem->stopper_settings = spec->stopper_settings;
+    problem->stopper = doc_text(written, "earlyStopping.algorithmName");
+    problem->stopper_settings = load_settings(doc_get(written, "earlyStopping.algorithmSettings"));
     problem->ranks_by_latest = spec->strategies[spec->objectives[0].metric] == STRATEGY_LATEST;
     problem->weighs_cost = doc_get(written, "cost");
     problem->max_cost = doc_get(written, "cost.max") ? json_number_value(doc_get(written, "cost.max")) : INFINITY;
@@ -67,7 +65,7 @@ static void load_search(ExperimentSpec *spec, const json_t *written, uint64_t se
 ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error) {
     const json_t *written = doc_get(manifest, "spec");
     const char *runner = doc_text(written, "runner");
-    if (!runner || (!text_equal(runner, "external") && !runner_find(runner))) {
+    if (!runner || !runner_find(runner)) {
         error_fill(error, ERROR_INVALID, "spec.runner", "this release has no runner \"%s\"", runner ? runner : "");
         return NULL;
     }
@@ -103,7 +101,7 @@ void spec_release(ExperimentSpec *spec) {
         return;
     space_free(&spec->space);
     free((Setting *)spec->problem.settings.items);
-    free((Setting *)spec->stopper_settings.items);
+    free((Setting *)spec->problem.stopper_settings.items);
     free(spec->metric_names);
     free(spec->strategies);
     free(spec->shown_strategies);

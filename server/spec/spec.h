@@ -22,13 +22,11 @@ typedef struct {
     _Atomic int references;
     json_t *manifest; // apiVersion, kind, metadata and spec; the strings below point into it
     const char *namespace, *name;
-    const RunnerType *runner; // NULL for `external`
+    const RunnerType *runner;
 
     Space space;
     SearchProblem problem;
-    json_t *operations;  // for enas, every variant of every operation, by id; otherwise NULL
-    const char *stopper; // NULL without early stopping
-    Settings stopper_settings;
+    json_t *operations; // for enas, every variant of every operation, by id; otherwise NULL
 
     // Every declared metric once, NULL-terminated: the objective, then additional metrics, objectives and constraints,
     // and those that give the step and the cost.

@@ -72,9 +72,8 @@ static void check_launch(Check *check, const ExperimentSpec *spec, const json_t 
     if (check_is_sound(check, "spec.metricsCollectorSpec"))
         trial_make_private(&launch, spec, sample_folder, &private);
     add_runner_faults(check, "", &private);
-    bool runnable =
-        launch.plan && (!launch.plan->gaps.errors || (spec->runner && kind_is(job, spec->runner->native_kind)));
-    if (spec->runner && spec->runner->check && (runnable || !spec->runner->needs_plan))
+    bool runnable = launch.plan && (!launch.plan->gaps.errors || kind_is(job, spec->runner->native_kind));
+    if (spec->runner->check && (runnable || !spec->runner->needs_plan))
         spec->runner->check(config, job, launch.plan, &of_job);
     render_report_faults(template, &of_job, &of_template);
     add_runner_faults(check, TEMPLATE, &of_template);
@@ -109,9 +108,8 @@ static void check_other_end(Check *check, const ExperimentSpec *spec, const json
     Error error;
     json_auto_t *job = render_job(template, &sample, &error);
     AUTO_FAULTS Faults of_job = {0}, of_template = {0};
-    Plan *plan = job && spec->runner && spec->runner->needs_plan
-                     ? kind_lower(job, template, check->admission->config->document, &of_job)
-                     : NULL;
+    Plan *plan =
+        job && spec->runner->needs_plan ? kind_lower(job, template, check->admission->config->document, &of_job) : NULL;
     if (plan)
         plan_free(plan);
     if (!job)
@@ -146,13 +144,13 @@ static void check_samples(Check *check, const ExperimentSpec *spec, json_t *temp
         .choices = choices,
         .config = admission->config->document,
         .source = admission->source,
-        .needs_plan = !spec->runner || spec->runner->needs_plan,
-        .native_kind = spec->runner ? spec->runner->native_kind : NULL,
-        .offline = !spec->runner || admission->offline, // outside workers run the job as they see fit
+        .needs_plan = spec->runner->hands_out || spec->runner->needs_plan,
+        .native_kind = spec->runner->native_kind,
+        .offline = spec->runner->hands_out || admission->offline, // outside workers run the job as they see fit
     };
     AUTO_FAULTS Faults found = {0};
     json_auto_t *job = render_admit(template, &request, &found);
-    if (spec->runner || found.errors)
+    if (!spec->runner->hands_out || found.errors)
         faults_merge(&check->rules, TEMPLATE, &found);
     if (job) {
         check_launch(check, spec, template, job);
@@ -163,12 +161,13 @@ static void check_samples(Check *check, const ExperimentSpec *spec, json_t *temp
 void check_template(Check *check, const ExperimentSpec *spec) {
     json_t *template = doc_get(check->manifest, TEMPLATE);
     if (!template) {
-        if (runner_find(doc_text(check->manifest, "spec.runner")))
+        const RunnerType *runner = runner_find(doc_text(check->manifest, "spec.runner"));
+        if (runner && !runner->hands_out)
             faults_error(&check->rules, TEMPLATE, "is required, unless workers ask and tell with runner: external");
         return;
     }
     check_source(check, template);
-    if (spec && spec->runner)
+    if (spec && !spec->runner->hands_out)
         check_surroundings(check, spec);
     if (!can_be_rendered(check, template))
         return;

@@ -25,7 +25,7 @@ static json_t *spell_for_job(const ExperimentSpec *spec, json_t *assignment) {
     return json_pack("{s:s, s:s+}", "name", name, "value", text, ".0");
 }
 
-json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t *assignments,
+json_t *trial_render(const ExperimentSpec *spec, const char *trial, int64_t seed, const json_t *assignments,
                      const char *config_map_text, Error *error) {
     const json_t *template = doc_get(spec->manifest, "spec.trialTemplate");
     if (!template) {
@@ -38,8 +38,8 @@ json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t
             json_array_append_new(complete, json_pack("{s:s, s:n}", "name", spec->space.parameters[i].name, "value"));
     for (size_t i = 0; i < json_array_size(assignments); i++)
         json_array_append_new(complete, spell_for_job(spec, json_array_get(assignments, i)));
-    return render_job(template, &(RenderInput){trial, spec->namespace, complete, config_map_text, rendering_limits},
-                      error);
+    return render_job(template,
+                      &(RenderInput){trial, spec->namespace, complete, config_map_text, rendering_limits, seed}, error);
 }
 
 static void place_checkpoints(TrialLaunch *launch, const ExperimentSpec *spec, const char *trial_folder,
@@ -96,7 +96,7 @@ static void place_metrics_port(TrialLaunch *launch, int port, Faults *faults) {
 
 void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const char *trial_folder, Faults *faults) {
     launch->primary_log = text_copy(launch->plan ? plan_primary(launch->plan)->log : "main");
-    if (!launch->plan || !spec->runner)
+    if (!launch->plan || spec->runner->hands_out)
         return;
     if (!spec->runner->shares_files) {
         place_checkpoints(launch, spec, trial_folder, faults);
@@ -130,7 +130,7 @@ bool trial_lower(TrialLaunch *launch, const ExperimentSpec *spec, const Config *
     AUTO_FAULTS Faults faults = {0};
     *launch = (TrialLaunch){kind_lower(job, doc_get(spec->manifest, "spec.trialTemplate"), config->document, &faults)};
     trial_make_private(launch, spec, trial_folder, &faults);
-    if (!spec->runner || !spec->runner->needs_plan)
+    if (!spec->runner->needs_plan)
         return true; // the cluster judges the job
     if (launch->plan && !kind_is(job, spec->runner->native_kind))
         faults_merge(&faults, "", &launch->plan->gaps);

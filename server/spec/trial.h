@@ -7,7 +7,7 @@
 #define SAMPLE_TRIAL_SUFFIX "-sample00"
 
 // The job, named after the trial. `config_map_text` is the template's text if it is kept in a ConfigMap, else NULL.
-json_t *trial_render(const ExperimentSpec *spec, const char *trial, const json_t *assignments,
+json_t *trial_render(const ExperimentSpec *spec, const char *trial, int64_t seed, const json_t *assignments,
                      const char *config_map_text, Error *error);
 
 typedef struct {

@@ -131,8 +131,8 @@ def test_a_failure_names_its_cause(runner, trimpot, command, message):
 
 
 def test_a_missing_working_folder_is_named(runner):
-    trial = runner.run("true", {"workingDir": "/no/such/folder"})
-    assert "cannot enter the working folder /no/such/folder" in condition(trial)["message"]
+    runner.create("true", {"workingDir": "/no/such/folder"})
+    runner.wait_for_message("cannot enter the working folder /no/such/folder")
 
 
 def test_a_process_that_keeps_printing_does_not_hold_up_the_end(runner):
@@ -255,8 +255,9 @@ def test_each_trial_sees_only_its_gpu(start_service, tmp_path):
 
 def test_a_missing_shim_is_named(monkeypatch, start_service, tmp_path):
     monkeypatch.setattr("harness.BINARY", shutil.copy(BINARY, tmp_path))
-    trial = local_runner(start_service()).run("echo loss=1")
-    assert f"cannot run {tmp_path}/trimpot-shim" in condition(trial)["message"]
+    runner = local_runner(start_service())
+    runner.create("echo loss=1")
+    runner.wait_for_message(f"cannot run {tmp_path}/trimpot-shim")
 
 
 @pytest.mark.parametrize("command", [["no-such-program"], ["sh", "/opt/no/train.sh"], ["sh", "-c", "no-such-program"]])

@@ -21,7 +21,7 @@ OPERATIONS = {
         readMetricsOfTrial readLogOfTrial listLogsOfTrial listFilesOfTrial readFileOfTrial
         exportExperiment readImportanceOfExperiment readCurvesOfExperiment
         readManifestOfExperiment
-        readSession signIn signOut readEndpoint readFigures readManifestSchema
+        readSession signIn signOut readEndpoint readCapabilities readFigures readManifestSchema
         readVersion listCoreVersions listCoreResources listGroups readGroup listKatibResources
         readTrainJob listTrainJob listAllTrainJob readClusterTrainingRuntime listAllClusterTrainingRuntime
         readTrainerGroup listTrainerResources readTrainerVersion

@@ -219,7 +219,7 @@ def test_deleting_stops_trials_and_leaves_no_rows_or_files(service, trimpot, gat
     wait_until(lambda: not list((service.data / "trials/default").iterdir()))
     service.stop()
     with sqlite3.connect(service.data / "trimpot.db") as database:
-        for table in ("experiments", "progress", "trials", "jobs", "attempts", "points"):
+        for table in ("experiments", "progress", "trials", "jobs", "attempts", "measurements"):
             assert database.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,)
     assert service.start().run(manifest())["status"]["trialsSucceeded"] == 3
 

@@ -110,7 +110,7 @@ static TrialLaunch launch_of(const char *text) {
     AUTO_SPEC ExperimentSpec *spec = loaded(text);
     json_auto_t *assignments = point_assignments(spec, (double[]){0.5});
     Error error;
-    json_auto_t *job = trial_render(spec, "demo-1", assignments, NULL, &error);
+    json_auto_t *job = trial_render(spec, "demo-1", 0, assignments, NULL, &error);
     TrialLaunch launch;
     assert_true(job && trial_lower(&launch, spec, default_config(), job, "/trials/demo-1", &error));
     return launch;

@@ -5,12 +5,12 @@
 
 #include "base/memory.h"
 #include "store/experiments.h"
-#include "store/points.h"
+#include "store/measurements.h"
 #include "store/versions.h"
 
 static Store *open_with_experiment(const char *folder, int64_t *id) {
     Error error;
-    Store *store = store_open_writer(folder, &error);
+    Store *store = store_open_writer(folder, NULL, &error);
     assert_non_null(store);
     json_auto_t *empty = json_object();
     ExperimentRow row = {.uid = "u", .namespace = "default", .name = "demo", .folder = "f", .manifest = empty};
@@ -21,7 +21,7 @@ static Store *open_with_experiment(const char *folder, int64_t *id) {
 }
 
 static int64_t add_trial(Store *store, int64_t experiment, int64_t number) {
-    TrialRow row = {.experiment = experiment, .number = number, .point = {"", 0}};
+    TrialRow row = {.experiment = experiment, .number = number};
     store_save_trial(store, &row);
     return row.id;
 }
@@ -35,11 +35,11 @@ static void any_double_reads_back_exactly(void **state) {
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         if (i >= 4)
             memcpy(&values[i], &(uint64_t){unit_random(&seed)}, sizeof(double));
-        store_add_point(store, &(PointRow){trial, i + 1, 1, "it's \"loss\"; --", values[i]});
+        store_add_measurement(store, &(MeasurementRow){trial, i + 1, 1, "it's \"loss\"; --", values[i]});
     }
     size_t count = 0;
-    Rows rows = store_points_of(store, trial, 1, "it's \"loss\"; --");
-    for (PointRow point = {0}; rows_next(&rows, &point); count++)
+    Rows rows = store_measurements_of(store, trial, 1, "it's \"loss\"; --");
+    for (MeasurementRow point = {0}; rows_next(&rows, &point); count++)
         assert_true(isnan(values[count]) ? isnan(point.value) : point.value == values[count]);
     assert_int_equal(count, COUNT_OF(values));
     store_close(store);

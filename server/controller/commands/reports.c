@@ -1,0 +1,263 @@
+// What trials and outside workers send: `ask`, `import`, `metrics` and `tell`.
+#include <math.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "server/controller/commands/handlers.h"
+#include "server/controller/core/receipts.h"
+#include "server/controller/experiments/asks.h"
+#include "server/controller/trials/handouts.h"
+#include "server/controller/trials/measurements.h"
+#include "server/controller/trials/verdicts.h"
+#include "server/views/objects.h"
+
+enum { LONGEST_FAILURE = 4096 };
+
+void command_ask(Call *call, Experiment *experiment) {
+    size_t most = call->state->config->limits.parallel_trials;
+    if (!experiment->spec->runner->hands_out) {
+        call_refuse(call, ERROR_CONFLICT,
+                    "experiment \"%s\" runs its own trials (spec.runner is %s); ask needs `runner: external`",
+                    experiment->row.name, experiment->spec->runner->name);
+    } else if ((size_t)doc_integer(call->body, "count", 1) > most) {
+        error_fill(&call->error, ERROR_INVALID, "count", "must be a whole number from 1 to %zu", most);
+        call_fail(call);
+    } else {
+        asks_add(call, experiment);
+    }
+}
+
+void command_import(Call *call, Experiment *experiment) {
+    array_push(&experiment->imports, call);
+    experiment_touch(experiment);
+}
+
+static void give_step(Measurements *measurements, size_t first, int64_t step) {
+    for (size_t i = first; i < measurements->count; i++) {
+        measurements->items[i].has_step = true;
+        measurements->items[i].step = step;
+    }
+}
+
+static bool read_report(const ExperimentSpec *spec, const json_t *report, const char *field, Measurements *read,
+                        json_t *ignored, Error *error) {
+    size_t first = read->count;
+    if (!measurements_read(spec, json_object_get(report, "metrics"), field, read, ignored, error))
+        return false;
+    if (json_object_get(report, "step"))
+        give_step(read, first, doc_integer(report, "step", 0));
+    return true;
+}
+
+static bool read_reports(const ExperimentSpec *spec, const json_t *body, Measurements *read, json_t *ignored,
+                         Error *error) {
+    json_t *batch = json_object_get(body, "points"), *report;
+    size_t i;
+    if (!batch && !read_report(spec, body, "metrics", read, ignored, error))
+        return false;
+    if (batch && (json_object_get(body, "metrics") || json_object_get(body, "step")))
+        return error_invalid(error, "points",
+                             "cannot stand beside \"metrics\" or \"step\", which each of its entries has");
+    json_array_foreach (batch, i, report) {
+        AUTO_FREE char *field = text_format("points[%zu].metrics", i);
+        if (!read_report(spec, report, field, read, ignored, error))
+            return false;
+    }
+    return measurements_check_declared(spec, read, ignored, batch ? "points" : "metrics", error);
+}
+
+static void refuse_as_finished(Call *call, const TrialRow *row, const char *consequence) {
+    call_refuse(call, ERROR_CONFLICT, "trial \"%s\" has already finished as %s, so %s%s%s", row->name,
+                object_state_name(row->state), consequence, row->message ? ": " : "", row->message ? row->message : "");
+}
+
+// The attempt that the call is about: the one that it names, or else the latest. 0, having refused it, if there is
+// none.
+static int64_t attempt_of(Call *call, const TrialRow *row) {
+    int64_t attempt = doc_integer(call->body, "attempt", row->attempt);
+    if (attempt && attempt <= row->attempt)
+        return attempt;
+    if (row->attempt)
+        call_refuse(call, ERROR_CONFLICT, "trial \"%s\" has no attempt %lld; it has had %lld", row->name,
+                    (long long)attempt, (long long)row->attempt);
+    else
+        call_refuse(call, ERROR_CONFLICT, "trial \"%s\" has not started yet", row->name);
+    return 0;
+}
+
+static json_t *report_reply(json_t *ignored, bool stop) {
+    json_t *reply = json_pack("{s:b}", "stop", stop), *unused;
+    const char *name;
+    if (json_object_size(ignored))
+        json_object_set_new(reply, "ignored", json_array());
+    json_object_foreach (ignored, name, unused)
+        json_array_append_new(json_object_get(reply, "ignored"), json_string(name));
+    return reply;
+}
+
+static double last_objective(const Measurements *measurements, double otherwise) {
+    array_each (measurement, measurements)
+        otherwise = measurement->metric ? otherwise : measurement->value;
+    return otherwise;
+}
+
+// From now on, what this worker tells is unfinished.
+static void note_interruption_heard(const Call *call, Trial *trial, const Measurements *measurements) {
+    trial->row.stop = STOP_NONE;
+    trial->tell_is_owed = !json_object_get(call->body, "attempt");
+    trial->value_at_stop = last_objective(measurements, trial->summaries->latest);
+    trial_changed(trial);
+}
+
+void command_metrics(Call *call, const Target *target) {
+    AUTO_MEASUREMENTS Measurements measurements = {0};
+    json_auto_t *ignored = json_object(), *receipt = NULL;
+    const TrialRow *row = target->row;
+    Trial *trial = target->active;
+    if (!read_reports(target->experiment->spec, call->body, &measurements, ignored, &call->error)) {
+        call_fail(call);
+        return;
+    }
+    if (receipt_find(call, target->experiment, &receipt) == RECEIPT_REFUSED)
+        return;
+    if (!trial) {
+        bool stop = row->state == TRIAL_EARLY_STOPPED || row->state == TRIAL_KILLED ||
+                    doc_integer(call->body, "attempt", row->attempt) < row->attempt;
+        if (stop || receipt)
+            call_succeed(call, report_reply(ignored, stop));
+        else
+            refuse_as_finished(call, row, "it takes no more metrics");
+        return;
+    }
+    int64_t attempt = attempt_of(call, row);
+    if (!attempt)
+        return;
+    if (attempt < row->attempt || !trial->attempt) {
+        if (attempt == row->attempt && row->stop == STOP_INTERRUPT)
+            note_interruption_heard(call, trial, &measurements);
+        call_succeed(call, report_reply(ignored, true));
+        return;
+    }
+    json_t *reply = report_reply(ignored, false);
+    handout_renew_lease(trial->attempt);
+    if (!receipt && measurements.count) {
+        measurements_record(trial, measurements.items, measurements.count);
+        trial_update_cost(trial);
+        receipt_keep(call, target->experiment, reply);
+    }
+    verdict_await(call, trial, reply);
+}
+
+static json_t *cut_short(const char *key, const char *text) {
+    return json_pack("{s:o}", key, doc_string_of(text, strnlen(text, LONGEST_FAILURE)));
+}
+
+// Returns the tell in a form that is equal for all spellings of it.
+static json_t *read_tell(const ExperimentSpec *spec, const json_t *body, Measurements *read, Error *error) {
+    const json_t *metrics = json_object_get(body, "metrics");
+    const char *failed = doc_text(body, "failed"), *lost = doc_text(body, "lost");
+    int given = !!metrics + !!failed + !!lost;
+    if (given != 1) {
+        error_fill(error, ERROR_INVALID, "body", "needs either \"metrics\" or \"failed\"%s",
+                   !given ? ""
+                   : lost ? ", or \"lost\" alone"
+                          : ", not both");
+        return NULL;
+    }
+    if (!metrics)
+        return failed ? cut_short("failed", failed) : cut_short("lost", lost);
+    json_auto_t *ignored = json_object();
+    if (!measurements_read(spec, metrics, "metrics", read, ignored, error) ||
+        !measurements_check_declared(spec, read, ignored, "metrics", error))
+        return NULL;
+    json_t *values = json_object();
+    array_each (measurement, read)
+        json_object_set_new(values, spec->metric_names[measurement->metric],
+                            json_string(measurement->text ?: number_text(measurement->value).text));
+    return json_pack("{s:o}", "metrics", values);
+}
+
+static bool set_attributes(TrialRow *row, const Call *call) {
+    const json_t *attributes = json_object_get(call->body, "attributes");
+    if (!attributes || json_equal(attributes, row->attributes))
+        return false;
+    json_decref(row->attributes);
+    row->attributes = json_deep_copy(attributes);
+    return true;
+}
+
+// A worker that names no attempt, was told to stop, and tells the value that it had then, is not the present one.
+static bool is_owed_tell(const Call *call, Trial *trial, const json_t *told, const Measurements *measurements) {
+    if (!trial->tell_is_owed || json_object_get(call->body, "attempt"))
+        return false;
+    bool has_nothing = !measurements->count && !trial->summaries->count && doc_get(told, "metrics");
+    bool owed = !trial->attempt || has_nothing || last_objective(measurements, NAN) == trial->value_at_stop;
+    trial->tell_is_owed = !owed;
+    return owed;
+}
+
+// A worker that has not heard of its interruption has a whole result, which is taken while nobody else has the trial.
+static void resume_unaware_attempt(Trial *trial) {
+    AUTO_ATTEMPT AttemptRow row = {0};
+    if (store_find_attempt(trial->experiment->state->store, trial->row.id, trial->row.attempt, &row))
+        handout_adopt(trial, &row);
+}
+
+static void take_tell(const Call *call, Trial *trial, json_t *told, Measurements *measurements) {
+    if (is_owed_tell(call, trial, told, measurements))
+        return;
+    if (!trial->attempt && trial->row.stop == STOP_INTERRUPT && !doc_get(told, "lost"))
+        resume_unaware_attempt(trial);
+    if (!trial->attempt)
+        return;
+    if (doc_get(told, "lost")) {
+        handout_lose(trial->attempt, doc_text(told, "lost"));
+        return;
+    }
+    // The result comes at the end of the curve, whatever its steps.
+    const Summary *objective = trial->summaries;
+    if (objective->step > objective->count && !trial->experiment->spec->step_metric)
+        give_step(measurements, 0, objective->step);
+    measurements_record(trial, measurements->items, measurements->count);
+    trial->row.told = json_incref(told);
+    set_attributes(&trial->row, call);
+    handout_finish(trial->attempt, doc_text(told, "failed"));
+}
+
+static bool is_over(const Call *call, const Target *target) {
+    const TrialRow *row = target->row;
+    bool ended = target->active && !target->active->attempt && row->stop != STOP_INTERRUPT;
+    return json_object_get(call->body, "attempt") && (ended || doc_integer(call->body, "attempt", 0) < row->attempt);
+}
+
+void command_tell(Call *call, const Target *target) {
+    Experiment *experiment = target->experiment;
+    TrialRow *row = target->row;
+    int64_t id = row->id;
+    AUTO_MEASUREMENTS Measurements measurements = {0};
+    json_auto_t *told = read_tell(experiment->spec, call->body, &measurements, &call->error);
+    if (!told) {
+        call_fail(call);
+    } else if (!experiment->spec->runner->hands_out) {
+        call_refuse(call, ERROR_CONFLICT,
+                    "trial \"%s\" is run by the service, and ends when its job does; tell needs "
+                    "`runner: external`, and a trial reports to .../metrics",
+                    row->name);
+    } else if (json_object_get(call->body, "attempt") && !attempt_of(call, row)) {
+        return;
+    } else if (is_over(call, target)) {
+        call_refuse(call, ERROR_CONFLICT,
+                    "attempt %lld of trial \"%s\" is over, so this result is not taken; the trial runs again",
+                    (long long)doc_integer(call->body, "attempt", 0), row->name);
+    } else if (!target->active && row->state != TRIAL_EARLY_STOPPED && !json_equal(told, row->told)) {
+        refuse_as_finished(call, row, "this result contradicts it");
+    } else {
+        if (target->active) {
+            take_tell(call, target->active, told, &measurements);
+        } else if (set_attributes(row, call)) {
+            row->version = ++call->state->version;
+            store_save_trial(call->state->store, row);
+        }
+        call_succeed(call, trial_show_stored(experiment, id));
+    }
+}

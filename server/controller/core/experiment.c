@@ -1,0 +1,97 @@
+#include "server/controller/core/experiment.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "server/views/objects.h"
+
+void experiment_touch(Experiment *experiment) {
+    map_put(&experiment->state->touched, ID_KEY(experiment->row.id), experiment);
+}
+
+static void wake(void *argument) {
+    Experiment *experiment = argument;
+    experiment->state->schedule_needed |= experiment->trials.count > experiment->attempts;
+    experiment_touch(experiment);
+}
+
+void experiment_wake_in(Experiment *experiment, Micros delay) {
+    Micros time = clock_steady() + delay;
+    if (experiment->wakeup && experiment->wakeup_time <= time)
+        return;
+    experiment->wakeup_time = time;
+    loop_set_timer(experiment->state->loop, &experiment->wakeup, delay, wake, experiment);
+}
+
+static void save(State *state, int64_t id) {
+    Experiment *experiment = map_get(&state->experiments, ID_KEY(id));
+    if (!experiment)
+        return;
+    store_update_progress(state->store, &experiment->progress);
+    experiment->changed = false;
+}
+
+void experiment_changed(Experiment *experiment) {
+    State *state = experiment->state;
+    experiment_touch(experiment);
+    if (!experiment->changed)
+        state_before_commit(state, save, experiment->row.id);
+    experiment->changed = true;
+    experiment->progress.version = ++state->version;
+    experiment->progress.changed_time = clock_now();
+}
+
+json_t *experiment_show(Experiment *experiment) {
+    return object_experiment(experiment->state->store,
+                             &(Subject){&experiment->row, &experiment->progress, experiment->spec});
+}
+
+bool experiment_is_open(const Experiment *experiment) {
+    const State *state = experiment->state;
+    bool in_scope = !state->options->only_submitted || experiment->spec->runner->hands_out ||
+                    map_get(&state->submitted, ID_KEY(experiment->row.id));
+    return in_scope && !experiment->row.deleted && !experiment->progress.completion_time && !experiment->spec->suspend;
+}
+
+int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way) {
+    if (experiment->spec->max_trials < 0)
+        return INT64_MAX;
+    return experiment->spec->max_trials - progress_finished_total(&experiment->progress) - under_way;
+}
+
+void experiment_queue_point(Experiment *experiment, json_t *parameters, const TrialRow *like, int64_t lost_leases) {
+    QueuedPointRow row = {.experiment = experiment->row.id,
+                          .parameters = parameters,
+                          .parent = like ? like->parent : 0,
+                          .lost_leases = lost_leases,
+                          .labels = like ? like->labels : NULL};
+    store_queue_point(experiment->state->store, &row);
+    experiment->progress.queued++;
+    experiment_changed(experiment);
+}
+
+void experiment_warn(Experiment *experiment, const char *topic, const char *format, ...) {
+    json_t **warnings = &experiment->progress.warnings;
+    if (json_object_get(*warnings, topic))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *text = text_vformat(format, arguments);
+    va_end(arguments);
+    if (!*warnings)
+        *warnings = json_object();
+    json_object_set_new(*warnings, topic, doc_string(text));
+    log_write(LOG_WARNING, experiment->row.name, "%s", text);
+    experiment_changed(experiment);
+}
+
+bool experiment_read_template(const Experiment *experiment, char **text, Error *error) {
+    const json_t *source = doc_get(experiment->spec->manifest, "spec.trialTemplate.configMap");
+    if (!source)
+        return true;
+    const char *namespace = doc_text(source, "configMapNamespace"), *name = doc_text(source, "configMapName");
+    const char *key = doc_text(source, "templatePath");
+    AUTO_DOCUMENT DocumentRow row = {0};
+    store_find_document(experiment->state->store, RESOURCE_CONFIG_MAP, namespace, name, &row);
+    *text = text_copy(json_string_value(json_object_get(doc_get(row.manifest, "data"), key)));
+    return *text || error_set(error, ERROR_UNAVAILABLE, "key %s of ConfigMap %s/%s", key, namespace, name);
+}

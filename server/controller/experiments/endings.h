@@ -1,0 +1,16 @@
+// When an experiment ends, and when it starts again.
+#pragma once
+
+#include "server/controller/core/experiment.h"
+
+typedef struct {
+    const char *type, *reason; // static; NULL while the experiment should go on
+    char message[160];
+} Ending;
+
+// What ends the experiment as it stands, if its spec were `spec`. The reason that has ended it comes first.
+Ending ending_due(const Experiment *experiment, const ExperimentSpec *spec);
+// Ends it if it is due to end.
+void endings_check(Experiment *experiment);
+// After a user's change: restarts a finished experiment that no longer has a reason to end, if its policy allows.
+void endings_reconsider(Experiment *experiment);

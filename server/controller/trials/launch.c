@@ -1,0 +1,214 @@
+#include "server/controller/trials/launch.h"
+
+#include <libgen.h>
+#include <unistd.h>
+
+#include "base/base64.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "server/spec/points.h"
+#include "server/spec/stored_points.h"
+#include "server/spec/variables.h"
+#include "server/views/folders.h"
+#include "server/views/objects.h"
+#include "store/documents.h"
+
+static json_t *decode_secret(const json_t *data) {
+    json_t *values = json_object(), *encoded;
+    const char *key;
+    json_object_foreach ((json_t *)data, key, encoded) {
+        AUTO_BUFFER Buffer plain = {0};
+        base64_decode(json_string_value(encoded) ?: "", &plain);
+        json_object_set_new(values, key, doc_string_of(buffer_text(&plain), plain.length));
+    }
+    return values;
+}
+
+static json_t *look_up(void *context, bool secret, const char *name) {
+    const Experiment *experiment = context;
+    AUTO_DOCUMENT DocumentRow row = {0};
+    if (!store_find_document(experiment->state->store, secret ? RESOURCE_SECRET : RESOURCE_CONFIG_MAP,
+                             experiment->row.namespace, name, &row))
+        return NULL;
+    json_t *data = doc_get(row.manifest, "data");
+    return secret ? decode_secret(data) : data ? json_incref(data) : json_object();
+}
+
+void launch_forget(Trial *trial) {
+    json_decref(TAKE(trial->job));
+    trial->lowered = false;
+}
+
+static bool lower(const Experiment *experiment, const char *name, const json_t *job, TrialLaunch *launch,
+                  Error *error) {
+    AUTO_FREE char *folder = folder_of_trial(experiment->folder, name);
+    trial_launch_free(launch);
+    return trial_lower(launch, experiment->spec, experiment->state->config, job, folder, error) ||
+           error_set(error, ERROR_INVALID, "The %s runner cannot run it: %s%s%s", experiment->spec->runner->name,
+                     error->field, *error->field ? ": " : "", error->message);
+}
+
+static json_t *render(const Trial *trial, const json_t *assignments, const char *template_text, Error *error) {
+    json_t *job =
+        trial_render(trial->experiment->spec, trial->row.name, trial->row.seed, assignments, template_text, error);
+    if (!job)
+        error_fill(error, ERROR_INVALID, "", "The template cannot be rendered: %s %s", error->field, error->message);
+    return job;
+}
+
+// Admission has seen this point work, so if it fails now, the template or the configuration has changed.
+static bool least_point_works(const Trial *trial, const char *template_text) {
+    const ExperimentSpec *spec = trial->experiment->spec;
+    AUTO_FREE double *point = point_at_end(spec, false);
+    Error error;
+    json_auto_t *assignments = point_assignments(spec, point), *job = render(trial, assignments, template_text, &error);
+    TrialLaunch launch = {0};
+    bool works = job && lower(trial->experiment, trial->row.name, job, &launch, &error);
+    trial_launch_free(&launch);
+    return works;
+}
+
+static bool render_and_lower(Trial *trial, Error *error) {
+    Experiment *experiment = trial->experiment;
+    AUTO_FREE char *template_text = NULL;
+    launch_forget(trial);
+    if (!experiment_read_template(experiment, &template_text, error))
+        return error_set(error, ERROR_UNAVAILABLE, "Waiting for its template: %s", error->message);
+    json_auto_t *assignments = stored_point_assignments(experiment->spec, trial->row.parameters);
+    if ((trial->job = render(trial, assignments, template_text, error))) {
+        store_save_job(experiment->state->store, trial->row.id, trial->job);
+        trial_changed(trial);
+        if (lower(experiment, trial->row.name, trial->job, &trial->launch, error))
+            return true;
+    }
+    launch_forget(trial);
+    if (!least_point_works(trial, template_text))
+        error_fill(error, ERROR_UNAVAILABLE, "", "Waiting for the template to be mended. %s", error->message);
+    return false;
+}
+
+static bool resolve_references(Trial *trial, Error *error) {
+    Experiment *experiment = trial->experiment;
+    // A cluster has Secrets and ConfigMaps of its own.
+    if (trial->launch.plan && !plan_resolve_references(trial->launch.plan, look_up, experiment, error) &&
+        experiment->spec->runner->needs_plan)
+        return error_set(error, ERROR_UNAVAILABLE, "Waiting, because %s", error->message);
+    return trial->lowered = true;
+}
+
+bool launch_prepare(Trial *trial, Error *error) {
+    if (trial->lowered)
+        return true;
+    bool kept = trial->job && lower(trial->experiment, trial->row.name, trial->job, &trial->launch, error);
+    return (kept || render_and_lower(trial, error)) && resolve_references(trial, error);
+}
+
+void launch_restore(Trial *trial, const AttemptRow *attempt) {
+    Error error;
+    // A Secret that has since been deleted does not matter to a job that is running.
+    if (lower(trial->experiment, trial->row.name, trial->job, &trial->launch, &error))
+        resolve_references(trial, &error);
+    else
+        trial->launch.metrics_path = text_copy(attempt->metrics_path);
+}
+
+// These take their argument, and return what lasts as long as the dispatch.
+static json_t *own(Dispatch *dispatch, json_t *value) {
+    if (value)
+        json_array_append_new(dispatch->owned, value);
+    return value;
+}
+
+static const char *own_text(Dispatch *dispatch, char *text) {
+    const char *kept = json_string_value(own(dispatch, json_string_nocheck(text)));
+    free(text);
+    return kept;
+}
+
+static json_t *build_environment(const Trial *trial, const char *folder, const char *parent_folder) {
+    const Experiment *experiment = trial->experiment;
+    const State *state = experiment->state;
+    const TrialRow *row = &trial->row;
+    const char *public_url = experiment->spec->runner->on_this_host ? NULL : state->config->public_url;
+    AUTO_FREE char *token = tokens_for_trial(state->options->tokens, experiment->row.namespace, row->name);
+    json_t *environment =
+        json_pack("{s:o, s:s}", "TRIMPOT_URL", doc_string(public_url ?: state->options->url), "TRIMPOT_TOKEN", token);
+    json_object_update_new(environment,
+                           trial_variables(experiment->spec, &(TrialFacts){row->name, row->attempt, row->seed,
+                                                                           row->parameters, folder, parent_folder}));
+    return environment;
+}
+
+void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *attempt, bool adopted) {
+    const Experiment *experiment = trial->experiment;
+    const TrialRow *row = &trial->row;
+    const json_t *manifest = experiment->spec->manifest;
+    *dispatch = (Dispatch){.launch = &trial->launch, .spec = spec_retain(experiment->spec), .owned = json_array()};
+    const char *folder = own_text(dispatch, folder_of_trial(experiment->folder, row->name));
+
+    AUTO_TRIAL TrialRow parent = {0};
+    AUTO_FREE char *parent_folder = NULL;
+    if (row->parent && store_get_trial(experiment->state->store, row->parent, &parent))
+        parent_folder = folder_of_trial(experiment->folder, parent.name);
+    if (parent_folder && trial->launch.checkpoint_folder)
+        dispatch->parent_checkpoint =
+            own_text(dispatch, text_format("%s%s", parent_folder, trial->launch.checkpoint_folder + strlen(folder)));
+
+    json_t *metadata = own(dispatch, object_trial_metadata(&(Subject){&experiment->row, NULL, dispatch->spec}, row));
+    dispatch->run = (Run){
+        .id = attempt->id,
+        .attempt = attempt->number,
+        .failures = row->failures,
+        .namespace = experiment->row.namespace,
+        .experiment = experiment->row.name,
+        .experiment_uid = experiment->row.uid,
+        .trial = row->name,
+        .trial_uid = row->uid,
+        .labels = doc_get(metadata, "labels"),
+        .annotations = doc_get(manifest, "metadata.annotations"),
+        .template = doc_get(manifest, "spec.trialTemplate"),
+        .collector = doc_get(manifest, "spec.metricsCollectorSpec"),
+        .job = trial->job,
+        .plan = trial->launch.plan,
+        .environment = own(dispatch, build_environment(trial, folder, parent_folder)),
+        .devices = doc_get(attempt->gpus, "devices"),
+        .memo = own(dispatch, json_incref(attempt->memo)),
+        .trial_folder = folder,
+        .attempt_folder = own_text(dispatch, folder_of_attempt(experiment->folder, row->name, attempt->number)),
+        .cache_folder = own_text(dispatch, folder_of_cache(experiment->state->config)),
+        .primary_log = attempt->primary_log,
+        .first_start = row->job_start_time,
+        .adopted = adopted,
+        .metric_names = dispatch->spec->metric_names,
+        .checkpoint_folder = trial->launch.checkpoint_folder,
+        .lookup = look_up,
+        .lookup_context = trial->experiment,
+    };
+}
+
+void dispatch_free(Dispatch *dispatch) {
+    json_decref(dispatch->owned);
+    spec_release(dispatch->spec);
+}
+
+bool dispatch_prepare(const Dispatch *dispatch, Error *error) {
+    const Run *run = &dispatch->run;
+    const TrialLaunch *launch = dispatch->launch;
+    AUTO_FREE char *metrics_path = text_copy(launch->metrics_path);
+    AUTO_FREE char *logs = text_format("%s/logs", run->attempt_folder);
+    AUTO_FREE char *all_attempts = text_copy(run->attempt_folder);
+    if (!file_make_folders(run->trial_folder, error) ||
+        (launch->checkpoint_folder && !file_make_folders(launch->checkpoint_folder, error)))
+        return false;
+    // A path outside the trial's folder is the user's, who may well make its folder in the job.
+    bool is_folder = text_equal(doc_text(run->collector, "source.fileSystemPath.kind"), "Directory");
+    if (metrics_path && !file_make_folders(is_folder ? metrics_path : dirname(metrics_path), error) &&
+        !launch->exclusive)
+        return false;
+    // The attempts' folder is made last, so it tells that the copy is whole and that a job may have written on top.
+    if (dispatch->parent_checkpoint && access(dirname(all_attempts), F_OK) != 0 &&
+        access(dispatch->parent_checkpoint, F_OK) == 0 &&
+        !file_copy_tree(dispatch->parent_checkpoint, launch->checkpoint_folder, error))
+        return false;
+    return file_make_folders(logs, error);
+}

@@ -1,0 +1,11 @@
+// A trial's end: its result, and all that follows from it. These free the trial, which has no attempt under way.
+#pragma once
+
+#include "server/controller/core/trial.h"
+
+enum { FIRST_TRIALS = 10 }; // whose failures ProgressRow.first_failures counts
+
+// `message` may be NULL. It ends now, unless its row has a completion_time.
+void trial_finish(Trial *trial, TrialState state, Outcome outcome, const char *message);
+// For a trial whose work succeeded: without the objective, it ends as MetricsUnavailable, saying `hint`.
+void trial_succeed(Trial *trial, const char *message, const char *hint);

@@ -1,0 +1,1 @@
+trimpot_library(search trimpot_values)

@@ -1,0 +1,1 @@
+trimpot_library(values trimpot_spec trimpot_store)

@@ -1,0 +1,1 @@
+trimpot_library(views trimpot_values)
