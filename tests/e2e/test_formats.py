@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from formats.make import FOLDER, read_everything
-from harness import state
+from formats.make_searches import go_on, report
+from harness import assignments, state
 from workers import ask, edit, evaluate, tell
 
 
@@ -37,3 +38,20 @@ def test_a_released_data_folder_opens_whole_and_goes_on(start_service, tmp_path,
             ask(service, name=name, headers={"Idempotency-Key": "last"})[0]["metadata"]["uid"]
             == running["metadata"]["uid"]
         )
+
+
+@pytest.mark.parametrize("version", sorted(path.parent.name for path in FOLDER.glob("*/searches.db")))
+def test_searches_go_on_as_they_would_have(start_service, trimpot, version):
+    data = trimpot.folder / "data"
+    data.mkdir()
+    shutil.copy(FOLDER / version / "searches.db", data / "trimpot.db")
+    assert "hyperband" in trimpot("get", "experiments", "--data", data).stdout  # with no service
+    service = start_service(data=data)
+    for name, expected in json.loads((FOLDER / version / "searches.json").read_text()).items():
+        assert go_on(service, name, len(expected)) == [pytest.approx(point) for point in expected], name
+    assert report(service, ask(service, name="asha")[0], loss=99)
+    status = service.experiment("front")["status"]
+    smallest = service.trials("front")[1]["metadata"]["name"]
+    assert status["paretoTrialList"] == [status["currentOptimalTrial"]["bestTrialName"]] == [smallest]
+    assert service.get("experiments/front/export", format="json")[1]["atBest.accuracy"] == 0.8
+    assert [assignments(trial)["x"] for trial in ask(service, 2, "front")] == ["0.375", "0.5"]

@@ -19,3 +19,8 @@ foreach(source ${tests})
   target_link_libraries(${folder}_${name}_test PRIVATE ${folder}_support)
   add_test(NAME ${folder}.${name} COMMAND ${folder}_${name}_test)
 endforeach()
+
+# These start from admitted manifests too.
+foreach(folder values controller)
+  target_sources(${folder}_support PRIVATE spec/manifests.c)
+endforeach()

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
+import stalls
 from clients import asking_and_telling, drive, reporting
 
 from faults.oversized import BODIES, backtracking_filter, cap_memory, endless_line
@@ -150,6 +151,15 @@ def limits(service):
     judge("limits", f"the slowest refusal ({slowest}) took {seconds[slowest]:.2f} s of 1 s", seconds[slowest] < 1)
 
 
+def stall(case, share):
+    def part(service):
+        turn, peak, figures = stalls.measure(service, case, share)
+        name = case.__doc__ if share == 1 else "  a tenth of that"
+        judge(name, figures, turn <= 0.1 and (peak < 64 or case not in stalls.READS))
+
+    return part
+
+
 def churn(service, index, stop):
     """Creates, watches, reads and deletes experiments of one kind until told to stop."""
     name, rounds = f"soak-{index}", 0
@@ -198,6 +208,8 @@ def soak(service, minutes):
 
 def main():
     parts = {part.__name__: part for part in (reports, asks, local, growth, wide, limits)}
+    for case in stalls.CASES:
+        parts |= {case.__name__: stall(case, 1), f"{case.__name__}/10": stall(case, 0.1)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)} or soak; default: all but soak")
     parser.add_argument("--minutes", type=float, default=30, help="of the soak")
