@@ -35,7 +35,7 @@ function(trimpot_library name)
   target_link_libraries(trimpot_${name} PUBLIC ${ARGN})
 endfunction()
 
-foreach(folder base algorithms store trialgen server/config server/runners server/collectors server/spec
+foreach(folder base algorithms store trialgen server/config server/runners server/collectors server/notify server/spec
                server/values server/search server/views server/controller server/http web server/api server/cli)
   add_subdirectory(${folder})
 endforeach()

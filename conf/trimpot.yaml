@@ -48,7 +48,14 @@ limits:
   listEntries: 10000 # in any list of a manifest
   parallelTrials: 10000 # the largest parallelTrialCount
   logLineBytes: 1048576 # of a log line that is read for metrics
+  uploadBytes: 1073741824 # files that workers may upload for each trial
   logBytes: 1073741824 # log kept for each attempt: its newest part
+
+# The webhooks of spec.notify.
+notify:
+  hosts: [] # the only ones that are called, such as hooks.slack.com or "alerts.example.org:443"
+  stalledSeconds: 600 # with no running trial, before the event Stalled
+  retrySeconds: 86400 # an event that still fails at this age is dropped
 
 # The kubernetes runner.
 containers: # runs trials in their images, on this machine

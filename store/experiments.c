@@ -17,6 +17,7 @@ static const Table experiments = {"experiments", sizeof(ExperimentRow),
                                       CHANGING(ExperimentRow, revision),
                                       CHANGING(ExperimentRow, deleted),
                                       CHANGING(ExperimentRow, manifest),
+                                      FIXED(ExperimentRow, created_by),
                                       {0},
                                   }};
 
@@ -50,6 +51,8 @@ static const Table progresses = {"progress", sizeof(ProgressRow),
                                      CHANGING(ProgressRow, warm_start),
                                      CHANGING(ProgressRow, warnings),
                                      CHANGING(ProgressRow, conditions),
+                                     CHANGING(ProgressRow, notifications),
+                                     CHANGING(ProgressRow, stalled),
                                      {0},
                                  }};
 

@@ -13,6 +13,7 @@ typedef struct {
     int64_t revision; // of its space, template and collector, from 1
     bool deleted;     // hidden, with its name free, while its trials stop and its files and rows are removed
     json_t *manifest;
+    char *created_by; // the name of its author's token, or NULL
 } ExperimentRow;
 
 typedef struct {
@@ -20,18 +21,20 @@ typedef struct {
     Micros changed_time, completion_time; // the latter 0 while unfinished
     int64_t counts[TRIAL_STATES];
     int64_t imported;
-    int64_t numbered, results;  // how many trials have a number, and a result: see TrialRow
-    int64_t first_failures;     // among the first few trials
-    int64_t queued;             // points
-    int64_t best_trial;         // its id, or 0
-    double best_loss;           // NaN without a best trial, or if that one's objective is text
-    bool exhausted;             // the sampler has no more points
-    bool settled;               // finished with no active trial, so a starting service need not load it
-    char *fallback;             // why the latest point came from a simpler method, or NULL
+    int64_t numbered, results; // how many trials have a number, and a result: see TrialRow
+    int64_t first_failures;    // among the first few trials
+    int64_t queued;            // points
+    int64_t best_trial;        // its id, or 0
+    double best_loss;          // NaN without a best trial, or if that one's objective is text
+    bool exhausted;            // the sampler has no more points
+    bool settled;              // finished with no active trial or pending event, so a starting service need not load it
+    char *fallback;            // why the latest point came from a simpler method, or NULL
     double cost, finished_cost; // of all attempts when it was last saved; of the finished trials
     json_t *warm_start; // an entry for each experiment that warmStart names, or NULL; see the controller's warm_start.h
     json_t *warnings;   // {topic: text}, or NULL
     json_t *conditions;
+    json_t *notifications; // {a hook's key: {host, delivered, pending, dropped, lastError}}, or NULL
+    bool stalled;          // that event was raised, and no trial has run since
 } ProgressRow;
 
 // A point that runs before the sampler is asked: an initial one, a retry, or one whose lease expired.

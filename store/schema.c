@@ -75,7 +75,10 @@ static const char format_1[] =
 
 static const char format_2[] =
     "ALTER TABLE experiments ADD revision INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE experiments ADD created_by TEXT;"
 
+    "ALTER TABLE progress ADD notifications TEXT;"
+    "ALTER TABLE progress ADD stalled INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE progress ADD cost REAL NOT NULL DEFAULT 0;"
     "ALTER TABLE progress ADD finished_cost REAL NOT NULL DEFAULT 0;"
     "ALTER TABLE progress ADD warm_start TEXT;"
@@ -108,6 +111,11 @@ static const char format_2[] =
 
     "ALTER TABLE points RENAME TO measurements;"
     "ALTER TABLE measurements ADD same_report INTEGER NOT NULL DEFAULT 0;"
+
+    "CREATE TABLE notifications ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, experiment INTEGER NOT NULL REFERENCES experiments ON DELETE CASCADE,"
+    "  hook INTEGER NOT NULL, time INTEGER NOT NULL, body TEXT NOT NULL);"
+    "CREATE INDEX notifications_by_hook ON notifications (experiment, hook);"
 
     "CREATE INDEX receipts_by_time ON receipts (time);";
 

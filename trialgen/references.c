@@ -1,4 +1,6 @@
 // Variables whose values are kept in Secrets and ConfigMaps.
+#include "trialgen/references.h"
+
 #include <string.h>
 
 #include "base/text.h"
@@ -66,6 +68,33 @@ bool plan_resolve_references(Plan *plan, json_t *(*lookup)(void *context, bool s
     json_decref(resolver.found[0]);
     json_decref(resolver.found[1]);
     return resolved;
+}
+
+static void gather(Resolver *resolver, const PlanVariable *reference, json_t *gathered) {
+    bool secret = reference->source == VARIABLE_SECRET;
+    json_t *object = (json_t *)find_object(resolver, secret, reference->object), *value;
+    json_t *objects = json_object_get(gathered, secret ? "secrets" : "configMaps");
+    if (json_is_object(object) && !json_object_get(objects, reference->object))
+        json_object_set_new(objects, reference->object, json_object());
+    const char *key;
+    json_object_foreach (object, key, value)
+        if (!reference->key || text_equal(key, reference->key))
+            json_object_set(json_object_get(objects, reference->object), key, value);
+}
+
+json_t *plan_gather_references(Plan *plan, json_t *(*lookup)(void *context, bool secret, const char *name),
+                               void *context) {
+    Resolver resolver = {lookup, context, {json_object(), json_object()}};
+    json_t *gathered = json_pack("{s{} s{}}", "secrets", "configMaps");
+    PlanProcesses processes = plan_processes(plan);
+    array_each (process, &processes)
+        array_each (variable, &(*process)->environment)
+            if (variable->object)
+                gather(&resolver, variable, gathered);
+    array_free(&processes);
+    json_decref(resolver.found[0]);
+    json_decref(resolver.found[1]);
+    return gathered;
 }
 
 // Overwrites `out` wherever `text` has the value, so that values that overlap are hidden whole.

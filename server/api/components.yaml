@@ -41,6 +41,8 @@ components:
     toByte: {name: toByte, in: query, schema: *count, description: Ends before this position in the log.}
     replica: {name: replica, in: query, schema: *text, description: By default the primary one.}
     attempt: {name: attempt, in: query, schema: *count, description: From 1; by default the latest.}
+    offset: {name: offset, in: query, schema: *count, description: "Where this piece belongs; by default at a log's end, and at a file's start."}
+    size: {name: size, in: query, schema: *count, description: "Of the whole file, if it comes in pieces."}
     maxPoints: {name: maxPoints, in: query, schema: *count, description: Thins each curve to about this many points.}
     maxTrials: {name: maxTrials, in: query, schema: *count, description: "The newest so many trials, and the best one."}
     metric: {name: metric, in: query, schema: *text, description: By default the objective.}
@@ -160,6 +162,13 @@ components:
         trialsEarlyStopped: *count
         trialMetricsUnavailable: *count
         trialsImported: *count
+        createdBy: {<<: *text, description: The name of the token that made it.}
+        notifications:
+          type: array
+          description: One for each entry of spec.notify.
+          items:
+            type: object
+            properties: {host: *text, delivered: *count, pending: *count, dropped: *count, lastError: *text}
         pendingTrialList: &names {type: array, items: *text}
         runningTrialList: *names
         succeededTrialList: *names
@@ -272,12 +281,17 @@ components:
         count: {type: integer, minimum: 1, default: 1}
         worker: {<<: *text, description: A name that is recorded with each attempt.}
         leaseSeconds: {type: integer, minimum: 1, description: "After so long a silence, the same trial is handed out again."}
+        launch: {<<: *flag, description: "For trimpot worker, which runs the template and tells how its job ended."}
     Asked:
       type: object
       required: [items, done]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/Trial"}}
         done: {<<: *flag, description: The experiment has finished.}
+        launches:
+          type: array
+          description: With launch, all that trimpot worker needs to run each attempt, and the Secrets that its job names.
+          items: *object
     Report:
       type: object
       description: One step's metrics, or several steps as points. Empty metrics are a heartbeat.
@@ -287,6 +301,8 @@ components:
           step: *count
         points: {type: array, items: {type: object, required: [metrics], properties: *step}}
         attempt: &attempt {type: integer, minimum: 1, description: The Trial's status.attempt when it was handed out.}
+        offset: {<<: *count, description: "For an attempt with a launch: how many points its collector sent before these."}
+        waiting: {<<: *text, description: "With offset: what the job waits for."}
     Verdict:
       type: object
       required: [stop]
@@ -295,11 +311,26 @@ components:
         ignored: {<<: *names, description: Names that the experiment does not declare.}
     Tell:
       type: object
-      description: One of metrics, failed and lost.
+      description: One of metrics, failed, lost and ended.
       properties:
         metrics: *metrics
         failed: {<<: *text, description: Why.}
         lost: {<<: *text, description: "Why the worker gives the trial back, to be handed out again."}
+        ended:
+          type: object
+          description: How the job of an attempt with a launch ended. The trial's conditions judge its status.
+          required: [state]
+          properties:
+            state: {type: string, enum: [Ended, Retry, Disrupted, Stopped, Refused, Blocked]}
+            status: *object
+            exitCode: *count
+            seconds: {type: number, description: How long it ran.}
+            secondsAgo: {type: number}
+            message: *text
+            logTail: *text
+            problem: {<<: *text, description: What the collector could not read.}
+            hint: {<<: *text, description: Why the collector never read the objective.}
+            keptFiles: {<<: *text, description: "What was not uploaded, and where it is."}
         attributes: {<<: *object, description: Kept and exported.}
         attempt: *attempt
     Import:
@@ -309,6 +340,7 @@ components:
         trials:
           type: array
           items: {type: object, required: [parameters, metrics], properties: {parameters: *object, metrics: *metrics}}
+    Uploaded: {type: object, required: [size], properties: {size: {<<: *count, description: How much the service has.}}}
     Imported: {type: object, required: [imported], properties: {imported: *count}}
     Points:
       type: object

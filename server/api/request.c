@@ -104,6 +104,7 @@ bool request_submit(Request *request, CommandKind kind, const json_t *body,
     Command *command = &request->command;
     command->kind = kind;
     command->resource = request->route->type->stored_as;
+    command->caller = request->caller;
     command->namespace = request->namespace;
     command->name = request->name;
     command->body = (json_t *)body;

@@ -17,6 +17,7 @@ typedef struct {
     Tokens *tokens;
     const char *tls_url, *certificate; // for kubectl, or NULL; the certificate is PEM text, and only a self-signed one
     Controller *controller;            // NULL in a read-only service
+    bool inside_run;                   // see ControllerOptions.only_submitted
     Views *views;
     HttpServer *http;
     Workers *readers, *writers; // apart, so that slow reads do not hold up an edit

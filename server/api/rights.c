@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "server/api/routes.h"
+#include "server/notify/hook.h"
 #include "server/runners/runner.h"
 
 #define TEMPLATE_SOURCE "spec.trialTemplate.configMap"
@@ -55,12 +56,29 @@ static json_t *what_runs(const json_t *experiment) {
     return rest;
 }
 
+// One that is there already may stay, so that a change of the configuration does not bar every edit.
+static bool check_hooks(const Request *request, const json_t *before, const json_t *after, Error *error) {
+    const json_t *hooks = doc_get(after, "spec.notify");
+    if ((request->api->inside_run && request->caller->role == ROLE_OWNER) ||
+        json_equal(hooks, doc_get(before, "spec.notify")))
+        return true;
+    for (size_t i = 0; i < json_array_size(hooks); i++) {
+        const char *url = doc_text(json_array_get(hooks, i), "url");
+        AUTO_FREE char *field = text_format("spec.notify[%zu].url", i);
+        if (url && !hook_check_host(request->api->config, url, error))
+            return error_invalid(error, field, "%s", error->message);
+    }
+    return true;
+}
+
 bool rights_check_experiment(const Request *request, const json_t *before, const json_t *after, Error *error) {
     const Caller *caller = request->caller;
     const json_t *source = doc_get(after, TEMPLATE_SOURCE);
     const char *runner = doc_text(after, "spec.runner");
     if (source && !json_equal(source, doc_get(before, TEMPLATE_SOURCE)) &&
         !access_check_namespace(caller, doc_text(source, "configMapNamespace"), error))
+        return false;
+    if (!check_hooks(request, before, after, error))
         return false;
     if (may_use(caller, request->api->config, runner))
         return true;
@@ -107,10 +125,11 @@ static bool takes_variables_from(const Request *request, const json_t *experimen
                                        doc_text(source, "configMapName"), &(Error){0})
                            : NULL;
     buffer_add(&text, json_string_value(json_object_get(doc_get(map, "data"), doc_text(source, "templatePath"))) ?: "");
-    doc_write_json(&text, doc_get(experiment, "spec"), 0);
-    bool secret = request->route->type == &secret_type;
-    bool refers = strstr(text.data, secret ? "secretKeyRef" : "configMapKeyRef") ||
-                  strstr(text.data, secret ? "secretRef" : "configMapRef");
+    json_auto_t *running = what_runs(experiment);
+    doc_write_json(&text, running, 0);
+    bool refers = request->route->type == &secret_type
+                      ? strstr(text.data, "secret") != NULL
+                      : strstr(text.data, "configMapKeyRef") || strstr(text.data, "configMapRef");
     return refers && mentions(text.data, request->name);
 }
 

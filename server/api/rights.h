@@ -9,7 +9,8 @@ bool rights_check_config(const Config *config, Error *error);
 // The names of the runners to which the caller may submit.
 json_t *rights_runners(const Caller *caller, const Config *config);
 
-// For an admitted Experiment. `before` is the stored one, or NULL for a new one.
+// For an admitted Experiment, whose hooks must also have listed hosts. `before` is the stored one, or NULL for a new
+// one.
 bool rights_check_experiment(const Request *request, const json_t *before, const json_t *after, Error *error);
 // For a write to the ConfigMap or Secret that the request names. Reads every experiment, so not for the server's
 // thread.

@@ -33,6 +33,10 @@
 const Route routes[] = {
     {"POST", TRIAL "/metrics", ACCESS_TRIAL, handle_action, &trial_type, "report", "Report metrics",
      "Idempotency-Key", "Report", "Verdict", COMMAND_METRICS, .quick = true},
+    {"POST", TRIAL "/log", ACCESS_WORKER, handle_log_upload, &trial_type, "addToLogOf", "Add to an outside attempt's log",
+     "attempt replica offset", BYTES_TYPE, "Uploaded"},
+    {"PUT", TRIAL "/files/{path}", ACCESS_WORKER, handle_file_upload, &trial_type, "uploadFileOf",
+     "Upload a file of an outside attempt, or a piece of it", "attempt offset size", BYTES_TYPE, "Uploaded"},
     {"POST", EXPERIMENT "/ask", ACCESS_WORKER, handle_action, &experiment_type, "ask", "Take trials to work on",
      "Idempotency-Key", "Ask", "Asked", COMMAND_ASK, .quick = true},
     {"POST", TRIAL "/tell", ACCESS_WORKER, handle_action, &trial_type, "tell", "Finish a trial that was asked for",

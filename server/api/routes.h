@@ -57,6 +57,8 @@ Handler handle_create, handle_replace, handle_patch, handle_delete, handle_actio
 Handler handle_preview, handle_manifest;
 // results.c
 Handler handle_metrics, handle_curves, handle_importance, handle_export;
+// uploads.c
+Handler handle_log_upload, handle_file_upload;
 // logs.c
 Handler handle_log, handle_log_list;
 // files.c

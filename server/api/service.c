@@ -119,6 +119,7 @@ static bool open_views(Api *api, Error *error) {
 static bool start_parts(Service *service, const ServiceOptions *options, Error *error) {
     Api *api = &service->api;
     api->tls_url = service->endpoint.tls_url;
+    api->inside_run = options->only_submitted;
     api->readers = workers_new("api-read", READER_THREADS);
     api->writers = workers_new("api-write", WRITER_THREADS);
     HttpHandler handler = api_handler(api);
@@ -127,6 +128,7 @@ static bool start_parts(Service *service, const ServiceOptions *options, Error *
     ControllerOptions control = {.config = api->config,
                                  .tokens = api->tokens,
                                  .url = service->endpoint.local_url,
+                                 .link_url = service->endpoint.url,
                                  .only_submitted = options->only_submitted,
                                  .changed = on_change,
                                  .context = api->http};

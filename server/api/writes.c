@@ -197,6 +197,9 @@ bool handle_action(Request *request, Error *error) {
         return error_set(error, ERROR_MALFORMED, "Idempotency-Key is longer than the limit of %d bytes",
                          IDEMPOTENCY_KEY_BYTES);
     request->command.idempotency_key = key && *key ? key : NULL;
-    return request_refuse_dry_run(request, error) && request_parse_body(request, error) &&
-           request_submit(request, request->route->command, request->body, request_finish);
+    if (!request_refuse_dry_run(request, error) || !request_parse_body(request, error))
+        return false;
+    if (request->token_attempt)
+        json_object_set_new(request->body, "attempt", json_integer(request->token_attempt));
+    return request_submit(request, request->route->command, request->body, request_finish);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "server/cli/notifications.h"
 #include "server/cli/print.h"
 #include "server/cli/signals.h"
 #include "server/cli/submit.h"
@@ -108,6 +109,7 @@ static ExitStatus run_document(Session *session, json_t *document) {
     Error error;
     json_auto_t *experiment = supervise(session->client, stored, session->signals, &session->interrupted, &error);
     status = experiment ? conclude(session, experiment) : print_failure(&error);
+    notifications_await(session->client, experiment, session->signals);
     // Outside workers have yet to hear that it is over, and a deleted experiment's files have yet to go.
     bool has_workers = text_equal(doc_text(experiment, "spec.runner"), "external") && object_is_finished(experiment);
     if (session->client->service && (has_workers || !experiment)) {

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "server/cli/objects.h"
 #include "server/cli/print.h"
+#include "server/cli/reports.h"
 #include "server/cli/signals.h"
 #include "server/collectors/collection.h"
 
@@ -84,17 +85,7 @@ static bool save(Sidecar *sidecar, json_t *state, Error *error) {
 }
 
 static bool save_batch(Sidecar *sidecar, const MetricBatch *batch, Error *error) {
-    json_t *reports = json_array();
-    json_t *report = NULL;
-    array_each (measurement, &batch->measurements) {
-        if (!measurement->same_report) {
-            bool has_step = measurement->has_step && measurement->step >= 0;
-            report = json_pack("{s{} so*}", "metrics", "step", has_step ? json_integer(measurement->step) : NULL);
-            json_array_append_new(reports, report);
-        }
-        json_object_set_new(doc_get(report, "metrics"), sidecar->names[measurement->metric],
-                            measurement->text ? json_string(measurement->text) : doc_number(measurement->value));
-    }
+    json_t *reports = reports_of_batch(batch, sidecar->names);
     return save(sidecar,
                 json_pack("{sO* so so}", "cursor", batch->cursor, "key",
                           json_sprintf("sidecar-%lld", (long long)clock_now()), "reports", reports),

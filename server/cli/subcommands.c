@@ -34,12 +34,14 @@ extern const Subcommand token_command;
 extern const Subcommand validate_command;
 extern const Subcommand version_command;
 extern const Subcommand wait_command;
+extern const Subcommand worker_command;
 
 const Subcommand *const *subcommands(void) {
     // In the order of --help.
     static const Subcommand *const table[] = {
         &run_command,         //
         &serve_command,       //
+        &worker_command,      //
         &validate_command,    //
         &render_command,      //
         &convert_command,     //

@@ -53,6 +53,16 @@ static void check_gpus(const json_t *gpus, Faults *faults) {
     }
 }
 
+static void check_notify_hosts(const json_t *hosts, Faults *faults) {
+    for (size_t i = 0; i < json_array_size(hosts); i++) {
+        const char *host = json_string_value(json_array_get(hosts, i));
+        AUTO_FREE char *field = text_format("notify.hosts[%zu]", i);
+        if (host && (!*host || strpbrk(host, "/*@, ")))
+            faults_error(faults, field,
+                         "must be one HOST or HOST:PORT, such as hooks.slack.com, and no URL or pattern");
+    }
+}
+
 static void check(const json_t *document, Faults *faults) {
     const char *listen = doc_text(document, "listen"), *url = doc_text(document, "publicUrl");
     const char *colon = listen ? strrchr(listen, ':') : NULL;
@@ -66,6 +76,7 @@ static void check(const json_t *document, Faults *faults) {
     if (text_equal(doc_text(document, "trialsFolder"), ""))
         faults_error(faults, "trialsFolder", "must not be empty");
     check_gpus(doc_get(document, "gpus"), faults);
+    check_notify_hosts(doc_get(document, "notify.hosts"), faults);
 }
 
 static char **copy_list(const json_t *list) {

@@ -29,8 +29,20 @@ static const Field limits[] = {
      .otherwise = "10000"},
     {"logLineBytes", FIELD_INTEGER, "Length of a log line that is read for metrics.", .min = 64, .max = 1 << 30,
      .otherwise = "1048576"},
+    {"uploadBytes", FIELD_INTEGER, "Files that workers may upload for each trial.", .max = 1LL << 53,
+     .otherwise = "1073741824"},
     {"logBytes", FIELD_INTEGER, "Log kept for each attempt: its newest part.", .min = 4096, .max = 1LL << 53,
      .otherwise = "1073741824"},
+    {0},
+};
+
+static const Field notify[] = {
+    {"hosts", FIELD_LIST, "The only hosts that are called, each HOST or HOST:PORT.", .item = ITEM(FIELD_TEXT),
+     .otherwise = "[]"},
+    {"stalledSeconds", FIELD_INTEGER, "An experiment with no running trial for this long is Stalled.", .min = 1,
+     .max = INT32_MAX, .otherwise = "600"},
+    {"retrySeconds", FIELD_INTEGER, "An event that still fails at this age is dropped.", .max = INT32_MAX,
+     .otherwise = "86400"},
     {0},
 };
 
@@ -145,6 +157,7 @@ const Field config_fields[] = {
     {"log", FIELD_OBJECT, "The service's own log.", .members = logging, .otherwise = "{}"},
     {"limits", FIELD_OBJECT, "Input past these is refused.", .members = limits, .otherwise = "{}"},
     {"containers", FIELD_OBJECT, "Running trials in their images.", .members = containers, .otherwise = "{}"},
+    {"notify", FIELD_OBJECT, "The webhooks of spec.notify.", .members = notify, .otherwise = "{}"},
     {"kubernetes", FIELD_OBJECT, "The kubernetes runner.", .members = kubernetes, .otherwise = "{}"},
     {"slurm", FIELD_OBJECT, "The slurm runner.", .members = slurm, .otherwise = "{}"},
     {"paiDlc", FIELD_OBJECT, "The pai-dlc runner, and what ids in PAI-DLC jobs stand for elsewhere.",

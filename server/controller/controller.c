@@ -9,6 +9,7 @@
 #include "server/controller/conversion.h"
 #include "server/controller/core/host.h"
 #include "server/controller/core/receipts.h"
+#include "server/controller/experiments/deliveries.h"
 #include "server/controller/experiments/loading.h"
 #include "server/controller/experiments/reconciler.h"
 #include "server/controller/trials/jobs.h"
@@ -64,6 +65,7 @@ static void close_state(Controller *controller, const Error *why) {
     workers_free(state->search_threads);
     workers_free(state->file_threads);
     jobs_close(state);
+    deliveries_close(state);
     controller->submitted = state->submitted;
     loop_post(controller->loop, free_state, state); // after the events that those threads have posted
 }

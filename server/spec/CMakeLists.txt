@@ -1,1 +1,1 @@
-trimpot_library(spec trimpot_algorithms trimpot_runners trimpot_collectors)
+trimpot_library(spec trimpot_algorithms trimpot_runners trimpot_collectors trimpot_notify)

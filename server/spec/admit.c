@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "server/collectors/collection.h"
+#include "server/notify/hook.h"
 #include "server/spec/checks.h"
 #include "server/spec/nas.h"
 #include "server/spec/objective.h"
@@ -162,6 +163,8 @@ static void check_spec(Check *check, json_t *spec) {
     if (check_has_shape(check, "spec.metricsCollectorSpec"))
         collector_admit(doc_get(spec, "metricsCollectorSpec"), &collector);
     faults_merge(&check->rules, "spec.metricsCollectorSpec", &collector);
+    if (check_has_shape(check, "spec.notify"))
+        hooks_admit(doc_get(spec, "notify"), &check->rules);
     check_warm_start(check, doc_get(spec, "warmStart.experiments"));
 
     json_auto_t *usable =

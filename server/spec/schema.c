@@ -2,6 +2,7 @@
 
 #include "algorithms/search.h"
 #include "server/collectors/collection.h"
+#include "server/notify/hook.h"
 
 const char *const parameter_type_names[] = {"double", "int", "discrete", "categorical", NULL};
 const char *const distribution_names[] = {"uniform", "logUniform", "normal", "logNormal", NULL};
@@ -233,6 +234,25 @@ static const Field warm_start[] = {
     {0},
 };
 
+static const Field secret_key[] = {
+    {"name", FIELD_TEXT, "A Secret of this namespace.", .required = true},
+    {"key", FIELD_TEXT, "Its key that holds the URL.", .required = true},
+    {0},
+};
+
+static const Field url_source[] = {
+    {"secretKeyRef", FIELD_OBJECT, "Where the URL is kept.", .members = secret_key, .required = true},
+    {0},
+};
+
+static const Field hook[] = {
+    {"url", FIELD_TEXT, "Gets a POST for each event. Whoever reads the experiment sees it."},
+    {"urlFrom", FIELD_OBJECT, "In place of url: a Secret that holds it.", .members = url_source},
+    {"events", FIELD_LIST, "By default Succeeded, Failed and Stalled.",
+     .item = ITEM(FIELD_TEXT, .choices = notify_event_names)},
+    {0},
+};
+
 static const Field spec[] = {
     {"objective", FIELD_OBJECT, "What to optimise.", .members = objective, .required = true},
     {"parameters", FIELD_LIST, "The search space.", .item = OBJECTS(parameter)},
@@ -259,6 +279,7 @@ static const Field spec[] = {
      .otherwise = "{}"},
     {"initialTrials", FIELD_LIST, "Points to run first, each a mapping from names to values. More can be added.",
      .item = ITEM(FIELD_MAP, .item = TEXTS)},
+    {"notify", FIELD_LIST, "Webhooks that hear of the experiment's events.", .item = OBJECTS(hook)},
     {"warmStart", FIELD_OBJECT, "Learns from earlier experiments' trials that fit this space.", .members = warm_start},
     {0},
 };

@@ -66,6 +66,7 @@ static void find_place(Snapshot *snapshot, TrialPlace *place, const char *namesp
         return;
     AUTO_FREE char *folder = folder_of_experiment(snapshot->views->config, subject->row);
     AUTO_ATTEMPT AttemptRow row = {0};
+    place->handed_out = subject->spec->runner->hands_out;
     place->trial_folder = folder_of_trial(folder, name);
     place->finished = trial_is_finished(&trial);
     if (!store_find_attempt(snapshot->store, trial.id, attempt ? attempt : trial.attempt, &row))

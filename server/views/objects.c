@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "server/notify/hook.h"
 #include "server/spec/stored_points.h"
 #include "server/values/ranking.h"
 #include "store/attempts.h"
@@ -155,6 +156,9 @@ json_t *object_experiment(Store *store, const Subject *subject) {
     for (int state = 0; state < TRIAL_STATES; state++)
         set_count(status, states[state].counter, progress->counts[state]);
     set_count(status, "trialsImported", progress->imported);
+    json_object_set_new(status, "createdBy", json_string(subject->row->created_by));
+    json_object_set_new(status, "notifications",
+                        hooks_status(doc_get(subject->row->manifest, "spec.notify"), progress->notifications));
     json_object_set_new(status, "warnings", list_warnings(progress->warnings));
     return assemble(RESOURCE_EXPERIMENT, object_experiment_metadata(subject),
                     json_incref(doc_get(subject->row->manifest, "spec")), status);
@@ -275,9 +279,9 @@ static json_t *trial_spec(Store *store, const Subject *subject, const TrialRow *
     if (brief)
         return spec;
     share(spec, "objective", manifest, "spec.objective");
-    if (subject->spec->runner->hands_out)
-        return spec;
     json_object_set_new(spec, "runSpec", store_get_job(store, row->id));
+    if (subject->spec->runner->hands_out && !json_object_get(spec, "runSpec"))
+        return spec;
     if (subject->spec->retain)
         json_object_set_new(spec, "retainRun", json_true());
     share(spec, "metricsCollector", manifest, "spec.metricsCollectorSpec");

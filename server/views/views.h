@@ -68,6 +68,7 @@ typedef struct {
     char *primary_log;    // NAME in logs/NAME.log; NULL likewise
     int attempt;
     bool attempt_ended, finished; // the attempt's logs are complete; the trial will have no further attempt
+    bool handed_out;              // to outside workers
 } TrialPlace;
 
 // `attempt` 0 is the latest.

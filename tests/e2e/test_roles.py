@@ -27,7 +27,7 @@ OPERATIONS = {
         readTrainerGroup listTrainerResources readTrainerVersion
         readOpenApi readOpenApiV2 listOpenApi readCoreOpenApi readKatibOpenApi
     """,
-    "worker": "askExperiment reportTrial tellTrial makeFolderOfTrial",
+    "worker": "askExperiment reportTrial tellTrial addToLogOfTrial uploadFileOfTrial makeFolderOfTrial",
     "editor": """
         createExperiment replaceExperiment patchExperiment deleteExperiment previewExperiment
         importIntoExperiment interruptExperiment killTrial retryTrial
@@ -250,6 +250,7 @@ def test_the_configuration_opens_a_runner_and_no_other_namespace(start_service):
     service.post("experiments", manifest(maxTrialCount=1), token=token)
     assert service.wait()["status"]["trialsSucceeded"] == 1
     assert "ada: create Experiment default/demo" in service.log
+    assert service.restart().experiment()["status"]["createdBy"] == "ada"
 
     service.create(document("ConfigMap", "jobs", "private", data={"job": json.dumps(JOB)}))
     for path in ("experiments", "/trimpot/v1/namespaces/default/preview"):

@@ -1,6 +1,7 @@
 #include "server/controller/commands/bodies.h"
 
 #include "base/schema.h"
+#include "server/runners/ending.h"
 
 enum { LONGEST_WORKER_NAME = 253, MOST_ATTRIBUTE_BYTES = 64 << 10 };
 
@@ -15,15 +16,41 @@ static const Field nothing[] = {{0}};
 static const Field ask[] = {
     {"count", FIELD_INTEGER, .min = 1, .max = INT32_MAX},
     {"worker", FIELD_TEXT},
+    {"launch", FIELD_BOOLEAN},
     {"leaseSeconds", FIELD_INTEGER, .min = 1, .max = INT32_MAX},
     {0},
 };
 static const Field one_report[] = {METRICS(.required = true), STEP, {0}};
 static const Field report[] = {
-    METRICS(), STEP, {"points", FIELD_LIST, .item = ITEM(FIELD_OBJECT, .members = one_report)}, ATTEMPT, {0},
+    METRICS(),
+    STEP,
+    {"points", FIELD_LIST, .item = ITEM(FIELD_OBJECT, .members = one_report)},
+    ATTEMPT,
+    {"offset", FIELD_INTEGER, .max = INT64_MAX / 2},
+    {"waiting", FIELD_TEXT},
+    {0},
+};
+static const Field ended[] = {
+    {"state", FIELD_TEXT, .choices = run_state_names + RUN_ENDED, .required = true},
+    {"status", FIELD_OBJECT},
+    {"exitCode", FIELD_INTEGER, .max = INT32_MAX},
+    {"seconds", FIELD_NUMBER},
+    {"secondsAgo", FIELD_NUMBER},
+    {"message", FIELD_TEXT},
+    {"logTail", FIELD_TEXT},
+    {"problem", FIELD_TEXT},
+    {"hint", FIELD_TEXT},
+    {"keptFiles", FIELD_TEXT},
+    {0},
 };
 static const Field tell[] = {
-    METRICS(), {"failed", FIELD_TEXT}, {"lost", FIELD_TEXT}, {"attributes", FIELD_OBJECT}, ATTEMPT, {0},
+    {"ended", FIELD_OBJECT, .members = ended},
+    METRICS(),
+    {"failed", FIELD_TEXT},
+    {"lost", FIELD_TEXT},
+    {"attributes", FIELD_OBJECT},
+    ATTEMPT,
+    {0},
 };
 static const Field past_trial[] = {{"parameters", FIELD_OBJECT, .required = true}, METRICS(.required = true), {0}};
 static const Field import[] = {{"trials", FIELD_LIST, .item = ITEM(FIELD_OBJECT, .members = past_trial)}, {0}};

@@ -2,6 +2,7 @@
 #include "store/documents.h"
 #include "base/text.h"
 #include "server/controller/commands/handlers.h"
+#include "server/controller/experiments/deliveries.h"
 #include "server/controller/trials/scheduler.h"
 #include "server/views/objects.h"
 
@@ -24,6 +25,8 @@ static void store_change(State *state, CommandKind kind, DocumentRow *row) {
             doc_text(experiment->spec->manifest, "spec.trialTemplate.configMap.configMapNamespace");
         if (text_equal(experiment->row.namespace, row->namespace) || text_equal(template_namespace, row->namespace))
             scheduler_reconsider(experiment);
+        if (text_equal(experiment->row.namespace, row->namespace))
+            deliveries_reconsider(experiment);
     }
 }
 

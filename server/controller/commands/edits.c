@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "server/controller/commands/handlers.h"
 #include "server/controller/experiments/conditions.h"
+#include "server/controller/experiments/deliveries.h"
 #include "server/controller/experiments/endings.h"
 #include "server/controller/experiments/loading.h"
 #include "server/controller/experiments/removal.h"
@@ -46,11 +47,12 @@ static void queue_initial_trials(Experiment *experiment, const json_t *before) {
     }
 }
 
-static void mark_submitted(Experiment *experiment) {
+static void mark_submitted(Experiment *experiment, const Caller *caller) {
     State *state = experiment->state;
     if (state->options->only_submitted)
-        map_put(&state->submitted, ID_KEY(experiment->row.id), (void *)state->options);
+        map_put(&state->submitted, ID_KEY(experiment->row.id), (void *)caller);
     scheduler_reconsider(experiment);
+    deliveries_reconsider(experiment);
 }
 
 static bool check_new(Call *call, const ExperimentSpec *spec, ProgressRow *progress) {
@@ -71,7 +73,7 @@ static void create(Call *call, ExperimentRow *row, ProgressRow *progress) {
         return;
     }
     log_write(LOG_INFO, row->name, "Experiment is created in namespace %s", row->namespace);
-    mark_submitted(experiment);
+    mark_submitted(experiment, call->command->caller);
     queue_initial_trials(experiment, NULL);
     conditions_describe(experiment);
     if (progress->warm_start)
@@ -88,7 +90,8 @@ void command_create_experiment(Call *call) {
                                          .created_time = clock_now(),
                                          .generation = 1,
                                          .revision = 1,
-                                         .manifest = json_incref(manifest)};
+                                         .manifest = json_incref(manifest),
+                                         .created_by = text_copy(call->command->caller->name)};
     AUTO_PROGRESS ProgressRow progress = {
         .changed_time = row.created_time, .best_loss = NAN, .conditions = conditions_new()};
     row.folder = folder_to_store(call->state->config, &row);
@@ -133,6 +136,7 @@ void edit_replace_spec(Experiment *experiment, ExperimentSpec *spec) {
     row->edit_version = experiment->progress.version;
     store_update_experiment(experiment->state->store, row);
     queue_initial_trials(experiment, before);
+    deliveries_forget_removed(experiment, before);
     endings_reconsider(experiment);
 }
 
@@ -162,7 +166,7 @@ void command_update_experiment(Call *call, Experiment *experiment) {
     } else {
         if (!json_equal(spec->manifest, experiment->row.manifest))
             edit_replace_spec(experiment, TAKE(spec));
-        mark_submitted(experiment);
+        mark_submitted(experiment, call->command->caller);
         endings_check(experiment);
         conditions_describe(experiment);
         call_succeed(call, experiment_show(experiment));

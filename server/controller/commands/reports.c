@@ -8,6 +8,7 @@
 #include "server/controller/experiments/asks.h"
 #include "server/controller/trials/handouts.h"
 #include "server/controller/trials/measurements.h"
+#include "server/controller/trials/remote_jobs.h"
 #include "server/controller/trials/verdicts.h"
 #include "server/views/objects.h"
 
@@ -19,6 +20,11 @@ void command_ask(Call *call, Experiment *experiment) {
         call_refuse(call, ERROR_CONFLICT,
                     "experiment \"%s\" runs its own trials (spec.runner is %s); ask needs `runner: external`",
                     experiment->row.name, experiment->spec->runner->name);
+    } else if (json_is_true(json_object_get(call->body, "launch")) &&
+               !doc_get(experiment->spec->manifest, "spec.trialTemplate")) {
+        call_refuse(call, ERROR_CONFLICT,
+                    "experiment \"%s\" has no trialTemplate, so there is nothing for `trimpot worker` to run",
+                    experiment->row.name);
     } else if ((size_t)doc_integer(call->body, "count", 1) > most) {
         error_fill(&call->error, ERROR_INVALID, "count", "must be a whole number from 1 to %zu", most);
         call_fail(call);
@@ -49,8 +55,9 @@ static bool read_report(const ExperimentSpec *spec, const json_t *report, const 
     return true;
 }
 
-static bool read_reports(const ExperimentSpec *spec, const json_t *body, Measurements *read, json_t *ignored,
-                         Error *error) {
+// The first `repeated` of the points are stored already.
+static bool read_reports(const ExperimentSpec *spec, const json_t *body, int64_t repeated, Measurements *read,
+                         json_t *ignored, Error *error) {
     json_t *batch = json_object_get(body, "points"), *report;
     size_t i;
     if (!batch && !read_report(spec, body, "metrics", read, ignored, error))
@@ -60,7 +67,7 @@ static bool read_reports(const ExperimentSpec *spec, const json_t *body, Measure
                              "cannot stand beside \"metrics\" or \"step\", which each of its entries has");
     json_array_foreach (batch, i, report) {
         AUTO_FREE char *field = text_format("points[%zu].metrics", i);
-        if (!read_report(spec, report, field, read, ignored, error))
+        if ((int64_t)i >= repeated && !read_report(spec, report, field, read, ignored, error))
             return false;
     }
     return measurements_check_declared(spec, read, ignored, batch ? "points" : "metrics", error);
@@ -114,7 +121,11 @@ void command_metrics(Call *call, const Target *target) {
     json_auto_t *ignored = json_object(), *receipt = NULL;
     const TrialRow *row = target->row;
     Trial *trial = target->active;
-    if (!read_reports(target->experiment->spec, call->body, &measurements, ignored, &call->error)) {
+    // A worker's collector numbers its reports, which spares each of them a receipt.
+    bool collected = trial && attempt_is_remote_job(trial->attempt) && json_object_get(call->body, "offset");
+    int64_t offset = doc_integer(call->body, "offset", 0);
+    if (!read_reports(target->experiment->spec, call->body, collected ? remote_job_reports(trial->attempt) - offset : 0,
+                      &measurements, ignored, &call->error)) {
         call_fail(call);
         return;
     }
@@ -138,6 +149,11 @@ void command_metrics(Call *call, const Target *target) {
         call_succeed(call, report_reply(ignored, true));
         return;
     }
+    if (!collected && json_object_get(call->body, "offset")) {
+        call_refuse(call, ERROR_CONFLICT,
+                    "offset is only for an attempt that was asked for with \"launch\"; use an Idempotency-Key");
+        return;
+    }
     json_t *reply = report_reply(ignored, false);
     handout_renew_lease(trial->attempt);
     if (!receipt && measurements.count) {
@@ -145,7 +161,14 @@ void command_metrics(Call *call, const Target *target) {
         trial_update_cost(trial);
         receipt_keep(call, target->experiment, reply);
     }
-    verdict_await(call, trial, reply);
+    if (!collected) {
+        verdict_await(call, trial, reply);
+        return;
+    }
+    int64_t reports = offset + (int64_t)json_array_size(json_object_get(call->body, "points"));
+    json_object_set_new(reply, "stop",
+                        json_boolean(remote_job_hear(trial->attempt, reports, doc_text(call->body, "waiting"))));
+    call_succeed(call, reply);
 }
 
 static json_t *cut_short(const char *key, const char *text) {
@@ -230,7 +253,27 @@ static bool is_over(const Call *call, const Target *target) {
     return json_object_get(call->body, "attempt") && (ended || doc_integer(call->body, "attempt", 0) < row->attempt);
 }
 
+// From `trimpot worker`. An attempt that has ended cannot tell whether this is a repetition, so that is refused too.
+static void take_ending(Call *call, const Target *target) {
+    Attempt *attempt = target->active ? target->active->attempt : NULL;
+    int64_t id = target->row->id, number = doc_integer(call->body, "attempt", 0);
+    if (!number || doc_get(call->body, "metrics") || doc_get(call->body, "failed") || doc_get(call->body, "lost")) {
+        error_fill(&call->error, ERROR_INVALID, "ended", "needs \"attempt\" beside it, and no other result");
+        call_fail(call);
+    } else if (!attempt_is_remote_job(attempt) || attempt->row.number != number) {
+        call_refuse(call, ERROR_CONFLICT, "attempt %lld of trial \"%s\" is over, or was not asked for with \"launch\"",
+                    (long long)number, target->row->name);
+    } else {
+        remote_job_end(attempt, doc_get(call->body, "ended"));
+        call_succeed(call, trial_show_stored(target->experiment, id));
+    }
+}
+
 void command_tell(Call *call, const Target *target) {
+    if (doc_get(call->body, "ended")) {
+        take_ending(call, target);
+        return;
+    }
     Experiment *experiment = target->experiment;
     TrialRow *row = target->row;
     int64_t id = row->id;

@@ -26,6 +26,7 @@ typedef struct Command Command;
 struct Command {
     CommandKind kind;
     Resource resource;
+    const Caller *caller; // for create and update
     const char *namespace, *name;
     json_t *body;                // may be NULL; not changed
     const char *idempotency_key; // may be NULL
@@ -42,7 +43,8 @@ struct Command {
 typedef struct {
     const Config *config;
     const Tokens *tokens;
-    const char *url; // the service's own, for trials on this host
+    const char *url;      // the service's own, for trials on this host
+    const char *link_url; // the same for people, unless the configuration has a publicUrl
     // For a service inside `run`: an experiment starts trials only once it has been created or updated through this
     // controller. The folder's other experiments have their running trials recorded, and otherwise wait.
     bool only_submitted;

@@ -17,6 +17,12 @@ typedef struct {
     double least_rate, greatest_rate, least_count, greatest_count;
 } ReportRates;
 
+// When it last got anything done, by clock_steady; see experiments/stalls.h.
+typedef struct {
+    Micros last_work, running_since; // 0 if unknown, and while no trial runs
+    int64_t results;
+} Activity;
+
 // A report that waits for its verdict; see trials/verdicts.h.
 typedef struct {
     Call *call;
@@ -38,6 +44,8 @@ typedef struct {
     Calls asks, imports; // waiting for the sampler
     ARRAY(WaitingReport) reports;
     Pacing pacing;
+    Activity activity;
+    Map deliveries; // by hook; see experiments/deliveries.h
     ReportRates report_rates;
     LoopTimer *wakeup;
     Micros wakeup_time;

@@ -32,7 +32,7 @@ struct State {
     ControllerFigures figures;
 
     Map experiments, trials; // the loaded and the active ones, by id
-    Map submitted;           // ids of experiments; see ControllerOptions.only_submitted
+    Map submitted;           // who submitted each experiment, by its id; see ControllerOptions.only_submitted
     Map touched;             // experiments to reconcile in this turn, by id
     bool schedule_needed;
 
@@ -43,6 +43,7 @@ struct State {
     struct Jobs *jobs;
     struct Turn *turn;
     LoopTimer *receipts_timer;
+    struct Sender *sender; // deliveries.c; NULL until it is needed
 };
 
 void state_open(State *state, Task *end_turn, void *argument);

@@ -4,27 +4,42 @@
 
 #include "server/controller/core/receipts.h"
 #include "server/controller/trials/handouts.h"
+#include "server/controller/trials/pacing.h"
+#include "server/controller/trials/remote_jobs.h"
 
 static int64_t count_of(const Call *call) {
     return doc_integer(call->body, "count", 1);
 }
 
-static json_t *reply_with(const Experiment *experiment, json_t *items) {
-    return json_pack("{s:o, s:b}", "items", items, "done", experiment->progress.completion_time != 0);
+static bool wants_launches(const Call *call) {
+    return json_is_true(json_object_get(call->body, "launch"));
 }
 
-// The receipt of an ask holds the ids of its trials.
-static bool replay(Call *call, Experiment *experiment) {
-    json_auto_t *ids = NULL;
-    ReceiptStatus status = receipt_find(call, experiment, &ids);
-    if (status != RECEIPT_FOUND)
-        return status == RECEIPT_REFUSED;
-    json_t *items = json_array(), *id;
+// `given` has [id, attempt] for each trial; a receipt of format 1 has only the id. A trial that has since been given to
+// another worker is left out, or the two would take the same attempt for theirs.
+static void reply_with(Call *call, Experiment *experiment, const json_t *given) {
+    json_t *items = json_array(), *launches = wants_launches(call) ? json_array() : NULL, *entry;
     size_t i;
-    json_array_foreach (ids, i, id)
-        json_array_append_new(items, trial_show_stored(experiment, json_integer_value(id)));
-    call_succeed(call, reply_with(experiment, items));
-    return true;
+    json_array_foreach (given, i, entry) {
+        int64_t id = json_integer_value(json_array_get(entry, 0) ?: entry),
+                attempt = json_integer_value(json_array_get(entry, 1));
+        const Trial *trial = map_get(&experiment->trials, ID_KEY(id));
+        if (trial && attempt && trial->row.attempt != attempt)
+            continue;
+        json_array_append_new(items, trial_show_stored(experiment, id));
+        if (launches && trial && attempt_is_remote_job(trial->attempt))
+            json_array_append_new(launches, remote_job_describe(trial->attempt));
+    }
+    call_succeed(call, json_pack("{s:o, s:b, s:o*}", "items", items, "done", experiment->progress.completion_time != 0,
+                                 "launches", launches));
+}
+
+static bool replay(Call *call, Experiment *experiment) {
+    json_auto_t *given = NULL;
+    ReceiptStatus status = receipt_find(call, experiment, &given);
+    if (status == RECEIPT_FOUND)
+        reply_with(call, experiment, given);
+    return status != RECEIPT_NONE;
 }
 
 void asks_add(Call *call, Experiment *experiment) {
@@ -62,19 +77,24 @@ static void hand_out(Call *call, Experiment *experiment, int64_t count) {
         left -= ((Trial *)entry->value)->row.state == TRIAL_PENDING;
         entry = left ? entry->older : entry;
     }
-    json_t *items = json_array();
-    json_auto_t *ids = json_array();
-    for (; (int64_t)json_array_size(ids) < count; entry = entry->newer) {
+    const char *worker = doc_text(call->body, "worker");
+    int64_t lease_seconds = doc_integer(call->body, "leaseSeconds", 0);
+    json_auto_t *given = json_array();
+    for (Error error = {0}; count && error.code != ERROR_UNAVAILABLE;) {
         Trial *trial = entry->value;
+        entry = entry->newer;
         if (trial->row.state != TRIAL_PENDING)
             continue;
-        handout_begin(trial, doc_text(call->body, "worker"), doc_integer(call->body, "leaseSeconds", 0));
-        json_array_append_new(items, trial_show(trial));
-        json_array_append_new(ids, json_integer(trial->row.id));
+        count--;
+        if (!wants_launches(call))
+            handout_begin(trial, worker, lease_seconds);
+        else if (!remote_job_begin(trial, worker, lease_seconds, &error))
+            continue;
+        json_array_append_new(given, json_pack("[I, I]", (json_int_t)trial->row.id, (json_int_t)trial->row.attempt));
     }
-    if (count)
-        receipt_keep(call, experiment, ids);
-    call_succeed(call, reply_with(experiment, items));
+    if (json_array_size(given))
+        receipt_keep(call, experiment, given);
+    reply_with(call, experiment, given);
 }
 
 void asks_serve(Experiment *experiment, bool all) {
@@ -87,7 +107,7 @@ void asks_serve(Experiment *experiment, bool all) {
             continue;
         if (count < count_of(call) && !all)
             break;
-        hand_out(call, experiment, count);
+        hand_out(call, experiment, !wants_launches(call) || pacing_allows_start(experiment) ? count : 0);
     }
     if (served)
         memmove(asks->items, asks->items + served, (asks->count -= served) * sizeof *asks->items);

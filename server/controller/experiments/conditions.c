@@ -42,6 +42,19 @@ const char *condition_reason(const Experiment *experiment, const char *type) {
     return doc_text(find_condition(experiment, type, &(size_t){0}), "reason");
 }
 
+static char *worker_wanted(const Experiment *experiment, const Trial *oldest) {
+    if (!doc_get(experiment->spec->manifest, "spec.trialTemplate"))
+        return text_copy("Experiment waits for a worker to ask for a trial");
+    if (oldest && oldest->lack == LACK_DOCUMENT)
+        return text_format("Experiment waits for trial %s. %s", oldest->row.name, oldest->row.message);
+    bool usual = text_equal(experiment->row.namespace, "default");
+    const char *more = oldest ? oldest->row.message : NULL;
+    return text_format(
+        "Experiment waits for a worker: start one, in the folder with the code, with `trimpot worker %s%s%s`%s%s",
+        experiment->row.name, usual ? "" : " -n ", usual ? "" : experiment->row.namespace,
+        more ? ". Its next trial: " : "", more ?: "");
+}
+
 static char *what_it_waits_for(const Experiment *experiment) {
     const Trial *oldest = experiment->trials.count ? experiment->trials.oldest->value : NULL;
     if (experiment->progress.counts[TRIAL_RUNNING])
@@ -49,7 +62,7 @@ static char *what_it_waits_for(const Experiment *experiment) {
     if (!experiment_is_open(experiment))
         return text_copy("Experiment waits for `trimpot serve`, or for `trimpot run` with its manifest");
     if (experiment->spec->runner->hands_out)
-        return text_copy("Experiment waits for a worker to ask for a trial");
+        return worker_wanted(experiment, oldest);
     if (oldest)
         return oldest->row.message
                    ? text_format("Experiment waits for trial %s. %s", oldest->row.name, oldest->row.message)

@@ -6,7 +6,9 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "server/controller/core/notifications.h"
 #include "server/controller/experiments/conditions.h"
+#include "server/controller/experiments/deliveries.h"
 #include "server/controller/trials/attempts.h"
 #include "server/controller/trials/results.h"
 #include "server/values/ranking.h"
@@ -125,6 +127,9 @@ void endings_check(Experiment *experiment) {
         progress->completion_time = clock_now();
         conclude(experiment, &end);
         log_write(LOG_INFO, experiment->row.name, "%s", end.message);
+        notifications_raise(experiment, text_equal(end.type, "Failed") ? EVENT_FAILED : EVENT_SUCCEEDED, NULL,
+                            end.message);
+        deliveries_reconsider(experiment); // `run` is about to exit
     }
     // Also later: an interruption may have been under way at the end, and these two limits outlast any other ending.
     if (progress->completion_time && (out_of_time || out_of_cost || progress->counts[TRIAL_PENDING]))

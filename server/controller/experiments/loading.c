@@ -1,10 +1,12 @@
 #include "server/controller/experiments/loading.h"
 
 #include "base/log.h"
+#include "server/controller/experiments/deliveries.h"
 #include "server/controller/experiments/searcher.h"
 #include "server/controller/trials/discard.h"
 #include "server/controller/trials/handouts.h"
 #include "server/controller/trials/jobs.h"
+#include "server/controller/trials/remote_jobs.h"
 #include "server/views/folders.h"
 
 static void adopt(Trial *trial) {
@@ -13,8 +15,12 @@ static void adopt(Trial *trial) {
     if (!store_find_attempt(store, trial->row.id, trial->row.attempt, &row))
         return;
     trial->job = store_get_job(store, trial->row.id);
-    if (row.outcome == ATTEMPT_RUNNING)
-        (trial->experiment->spec->runner->hands_out ? handout_adopt : job_adopt)(trial, &row);
+    if (row.outcome != ATTEMPT_RUNNING)
+        return;
+    if (!trial->experiment->spec->runner->hands_out)
+        job_adopt(trial, &row);
+    else if (!remote_job_adopt(trial, &row))
+        handout_adopt(trial, &row);
 }
 
 Experiment *experiment_get(State *state, int64_t id, Error *error) {
@@ -62,6 +68,7 @@ void experiment_unload(Experiment *experiment) {
     }
     map_free(&experiment->trials);
     map_free(&experiment->changed_curves);
+    deliveries_unload(experiment);
     searcher_free(experiment);
     front_free(&experiment->front);
     spec_release(experiment->spec);

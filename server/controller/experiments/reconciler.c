@@ -3,12 +3,14 @@
 #include "server/controller/experiments/asks.h"
 #include "server/controller/experiments/conditions.h"
 #include "server/controller/experiments/costs.h"
+#include "server/controller/experiments/deliveries.h"
 #include "server/controller/experiments/demand.h"
 #include "server/controller/experiments/endings.h"
 #include "server/controller/experiments/imports.h"
 #include "server/controller/experiments/loading.h"
 #include "server/controller/experiments/removal.h"
 #include "server/controller/experiments/searcher.h"
+#include "server/controller/experiments/stalls.h"
 #include "server/controller/experiments/warm_start.h"
 #include "server/controller/trials/retention.h"
 #include "server/controller/trials/verdicts.h"
@@ -63,7 +65,9 @@ static void advance(Experiment *experiment) {
     costs_update(experiment); // for the attempts that have just begun or been stopped
     conditions_describe(experiment);
     retention_advance(experiment);
-    settle(experiment);
+    stalls_check(experiment);
+    if (!deliveries_advance(experiment))
+        settle(experiment);
 }
 
 void reconcile(Experiment *experiment) {

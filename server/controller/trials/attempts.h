@@ -1,9 +1,12 @@
 // The one lifecycle of a trial: it is pending, has an attempt, and then finishes or is pending again. An attempt is a
-// job on a runner (jobs.h) or a hand-out to an outside worker (handouts.h); nothing else tells the two apart.
+// job on a runner (jobs.h) or a hand-out to an outside worker (handouts.h, remote_jobs.h); nothing else tells them
+// apart.
 #pragma once
 
 #include "server/controller/core/trial.h"
 #include "server/controller/trials/judgement.h"
+
+#define TIME_TO_OBEY (3 * SECOND) // for a trial that was answered "stop" to save its work and exit
 
 typedef struct Attempt Attempt;
 
@@ -12,6 +15,7 @@ typedef struct {
     void (*stop)(Attempt *attempt);
     // Optional. Lets go of what it holds; the attempt is then freed.
     void (*release)(Attempt *attempt);
+    bool leased; // it ends when its worker is silent for too long; see handouts.h
 } AttemptType;
 
 // A kind of attempt allocates a struct that begins with this.

@@ -9,7 +9,7 @@ static void stop(Attempt *attempt) {
     attempt_close(attempt, (Judgement){ATTEMPT_STOPPED, NEXT_OBEY_STOP}, 0, NULL);
 }
 
-static const AttemptType handout_type = {.stop = stop};
+static const AttemptType handout_type = {.stop = stop, .leased = true};
 
 void handout_finish(Attempt *attempt, const char *failure) {
     Judgement success = {ATTEMPT_SUCCEEDED, NEXT_SUCCEED};
@@ -57,7 +57,7 @@ static void expire_lease(void *argument) {
 void handout_renew_lease(Attempt *attempt) {
     const Experiment *experiment = attempt->trial->experiment;
     int64_t seconds = attempt->row.lease_seconds ?: experiment->spec->lease_seconds;
-    if (attempt->type != &handout_type)
+    if (!attempt->type->leased)
         return;
     if (seconds > 0)
         loop_set_timer(experiment->state->loop, &attempt->timer, seconds * SECOND, expire_lease, attempt);

@@ -11,8 +11,8 @@
 #include "server/controller/trials/measurements.h"
 #include "server/controller/trials/pacing.h"
 #include "server/runners/gpus.h"
+#include "server/spec/prepare.h"
 
-#define TIME_TO_OBEY (3 * SECOND)         // for a trial that was answered "stop" to save its work and exit
 #define DELETION_GRACE (2 * SECOND)       // nothing that it saves would be kept
 #define TIME_TO_DRAIN (500 * MILLISECOND) // for a killed trial, whose measurements decide nothing
 
@@ -316,7 +316,9 @@ static void take_preparation(State *state, void *event) {
 static void prepare(void *argument) {
     Job *job = argument;
     Error error;
-    job->preparation = dispatch_prepare(&job->dispatch, &error) ? (Error){0} : error;
+    job->preparation = trial_prepare(&job->dispatch.run, job->dispatch.launch, job->dispatch.parent_checkpoint, &error)
+                           ? (Error){0}
+                           : error;
     if (!job->preparation.code && job->attempt.row.needs_mark)
         job->mark = collector_mark(job->dispatch.run.collector, job->dispatch.launch->metrics_path);
     state_post(state_of(job), take_preparation, NULL, job);

@@ -1,10 +1,6 @@
 #include "server/controller/trials/launch.h"
 
-#include <libgen.h>
-#include <unistd.h>
-
 #include "base/base64.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "server/spec/points.h"
 #include "server/spec/stored_points.h"
@@ -24,7 +20,7 @@ static json_t *decode_secret(const json_t *data) {
     return values;
 }
 
-static json_t *look_up(void *context, bool secret, const char *name) {
+json_t *launch_look_up(void *context, bool secret, const char *name) {
     const Experiment *experiment = context;
     AUTO_DOCUMENT DocumentRow row = {0};
     if (!store_find_document(experiment->state->store, secret ? RESOURCE_SECRET : RESOURCE_CONFIG_MAP,
@@ -90,7 +86,7 @@ static bool render_and_lower(Trial *trial, Error *error) {
 static bool resolve_references(Trial *trial, Error *error) {
     Experiment *experiment = trial->experiment;
     // A cluster has Secrets and ConfigMaps of its own.
-    if (trial->launch.plan && !plan_resolve_references(trial->launch.plan, look_up, experiment, error) &&
+    if (trial->launch.plan && !plan_resolve_references(trial->launch.plan, launch_look_up, experiment, error) &&
         experiment->spec->runner->needs_plan)
         return error_set(error, ERROR_UNAVAILABLE, "Waiting, because %s", error->message);
     return trial->lowered = true;
@@ -181,7 +177,7 @@ void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *at
         .adopted = adopted,
         .metric_names = dispatch->spec->metric_names,
         .checkpoint_folder = trial->launch.checkpoint_folder,
-        .lookup = look_up,
+        .lookup = launch_look_up,
         .lookup_context = trial->experiment,
     };
 }
@@ -189,26 +185,4 @@ void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *at
 void dispatch_free(Dispatch *dispatch) {
     json_decref(dispatch->owned);
     spec_release(dispatch->spec);
-}
-
-bool dispatch_prepare(const Dispatch *dispatch, Error *error) {
-    const Run *run = &dispatch->run;
-    const TrialLaunch *launch = dispatch->launch;
-    AUTO_FREE char *metrics_path = text_copy(launch->metrics_path);
-    AUTO_FREE char *logs = text_format("%s/logs", run->attempt_folder);
-    AUTO_FREE char *all_attempts = text_copy(run->attempt_folder);
-    if (!file_make_folders(run->trial_folder, error) ||
-        (launch->checkpoint_folder && !file_make_folders(launch->checkpoint_folder, error)))
-        return false;
-    // A path outside the trial's folder is the user's, who may well make its folder in the job.
-    bool is_folder = text_equal(doc_text(run->collector, "source.fileSystemPath.kind"), "Directory");
-    if (metrics_path && !file_make_folders(is_folder ? metrics_path : dirname(metrics_path), error) &&
-        !launch->exclusive)
-        return false;
-    // The attempts' folder is made last, so it tells that the copy is whole and that a job may have written on top.
-    if (dispatch->parent_checkpoint && access(dirname(all_attempts), F_OK) != 0 &&
-        access(dispatch->parent_checkpoint, F_OK) == 0 &&
-        !file_copy_tree(dispatch->parent_checkpoint, launch->checkpoint_folder, error))
-        return false;
-    return file_make_folders(logs, error);
 }

@@ -13,6 +13,9 @@ void launch_restore(Trial *trial, const AttemptRow *attempt);
 // The next attempt renders the job again, from the template as it is then.
 void launch_forget(Trial *trial);
 
+// For plan_resolve_references, with the Experiment as the context.
+json_t *launch_look_up(void *context, bool secret, const char *name);
+
 // A Run and all that it points to. Immutable, so threads share it.
 typedef struct {
     Run run;
@@ -25,5 +28,3 @@ typedef struct {
 // The dispatch must not outlive the trial.
 void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *attempt, bool adopted);
 void dispatch_free(Dispatch *dispatch);
-// Makes the folders, and copies the parent's checkpoint. Slow, so for a worker thread; repeating it is harmless.
-bool dispatch_prepare(const Dispatch *dispatch, Error *error);

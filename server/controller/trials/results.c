@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "server/controller/core/notifications.h"
 #include "server/controller/trials/discard.h"
 #include "server/controller/trials/measurements.h"
 #include "server/controller/trials/pacing.h"
@@ -47,6 +48,10 @@ void trial_finish(Trial *trial, TrialState state, Outcome outcome, const char *m
         row->outcome != OUTCOME_COMPLETE)
         progress->first_failures++;
     pacing_note_result(experiment, row);
+    if (progress->best_trial == row->id)
+        notifications_raise(experiment, EVENT_NEW_BEST, row->name, NULL);
+    if (state == TRIAL_FAILED || state == TRIAL_METRICS_UNAVAILABLE)
+        notifications_raise(experiment, EVENT_TRIAL_FAILED, row->name, row->message);
 
     service->figures.trials_finished++;
     log_write(state == TRIAL_FAILED ? LOG_INFO : LOG_DEBUG, row->name, "%s%s%s", object_state_name(state),

@@ -1,0 +1,1 @@
+trimpot_library(notify trimpot_config PkgConfig::libcurl)
