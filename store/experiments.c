@@ -129,9 +129,18 @@ void store_queue_point(Store *store, QueuedPointRow *row) {
     table_insert(store, &queued_points, row);
 }
 
+Rows store_queued_points(Store *store, int64_t experiment) {
+    return table_select(store, &queued_points, "WHERE experiment = ? ORDER BY id", ARGUMENTS(INTEGER(experiment)));
+}
+
+bool store_remove_queued_point(Store *store, int64_t experiment, int64_t id) {
+    return store_run(store, "DELETE FROM queued_points WHERE experiment = ? AND id = ?",
+                     ARGUMENTS(INTEGER(experiment), INTEGER(id))) > 0;
+}
+
 bool store_take_queued_point(Store *store, int64_t experiment, QueuedPointRow *row) {
     if (!table_find(store, &queued_points, "WHERE experiment = ? ORDER BY id", ARGUMENTS(INTEGER(experiment)), row))
         return false;
-    store_run(store, "DELETE FROM queued_points WHERE id = ?", ARGUMENTS(INTEGER(row->id)));
+    store_remove_queued_point(store, experiment, row->id);
     return true;
 }

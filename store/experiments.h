@@ -81,5 +81,9 @@ Rows store_progress_since(Store *store, const char *namespace, const char *name,
 Rows store_unsettled_progress(Store *store);
 
 void store_queue_point(Store *store, QueuedPointRow *row);
+// Oldest first.
+Rows store_queued_points(Store *store, int64_t experiment);
+// False if there is none.
+bool store_remove_queued_point(Store *store, int64_t experiment, int64_t id);
 // Removes the oldest.
 bool store_take_queued_point(Store *store, int64_t experiment, QueuedPointRow *row);

@@ -119,12 +119,24 @@ static const char format_2[] =
 
     "CREATE INDEX receipts_by_time ON receipts (time);";
 
+// Users name waiting points by id, so none may be used twice.
+static const char format_2_cleanup[] =
+    "ALTER TABLE trials DROP point;"
+
+    "ALTER TABLE queued_points RENAME TO old_points;"
+    "CREATE TABLE queued_points ("
+    "  id INTEGER PRIMARY KEY AUTOINCREMENT, experiment INTEGER NOT NULL REFERENCES experiments ON DELETE CASCADE,"
+    "  parameters TEXT, parent INTEGER NOT NULL, lost_leases INTEGER NOT NULL, labels TEXT);"
+    "INSERT INTO queued_points SELECT id, experiment, parameters, parent, lost_leases, labels FROM old_points;"
+    "DROP TABLE old_points;"
+    "CREATE INDEX queued_points_by_experiment ON queued_points (experiment);";
+
 // The caller's conversion of the rows stands between the two parts.
 static const struct {
     const char *before, *after;
 } migrations[] = {
     {format_1, ""},
-    {format_2, "ALTER TABLE trials DROP point; ALTER TABLE queued_points DROP point;"},
+    {format_2, format_2_cleanup},
 };
 
 int schema_format(void) {

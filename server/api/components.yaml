@@ -94,7 +94,7 @@ components:
         message: *text
         details:
           type: object
-          properties: {kind: *text, name: *text, uid: *text, causes: {$ref: "#/components/schemas/Causes"}}
+          properties: {kind: *text, name: *text, uid: *text, id: *count, causes: {$ref: "#/components/schemas/Causes"}}
     JsonPatch:
       type: array
       items:
@@ -154,6 +154,7 @@ components:
         cost: &cost {type: number, description: "Over all attempts: the cost metric, or else seconds times GPUs."}
         warnings: {type: array, items: *text}
         trials: *count
+        pointsQueued: *count
         trialsPending: *count
         trialsRunning: *count
         trialsSucceeded: *count
@@ -366,6 +367,21 @@ components:
               state: *text
               steps: {type: array, items: {type: integer}}
               values: {type: array, items: *number}
+    Point: {type: object, required: [parameters], properties: {parameters: *object}}
+    Queue:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: {type: object, properties: {id: *count, parameterAssignments: *assignments, message: *text}}
+    Command:
+      type: object
+      required: [notes]
+      properties:
+        command: {<<: *text, description: For a POSIX shell. It is absent if no command can stand for the job.}
+        program: {<<: *text, description: The primary program and its arguments alone.}
+        notes: {type: array, items: *text, description: What the command needs or does not reproduce.}
     Importance:
       type: object
       required: [importance]

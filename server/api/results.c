@@ -118,3 +118,7 @@ bool handle_export(Request *request, Error *error) {
     csv_write_row(&start, columns);
     return reply_items(request, "text/csv; charset=utf-8", &start, (ItemWriter){rows, write_csv, "", ""}, error);
 }
+
+bool handle_command(Request *request, Error *error) {
+    return reply_result(request, views_command(request->api->views, request->namespace, request->name, error));
+}

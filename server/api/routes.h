@@ -58,7 +58,9 @@ Handler handle_preview, handle_manifest;
 // results.c
 Handler handle_metrics, handle_curves, handle_importance, handle_export;
 // uploads.c
-Handler handle_log_upload, handle_file_upload;
+Handler handle_log_upload, handle_file_upload, handle_command;
+// queue.c
+Handler handle_queue, handle_dequeue;
 // logs.c
 Handler handle_log, handle_log_list;
 // files.c

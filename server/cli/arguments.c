@@ -150,3 +150,17 @@ ExitStatus arguments_refuse(const Arguments *arguments, const char *format, ...)
                *command->operands ? " " : "", command->name);
     return EXIT_USAGE;
 }
+
+json_t *arguments_assignments(const Arguments *arguments, const char *name, Error *error) {
+    json_auto_t *values = json_object();
+    array_each (given, &arguments->flags) {
+        if (!text_equal(given->flag->name, name))
+            continue;
+        const char *equals = strchr(given->value, '=');
+        if (!equals || json_object_setn_new(values, given->value, equals - given->value, doc_string(equals + 1)) != 0) {
+            error_fill(error, ERROR_INVALID, "", "--%s takes NAME=VALUE, not \"%s\"", name, given->value);
+            return NULL;
+        }
+    }
+    return TAKE(values);
+}

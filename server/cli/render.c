@@ -21,20 +21,6 @@ static double typical_value(const Parameter *parameter) {
 }
 
 // {NAME: VALUE} of the --set flags.
-static json_t *given_values(const Arguments *arguments, Error *error) {
-    json_auto_t *values = json_object();
-    array_each (given, &arguments->flags) {
-        if (!text_equal(given->flag->name, "set"))
-            continue;
-        const char *equals = strchr(given->value, '=');
-        if (!equals || json_object_setn_new(values, given->value, equals - given->value, doc_string(equals + 1)) != 0) {
-            error_fill(error, ERROR_INVALID, "", "--set takes NAME=VALUE, not \"%s\"", given->value);
-            return NULL;
-        }
-    }
-    return TAKE(values);
-}
-
 static bool choose_point(const ExperimentSpec *spec, json_t *given, double *point, Error *error) {
     const Space *space = &spec->space;
     for (size_t i = 0; i < space->count; i++) {
@@ -89,7 +75,7 @@ static json_t *describe_plan(const ExperimentSpec *spec, const Config *config, c
 
 static json_t *render_manifest(const Arguments *arguments, const ManifestFile *file, json_t *manifest,
                                const Config *config, Error *error) {
-    json_auto_t *given = given_values(arguments, error);
+    json_auto_t *given = arguments_assignments(arguments, "set", error);
     AUTO_SPEC ExperimentSpec *spec = given ? spec_load(manifest, 0, error) : NULL;
     if (!spec)
         return NULL;

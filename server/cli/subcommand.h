@@ -75,6 +75,8 @@ bool arguments_has(const Arguments *arguments, const char *name);
 bool arguments_integer(const Arguments *arguments, const char *name, int64_t least, int64_t *value, Error *error);
 // The same for a duration such as 90, 90s or 1h30m.
 bool arguments_duration(const Arguments *arguments, const char *name, Micros *value, Error *error);
+// {NAME: VALUE} from a flag that is given as NAME=VALUE, any number of times.
+json_t *arguments_assignments(const Arguments *arguments, const char *name, Error *error);
 // What --config and --data say. NULL, having printed the faults, if it cannot be used.
 Config *arguments_config(const Arguments *arguments);
 // Prints the message with the command's usage line, and returns EXIT_USAGE.

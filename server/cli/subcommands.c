@@ -11,6 +11,7 @@ const Flag flag_namespace = {"namespace", 'n', "NAME", "The namespace (default: 
 
 extern const Subcommand apply_command;
 extern const Subcommand backup_command;
+extern const Subcommand command_command;
 extern const Subcommand completion_command;
 extern const Subcommand convert_command;
 extern const Subcommand delete_command;
@@ -21,6 +22,7 @@ extern const Subcommand kill_command;
 extern const Subcommand kubeconfig_command;
 extern const Subcommand logs_command;
 extern const Subcommand manual_command;
+extern const Subcommand queue_command;
 extern const Subcommand render_command;
 extern const Subcommand report_command;
 extern const Subcommand resume_command;
@@ -48,11 +50,13 @@ const Subcommand *const *subcommands(void) {
         &apply_command,       //
         &get_command,         //
         &logs_command,        //
+        &command_command,     //
         &wait_command,        //
         &suspend_command,     //
         &resume_command,      //
         &kill_command,        //
         &retry_command,       //
+        &queue_command,       //
         &delete_command,      //
         &export_command,      //
         &report_command,      //

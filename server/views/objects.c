@@ -155,6 +155,7 @@ json_t *object_experiment(Store *store, const Subject *subject) {
     set_count(status, "trials", progress_trial_total(progress));
     for (int state = 0; state < TRIAL_STATES; state++)
         set_count(status, states[state].counter, progress->counts[state]);
+    set_count(status, "pointsQueued", progress->queued);
     set_count(status, "trialsImported", progress->imported);
     json_object_set_new(status, "createdBy", json_string(subject->row->created_by));
     json_object_set_new(status, "notifications",

@@ -61,6 +61,11 @@ json_t *views_curves(Views *views, const char *namespace, const char *experiment
 // {"importance": {NAME: share}}; the mapping is empty while there are too few results.
 json_t *views_importance(Views *views, const char *namespace, const char *experiment, Error *error);
 
+// {"items": [{id, parameterAssignments, message}]}: the first `most` waiting points, or with 0 all.
+json_t *views_queue(Views *views, const char *namespace, const char *experiment, int64_t most, Error *error);
+// As plan_replay.
+json_t *views_command(Views *views, const char *namespace, const char *trial, Error *error);
+
 // Where a trial's files are. The folders may not exist.
 typedef struct {
     char *trial_folder;

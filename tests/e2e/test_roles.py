@@ -20,7 +20,7 @@ OPERATIONS = {
         readNamespace listAllNamespace listEvent listAllEvent
         readMetricsOfTrial readLogOfTrial listLogsOfTrial listFilesOfTrial readFileOfTrial
         exportExperiment readImportanceOfExperiment readCurvesOfExperiment
-        readManifestOfExperiment
+        readManifestOfExperiment listQueueOfExperiment readCommandOfTrial
         readSession signIn signOut readEndpoint readCapabilities readFigures readManifestSchema
         readVersion listCoreVersions listCoreResources listGroups readGroup listKatibResources
         readTrainJob listTrainJob listAllTrainJob readClusterTrainingRuntime listAllClusterTrainingRuntime
@@ -31,6 +31,7 @@ OPERATIONS = {
     "editor": """
         createExperiment replaceExperiment patchExperiment deleteExperiment previewExperiment
         importIntoExperiment interruptExperiment killTrial retryTrial
+        queuePointInExperiment removePointFromExperiment
         createConfigMap replaceConfigMap patchConfigMap deleteConfigMap
         createSecret replaceSecret patchSecret deleteSecret createNamespace patchNamespace
     """,

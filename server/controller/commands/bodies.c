@@ -52,6 +52,7 @@ static const Field tell[] = {
     ATTEMPT,
     {0},
 };
+static const Field queue[] = {{"parameters", FIELD_OBJECT}, {0}};
 static const Field past_trial[] = {{"parameters", FIELD_OBJECT, .required = true}, METRICS(.required = true), {0}};
 static const Field import[] = {{"trials", FIELD_LIST, .item = ITEM(FIELD_OBJECT, .members = past_trial)}, {0}};
 
@@ -65,6 +66,8 @@ static const Field *shape_of(CommandKind kind) {
         return tell;
     case COMMAND_IMPORT:
         return import;
+    case COMMAND_QUEUE:
+        return queue;
     case COMMAND_INTERRUPT:
     case COMMAND_KILL:
     case COMMAND_RETRY:

@@ -42,6 +42,8 @@ void command_apply(Call *call) {
         [COMMAND_DELETE] = command_delete_experiment,
         [COMMAND_ASK] = command_ask,
         [COMMAND_IMPORT] = command_import,
+        [COMMAND_QUEUE] = command_queue,
+        [COMMAND_DEQUEUE] = command_dequeue,
         [COMMAND_INTERRUPT] = command_interrupt,
     };
     static void (*const on_trial[])(Call *, const Target *) = {

@@ -25,4 +25,7 @@ void command_tell(Call *call, const Target *target);
 // steering.c
 void command_interrupt(Call *call, Experiment *experiment);
 void command_kill(Call *call, const Target *target);
+// queue.c
+void command_queue(Call *call, Experiment *experiment);
+void command_dequeue(Call *call, Experiment *experiment);
 void command_retry(Call *call, const Target *target);

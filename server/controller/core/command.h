@@ -14,6 +14,8 @@ typedef enum {
     // On an experiment. Bodies and replies are those of the REST routes, and are checked here.
     COMMAND_ASK,
     COMMAND_IMPORT,    // → {"imported": N}
+    COMMAND_QUEUE,     // → a Status that says when the point will run
+    COMMAND_DEQUEUE,   // {"id": N} → a Status
     COMMAND_INTERRUPT, // → the Experiment
     // On a trial.
     COMMAND_METRICS,

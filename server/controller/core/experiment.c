@@ -58,7 +58,7 @@ int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way) 
     return experiment->spec->max_trials - progress_finished_total(&experiment->progress) - under_way;
 }
 
-void experiment_queue_point(Experiment *experiment, json_t *parameters, const TrialRow *like, int64_t lost_leases) {
+int64_t experiment_queue_point(Experiment *experiment, json_t *parameters, const TrialRow *like, int64_t lost_leases) {
     QueuedPointRow row = {.experiment = experiment->row.id,
                           .parameters = parameters,
                           .parent = like ? like->parent : 0,
@@ -67,6 +67,7 @@ void experiment_queue_point(Experiment *experiment, json_t *parameters, const Tr
     store_queue_point(experiment->state->store, &row);
     experiment->progress.queued++;
     experiment_changed(experiment);
+    return row.id;
 }
 
 void experiment_warn(Experiment *experiment, const char *topic, const char *format, ...) {

@@ -70,7 +70,8 @@ bool experiment_is_open(const Experiment *experiment);
 // How many more trials maxTrialCount allows, beside the finished ones and `under_way` others. Negative once lowered.
 int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way);
 // `parameters` is a stored point, and is borrowed. `like` gives the parent and labels, and may be NULL.
-void experiment_queue_point(Experiment *experiment, json_t *parameters, const TrialRow *like, int64_t lost_leases);
+// Returns the waiting point's id.
+int64_t experiment_queue_point(Experiment *experiment, json_t *parameters, const TrialRow *like, int64_t lost_leases);
 // Adds to status.warnings and to the log, once for each topic.
 PRINTF_LIKE(3) void experiment_warn(Experiment *experiment, const char *topic, const char *format, ...);
 // The template's text, for the caller to free, if it is kept in a ConfigMap; otherwise *text stays NULL. Fails as

@@ -11,8 +11,11 @@ enum { PRUNED_AT_ONCE = 500 };
 
 // A key belongs to one route of one object, so workers may number their requests.
 static char *scoped_key(const Command *command) {
-    static const char *const routes[] = {
-        [COMMAND_ASK] = "ask", [COMMAND_IMPORT] = "import", [COMMAND_METRICS] = "metrics", [COMMAND_RETRY] = "retry"};
+    static const char *const routes[] = {[COMMAND_ASK] = "ask",
+                                         [COMMAND_IMPORT] = "import",
+                                         [COMMAND_METRICS] = "metrics",
+                                         [COMMAND_QUEUE] = "queue",
+                                         [COMMAND_RETRY] = "retry"};
     return text_format("%s/%s/%s", command->name, routes[command->kind], command->idempotency_key);
 }
 
