@@ -13,7 +13,8 @@ static int64_t point_key(const History *history, const double *point) {
 }
 
 History history_make(const Cube *cube, size_t objective_count, size_t constraint_count) {
-    History history = {cube, objective_count, constraint_count, .untried = NEW_ARRAY(double, cube->count)};
+    History history = {cube, objective_count, constraint_count, .max_cost = INFINITY,
+                       .untried = NEW_ARRAY(double, cube->count)};
     history.walk = cube_first(cube, history.untried);
     return history;
 }
@@ -127,6 +128,7 @@ void history_finish(History *history, TrialNumber trial, Outcome outcome, const 
     if (outcome == OUTCOME_ABANDONED)
         return;
     array_push(&history->finished, trial);
+    history->stopped_count += outcome == OUTCOME_STOPPED;
     double *results = history->rows.items + (history_losses(history, trial) - history->rows.items);
     for (size_t i = 0; violations && i < history->constraint_count; i++)
         results[history->objective_count + i] = isnan(violations[i]) ? INFINITY : violations[i];

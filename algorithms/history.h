@@ -24,8 +24,12 @@ typedef struct {
     ARRAY(TrialNumber) finished;  // in the order of finishing, without the abandoned ones
     ARRAY(TrialNumber) running;   // in no order, but the same one after a restart
     ARRAY(TrialNumber) completed; // of the finished ones, those that ran to their own end and have a curve and losses
-    size_t prior_count;
+    size_t prior_count, stopped_count;
     double spent; // the cost of all attempts
+    // From the problem.
+    bool stops, weighs_cost, ranks_by_latest;
+    double max_cost;
+    size_t max_trials;
     // Private.
     ARRAY(double) rows;
     ARRAY(size_t) running_places;
@@ -66,9 +70,28 @@ static inline bool history_has_losses(const History *history, TrialNumber trial)
     return isfinite(history_losses(history, trial)[0]);
 }
 
+// Whether models are to learn from partial curves.
+static inline bool history_has_stages(const History *history) {
+    return history->stops && history->objective_count == 1;
+}
+
+// Whether the search goes by compute, and not by trials alone.
+static inline bool history_is_frugal(const History *history) {
+    return history->weighs_cost || (history_has_stages(history) && history->stopped_count);
+}
+
 // The trials other than prior ones.
 static inline size_t history_own_count(const History *history) {
     return history->trials.count - history->prior_count;
+}
+
+// The share that is used of the budget of trials, and of that of cost; 0 where there is none.
+static inline double history_trials_used(const History *history) {
+    return history->max_trials ? fmin((double)history_own_count(history) / (double)history->max_trials, 1) : 0;
+}
+
+static inline double history_cost_used(const History *history) {
+    return fmin(history->spent / history->max_cost, 1);
 }
 
 // The sum of the violations above 0, so 0 for a feasible trial; +INFINITY for a bad outcome.

@@ -13,6 +13,7 @@ struct Search {
     const SamplerType *type;
     void *state;
     const StopperType *stopper; // or NULL
+    void *stopper_state;
     Cube cube;
     History history;
     SamplerContext context;
@@ -51,6 +52,13 @@ Search *search_new(const SearchProblem *problem) {
     search->stopper = problem->stopper ? stopper_find(problem->stopper) : NULL;
     search->cube = cube_make(problem->space);
     search->history = history_make(&search->cube, problem->objective_count, problem->constraint_count);
+    search->history.stops = search->stopper;
+    search->history.weighs_cost = problem->weighs_cost;
+    search->history.ranks_by_latest = problem->ranks_by_latest;
+    search->history.max_cost = problem->max_cost > 0 ? problem->max_cost : INFINITY;
+    search->history.max_trials = problem->max_trials;
+    if (search->stopper && search->stopper->create)
+        search->stopper_state = search->stopper->create();
     search->context = (SamplerContext){problem, &search->cube, &search->history};
     if (search->type->create)
         search->state = search->type->create(&search->context);
@@ -62,6 +70,8 @@ void search_free(Search *search) {
         return;
     if (search->type->destroy)
         search->type->destroy(search->state);
+    if (search->stopper_state)
+        search->stopper->destroy(search->stopper_state);
     history_free(&search->history);
     cube_free(&search->cube);
     free(search);
@@ -95,7 +105,7 @@ Verdict search_judge(Search *search, TrialNumber trial) {
     const Sample *latest = curve_latest(history_curve(&search->history, trial));
     if (!search->stopper || !latest || !search->history.trials.items[trial].running)
         return (Verdict){0};
-    Verdict verdict = search->stopper->judge(&search->context, trial);
+    Verdict verdict = search->stopper->judge(search->stopper_state, &search->context, trial);
     verdict.stopper = search->stopper->name;
     verdict.step = latest->step;
     verdict.loss = latest->results[0];

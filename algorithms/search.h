@@ -27,6 +27,7 @@ typedef struct {
     bool weighs_cost;     // a point's promise is to be weighed against its cost
     double max_cost;      // over all attempts; INFINITY if there is no such budget
     size_t parallel_trials;
+    size_t max_trials; // 0 if there is no such budget
 } SearchProblem;
 
 typedef enum {
@@ -81,8 +82,11 @@ typedef struct {
 } Progress;
 
 typedef enum {
-    STOP_BEHIND,     // its loss is worse than the threshold
-    STOP_INFEASIBLE, // it breaks a constraint that its peers met
+    STOP_BEHIND,       // its loss is worse than the threshold
+    STOP_INFEASIBLE,   // it breaks a constraint that its peers met
+    STOP_DIVERGED,     // it has no finite loss, where its peers had
+    STOP_OUT_OF_REACH, // it gains too slowly to reach the threshold, which is the best result
+    STOP_UNPROMISING,  // it is heading for `forecast`, and has only that `chance` of ending below the threshold
 } StopReason;
 
 // All but `stop` is set only for a stop.
@@ -92,7 +96,8 @@ typedef struct {
     const char *stopper; // static
     int64_t step;
     double loss, threshold; // what was compared
-    const char *rule;       // static, names the threshold: "the median of the other trials"
+    double forecast, chance;
+    const char *rule; // static, names the threshold: "the median of the other trials"
 } Verdict;
 
 typedef struct Search Search;

@@ -25,6 +25,12 @@ static const Belief BELIEFS[GP_LENGTHS] = {
     [GP_NOISE] = {-7, 4, -22, 0.5}, [GP_OFFSET] = {-1, 1.5, -4, 8},   [GP_POWER] = {0.3, 0.7, -1.5, 1.5},
 };
 
+static const Belief STAGE_BELIEFS[STAGE_SHAPE_SIZE] = {
+    [STAGE_LENGTH] = {1.9, 0.5, -1, 4},
+    [STAGE_OWN_LENGTH] = {1, 1, -3, 5},
+    [STAGE_FADING] = {0.1, 0.15, -0.5, 1},
+};
+
 typedef struct {
     Gp *gp;
     const double *expected;
@@ -36,13 +42,31 @@ void gp_expect_shape(double *shape) {
         shape[i] = BELIEFS[i].mean;
 }
 
+void gp_expect_stages(double *shape) {
+    for (size_t i = 0; i < STAGE_SHAPE_SIZE; i++)
+        shape[i] = STAGE_BELIEFS[i].mean;
+}
+
+static size_t whole_shape_size(const Gp *gp) {
+    return gp_shape_size(gp->data.dimensions) + (gp->data.stages ? STAGE_SHAPE_SIZE : 0);
+}
+
+// The belief about a part of the shape that is neither a length nor a slant; otherwise NULL.
+static const Belief *belief_in(const Gp *gp, size_t index) {
+    size_t stages = gp_shape_size(gp->data.dimensions);
+    return index < GP_LENGTHS ? &BELIEFS[index] : index >= stages ? &STAGE_BELIEFS[index - stages] : NULL;
+}
+
 // Minus the log prior probability of a shape.
 static double disbelief(const Fit *fit, const double *shape, double *gradient) {
     double cost = 0, shared = 0, pull = 0;
-    for (size_t i = 0; i < GP_LENGTHS; i++) {
-        double off = (shape[i] - fit->expected[i]) / BELIEFS[i].deviation;
+    for (size_t i = 0; i < whole_shape_size(fit->gp); i++) {
+        const Belief *belief = belief_in(fit->gp, i);
+        if (!belief)
+            continue;
+        double off = (shape[i] - fit->expected[i]) / belief->deviation;
         cost += off * off / 2;
-        gradient[i] = off / BELIEFS[i].deviation;
+        gradient[i] = off / belief->deviation;
     }
     size_t dimensions = fit->gp->data.dimensions, end = GP_LENGTHS + dimensions;
     for (size_t i = GP_LENGTHS; i < end; i++)
@@ -88,10 +112,11 @@ static void fit_gradient(void *argument, const double *shape, double *gradient) 
     Fit *fit = argument;
     Gp *gp = fit->gp;
     size_t count = gp->count, dimensions = gp->data.dimensions;
-    memcpy(gradient, fit->belief_gradient, gp_shape_size(dimensions) * sizeof(double));
+    memcpy(gradient, fit->belief_gradient, whole_shape_size(gp) * sizeof(double));
     double *weights = gp->whitened, *factors = gp->scratch;
     cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, count, gp->factor, gp->stride, weights, 1);
-    add_warp_gradient(gp, shape, weights, gradient);
+    if (!gp->data.unwarped)
+        add_warp_gradient(gp, shape, weights, gradient);
 
     blasint size = count, stride = gp->stride, failure;
     dtrtri_("U", "N", &size, gp->factor, &stride, &failure);
@@ -104,8 +129,17 @@ static void fit_gradient(void *argument, const double *shape, double *gradient) 
         const double *inverse = gp->factor + i * gp->stride;
         for (size_t k = 0; k < i; k++)
             factors[k] = inverse[k] - weights[i] * weights[k];
-        kernel_add_gradient(&gp->kernel, gp->data.inputs + i * dimensions, i, factors, &by_kernel);
-        diagonal += (inverse[i] - weights[i] * weights[i]) / 2;
+        factors[i] = (inverse[i] - weights[i] * weights[i]) / 2;
+        const double *input = gp->data.inputs + i * dimensions;
+        if (gp->data.stages) {
+            double *row = gp->scratch + gp->stride;
+            kernel_row(&gp->kernel, input, i, row);
+            stages_add_gradient(&gp->stages, i, row, kernel_variance(&gp->kernel), gp->noise, factors,
+                                gradient + gp_shape_size(dimensions), &gradient[GP_NOISE]);
+        }
+        diagonal += factors[i];
+        factors[i] = 0;
+        kernel_add_gradient(&gp->kernel, input, i, factors, &by_kernel);
     }
     gradient[GP_JOINT] += by_kernel.joint + diagonal * gp->kernel.joint;
     gradient[GP_SEPARATE] += by_kernel.separate + diagonal * gp->kernel.separate * (double)dimensions;
@@ -119,14 +153,15 @@ static void fit_gradient(void *argument, const double *shape, double *gradient) 
 }
 
 double gp_fit(Gp *gp, const double *expected, double *shape, int steps) {
-    size_t count = gp_shape_size(gp->data.dimensions);
+    size_t count = whole_shape_size(gp);
     AUTO_FREE double *space = NEW_ARRAY(double, 3 * count);
     double *lower = space, *upper = space + count;
     for (size_t i = 0; i < count; i++) {
-        lower[i] = i < GP_LENGTHS ? BELIEFS[i].lower : expected[i] - 4;
-        upper[i] = i < GP_LENGTHS ? BELIEFS[i].upper : expected[i] + 6;
+        const Belief *belief = belief_in(gp, i);
+        lower[i] = belief ? belief->lower : expected[i] - 4;
+        upper[i] = belief ? belief->upper : expected[i] + 6;
     }
-    for (size_t i = GP_LENGTHS + gp->data.dimensions; i < count; i++) {
+    for (size_t i = GP_LENGTHS + gp->data.dimensions; i < gp_shape_size(gp->data.dimensions); i++) {
         upper[i] = expected[i] == 0 || (double)gp->data.count < SLANT_TRIALS * (double)gp->data.dimensions ? 0 : 30;
         lower[i] = -upper[i];
     }

@@ -6,10 +6,9 @@
 enum {
     SCATTERED = 64, // places drawn anywhere
     NEARBY = 192,   // places drawn around the best trials
-    CLIMBS = 3,
+    CLIMBS = 3,     // one fewer in a search by compute, which proposes far more points
     SLIDE_STEPS = 12,
     REDRAWS = 3,       // random values that a sweep tries on an axis
-    ROUGH_SHARE = 8,   // a rough search draws this many times fewer places
     MOST_CHANGES = 96, // tried in one sweep
     MOST_SWEEPS = 6,
     MOST_SLIDING = 32, // axes that follow the gradient at once
@@ -200,12 +199,13 @@ static void follow_gradient(const Climber *climber, double *unit, double *score)
 
 bool acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *unit) {
     const Cube *cube = acquisition->history->cube;
-    size_t axes = cube->count, room = SCATTERED + NEARBY, climbs = acquisition->rough ? 1 : CLIMBS;
+    size_t axes = cube->count, room = SCATTERED + NEARBY,
+           climbs = acquisition->glance ? 1 : CLIMBS - history_is_frugal(acquisition->history);
     AUTO_FREE double *space = memory_resize(NULL, room * (axes + 1) + axes + climbs * (axes + 1), sizeof(double));
     Climber climber = {acquisition, cube, rng, space, space + room * axes, space + room * (axes + 1)};
     double *starts = climber.point + axes, *start_scores = starts + climbs * axes;
 
-    size_t count = acquisition->rough ? room / ROUGH_SHARE : room;
+    size_t count = acquisition->glance && acquisition->glance < room ? acquisition->glance : room;
     for (size_t i = 0; i < count; i++) {
         double *place = climber.batch + i * axes;
         if (acquisition->leader_count > 0 && i * room >= SCATTERED * count)
@@ -228,7 +228,7 @@ bool acquisition_maximise(const Acquisition *acquisition, Rng *rng, double *unit
     double best = -INFINITY;
     for (size_t i = 0; i < found; i++) {
         double *start = starts + i * axes;
-        if (!acquisition->rough) {
+        if (!acquisition->glance) {
             sweep(&climber, start, &start_scores[i]);
             follow_gradient(&climber, start, &start_scores[i]);
         }

@@ -1,24 +1,22 @@
-// Gaussian processes over a set of trials: one per objective, one per constraint, and one for the chance of a crash.
+// Gaussian processes over a set of trials: one per objective, one per constraint, one for the chance of a crash and,
+// with a horizon, one for the cost.
 #pragma once
 
-#include "algorithms/gp/acquisition.h"
-
-enum { MODEL_TRIALS = 160 }; // a fit costs the cube of this
-
-typedef struct {
-    Gp *gp; // NULL if there is nothing to model
-    double *values;
-} Output;
+#include "algorithms/gp/outputs.h"
 
 typedef struct {
     const History *history;
     Encoder encoder;
     const TrialNumber *trials; // borrowed; in the order of the standings
     size_t count, usable;
-    double *inputs;
+    TrialNumber running[MOST_RUNNING];
+    size_t running_count;
     Output *outputs;
     size_t output_count;
 } Model;
+
+// How many finished trials a model of the whole space takes. It is fewer if each brings several reports.
+size_t model_most_trials(const History *history);
 
 // Numbers in one output's shape, and in the shapes of all outputs, which lie one after another.
 size_t model_shape_size(const Encoder *encoder);
@@ -29,8 +27,16 @@ double *model_expected_shape(const Encoder *encoder);
 double *model_blank_shapes(const History *history, const Encoder *encoder);
 double *model_lengths(const Cube *cube, const double *shape);
 
+// A proposal that refitted the global model keeps the shapes in its note, since each fit starts from the one before.
+enum { NOTED_RESULTS, NOTED_FITS, NOTED_SHAPES };
+// Returns the trial's note and fills `shapes` from it, if it has that many.
+const double *model_read_note(const History *history, TrialNumber trial, size_t size, double *shapes);
+
 // At least one of the trials has finite losses.
 Model model_make(const History *history, Encoder encoder, const TrialNumber *trials, size_t count);
+// The same, but sure to take in that running trial, and so without the need for another.
+Model model_make_around(const History *history, Encoder encoder, const TrialNumber *trials, size_t count,
+                        TrialNumber running);
 void model_free(Model *model);
 
 typedef enum {
@@ -52,3 +58,13 @@ typedef struct {
 
 // Finds the best untried position; false if there is none. It can be called once after each fit.
 bool model_choose(Model *model, Aim aim, Rng *rng, double *unit);
+
+typedef struct {
+    double worth; // ln of the gain to expect for each unit of cost from going on, over that from a new trial
+    double forecast, to_beat; // losses
+    double chance;            // of ending below `to_beat`
+} Appraisal;
+
+// Weighs a running trial against a new one, in place of model_choose; `guided` says whether the sampler learns.
+// False if there is nothing to go by.
+bool model_appraise(Model *model, TrialNumber trial, bool guided, Rng *rng, Appraisal *appraisal);

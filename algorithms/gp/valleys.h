@@ -2,11 +2,13 @@
 #pragma once
 
 #include "algorithms/gp/standings.h"
+#include "algorithms/horizon.h"
 
 typedef struct {
     const History *history;
     const Standings *standings;
-    const double *lengths; // per axis; a long one counts for little
+    const double *lengths;  // per axis; a long one counts for little
+    const Horizon *horizon; // or NULL
 } Landscape;
 
 // Grows with the trials since the search first came to where the best one is. From 1, that place has settled.

@@ -12,11 +12,13 @@
 enum {
     GUIDED_INITIAL = 3, // trials before the model takes over, after a warm start
     THOROUGH_EVERY = 4, // refits
+    LUCK_START = 30,    // stopped trials
     LOCAL_START = 20,   // trials
 };
 static const double FEWEST_INITIAL = 5;
 static const double MOST_INITIAL = 10;
 static const double INITIAL_WIDTH = 0.85; // of auto's first points, as a share of each range
+static const double CHEAP_OPENING = 0.6;  // with a cost to weigh, they keep to this lower share of each count's range
 static const double REFIT_GROWTH = 0.06;  // new results, as a share of the model's trials
 // A fitted model is too sure of itself, most of all when it has stopped finding better places. These multiply its
 // deviations.
@@ -36,9 +38,6 @@ static const double MOST_NEIGHBOUR_SHARE = 0.7;
 static const double SURVEY_SHARE = 0.6;
 static const double SURVEY_STALENESS = 2;
 static const double QUIET = 0.003; // noise with less variance, as a share of the losses', is negligible
-
-// The note of each trial whose proposal refitted the global model, since each fit starts from the one before.
-enum { NOTED_RESULTS, NOTED_FITS, NOTED_SHAPES };
 
 typedef struct {
     bool automatic;
@@ -124,16 +123,16 @@ static void choose_opening(const Turn *turn, uint64_t seed, double *unit) {
     for (size_t j = 0; state->automatic && index < state->initial_count && j < cube->count; j++)
         if (!cube->axes[j].categorical)
             unit[j] = 0.5 + (index == 0 ? 0 : (unit[j] - 0.5) * INITIAL_WIDTH);
+    for (size_t j = 0; turn->history->weighs_cost && index < state->initial_count && j < cube->count; j++)
+        if (cube->axes[j].parameter->type == PARAMETER_INT && cube->axes[j].parameter->min > 0)
+            unit[j] *= CHEAP_OPENING;
 }
 
 static void read_note(Turn *turn) {
     turn->shapes = model_blank_shapes(turn->history, &turn->encoder);
     turn->shapes_size = model_shapes_size(turn->history, &turn->encoder);
-    if (turn->state->noted == NO_TRIAL)
-        return;
-    turn->note = note_read(turn->history, turn->state->noted, NOTE_FIT, NOTED_SHAPES + turn->shapes_size);
-    for (size_t i = 0; turn->note && i < turn->shapes_size; i++)
-        turn->shapes[i] = turn->note[NOTED_SHAPES + i] == NOTE_BLANK ? NAN : turn->note[NOTED_SHAPES + i];
+    if (turn->state->noted != NO_TRIAL)
+        turn->note = model_read_note(turn->history, turn->state->noted, turn->shapes_size, turn->shapes);
 }
 
 static void write_note(const Turn *turn, Proposal *proposal) {
@@ -147,7 +146,8 @@ static void write_note(const Turn *turn, Proposal *proposal) {
 static FitEffort effort_due(const Turn *turn, const Model *model) {
     if (!turn->note)
         return FIT_ONWARD;
-    if ((double)turn->standings.count - turn->note[NOTED_RESULTS] < REFIT_GROWTH * (double)model->count)
+    if ((double)turn->standings.count - turn->note[NOTED_RESULTS] <
+        (model->history->stopped_count ? 2 * REFIT_GROWTH : REFIT_GROWTH) * (double)model->count)
         return FIT_NONE;
     return fmod(turn->note[NOTED_FITS], THOROUGH_EVERY) == 0 ? FIT_THOROUGH : FIT_ONWARD;
 }
@@ -163,7 +163,7 @@ static bool has_fine_axis(const Cube *cube) {
 static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
     size_t axes = turn->history->cube->count;
     TrialNumber trials[MODEL_TRIALS];
-    size_t count = standings_sample(&turn->standings, MODEL_TRIALS, trials);
+    size_t count = standings_sample(&turn->standings, model_most_trials(turn->history), trials);
     Model model = model_make(turn->history, turn->encoder, trials, count);
     AUTO_FREE double *expected = model_expected_shape(&turn->encoder);
     FitEffort effort = effort_due(turn, &model);
@@ -171,7 +171,8 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
     if (fitted && effort != FIT_NONE)
         write_note(turn, proposal);
 
-    double doubt = DOUBT * (late ? pow(MOST_LATE_DOUBT, rng_uniform(turn->rng)) : 1);
+    double doubt =
+        (history_is_frugal(turn->history) ? 1 : DOUBT) * (late ? pow(MOST_LATE_DOUBT, rng_uniform(turn->rng)) : 1);
     Aim aim = {turn->state->goal, doubt, turn->standings.target};
     // Between a few levels, what passes for noise is mostly the objective's own roughness, and so is worth finding.
     if (turn->state->automatic && !aim.target && history_own_count(turn->history) >= LOCAL_START &&
@@ -179,6 +180,9 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
         aim.observed = true;
         aim.doubt = COARSE_DOUBT;
     }
+    // Once the poor places are known and cheaply left, it pays to try good ones for their luck too.
+    if (history_has_stages(turn->history) && turn->history->stopped_count >= LUCK_START)
+        aim.observed = true;
     // If all that it looked at had been tried, the search finds an untried point near the best.
     if (fitted && !model_choose(&model, aim, turn->rng, proposal->point))
         memcpy(proposal->point, history_unit(turn->history, trials[0]), axes * sizeof(double));
@@ -193,6 +197,8 @@ static bool choose_neighbour(const Turn *turn, Proposal *proposal) {
 }
 
 static bool choose_probe(const Turn *turn, double staleness, Proposal *proposal) {
+    if (turn->history->weighs_cost) // a probe goes anywhere, whatever it costs
+        return false;
     if (turn->standings.count <= MODEL_TRIALS || staleness < SURVEY_STALENESS || rng_uniform(turn->rng) >= SURVEY_SHARE)
         return false;
     survey_choose(turn->history, &turn->standings, turn->state->probes.items, turn->state->probes.count, turn->rng,
@@ -206,12 +212,15 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
     if (!turn->note || history_own_count(history) < LOCAL_START)
         return choose_globally(turn, false, proposal);
     AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
-    Landscape landscape = {history, &turn->standings, lengths};
+    Landscape landscape = {history, &turn->standings, lengths, turn->encoder.horizon};
     double staleness = history->objective_count == 1 ? valleys_staleness(&landscape) : 0;
     bool fine = has_fine_axis(history->cube), quiet = exp(turn->shapes[GP_NOISE]) < QUIET;
     if (history->objective_count == 1 &&
         (fine ? choose_probe(turn, staleness, proposal) : choose_neighbour(turn, proposal)))
         return true;
+    // Local models add detail, which a search by compute has no time for until it is long.
+    if (history_is_frugal(history) && turn->standings.count <= MODEL_TRIALS)
+        return choose_globally(turn, false, proposal);
     double rival_share = staleness < 1 ? 0 : fmin(RIVAL_SHARE * staleness, MOST_RIVAL_SHARE);
     double local_share = LOCAL_SHARE * (1 - rival_share);
     // While the global model sees every trial, local ones only add detail, of which a noisy or coarse space has less.
@@ -232,6 +241,9 @@ static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng
     const History *history = context->history;
     guide_refresh(&state->guide, history, state->finished_priors);
     Turn turn = {state, history, rng, standings_make(history, false, rng), {context->cube, state->guide.gp}};
+    Horizon horizon = horizon_make(history);
+    if (history_has_stages(history) || history->weighs_cost)
+        turn.encoder.horizon = &horizon;
     read_note(&turn);
 
     bool chosen = true;

@@ -17,7 +17,7 @@ static double rung_below(double min_resource, double factor, int64_t step) {
 
 // A report that passes several rungs is judged once, at the highest: trials that report every 1,000 steps would
 // otherwise be culled several times over on the same evidence.
-static Verdict judge(const SamplerContext *context, TrialNumber trial) {
+static Verdict judge(void *state, const SamplerContext *context, TrialNumber trial) {
     const Settings *settings = &context->problem->stopper_settings;
     const Curve *curve = history_curve(context->history, trial);
     double factor = settings_number(settings, "reduction_factor", 3);
@@ -37,4 +37,4 @@ static const SettingRule rules[] = {
     {0},
 };
 
-const StopperType asha_stopper = {"asha", rules, judge};
+const StopperType asha_stopper = {"asha", rules, .judge = judge};

@@ -3,7 +3,7 @@
 #include "algorithms/stoppers/peers.h"
 #include "algorithms/stoppers/type.h"
 
-static Verdict judge(const SamplerContext *context, TrialNumber trial) {
+static Verdict judge(void *state, const SamplerContext *context, TrialNumber trial) {
     const Settings *settings = &context->problem->stopper_settings;
     int64_t step = curve_latest(history_curve(context->history, trial))->step;
     if ((double)step < settings_number(settings, "start_step", 4))
@@ -24,4 +24,4 @@ static const SettingRule rules[] = {
     {0},
 };
 
-const StopperType median_stopper = {"medianstop", rules, judge};
+const StopperType median_stopper = {"medianstop", rules, .judge = judge};

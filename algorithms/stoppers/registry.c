@@ -5,9 +5,11 @@
 #include "base/text.h"
 
 extern const StopperType asha_stopper;
+extern const StopperType auto_stopper;
 extern const StopperType median_stopper;
 
 static const StopperType *const types[] = {
+    &auto_stopper,
     &median_stopper,
     &asha_stopper,
 };

@@ -5,10 +5,12 @@
 
 typedef struct {
     const char *name;
-    const SettingRule *settings;
+    const SettingRule *settings; // may be NULL
+    void *(*create)(void);       // optional; the state is a cache
     // The trial is running and has a curve. The cost must not grow in proportion to the number of trials.
     // The search fills in the verdict's stopper, step and loss.
-    Verdict (*judge)(const SamplerContext *context, TrialNumber trial);
+    Verdict (*judge)(void *state, const SamplerContext *context, TrialNumber trial);
+    void (*destroy)(void *state);
 } StopperType;
 
 // NULL if there is none of that name.

@@ -59,6 +59,7 @@ static void load_search(ExperimentSpec *spec, const json_t *written, uint64_t se
     problem->ranks_by_latest = spec->strategies[spec->objectives[0].metric] == STRATEGY_LATEST;
     problem->weighs_cost = doc_get(written, "cost");
     problem->max_cost = doc_get(written, "cost.max") ? json_number_value(doc_get(written, "cost.max")) : INFINITY;
+    problem->max_trials = spec->max_trials > 0 ? (size_t)spec->max_trials : 0;
     problem->parallel_trials = spec->parallel_trials > 0 ? (size_t)spec->parallel_trials : 1;
 }
 

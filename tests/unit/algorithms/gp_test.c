@@ -5,6 +5,7 @@
 #include "algorithms/gp/minimise.h"
 #include "algorithms/rng.h"
 #include "algorithms/simd.h"
+#include "base/memory.h"
 #include "tests/unit/unit.h"
 
 enum { DIMENSIONS = 3, COUNT = 45, SHAPE = GP_LENGTHS + 2 * DIMENSIONS };
@@ -78,6 +79,39 @@ static void the_kernel_gradient_matches_finite_differences(void **state) {
     kernel_free(&kernel);
 }
 
+// The last stored row's covariances and variance, weighted. The fourth of `shape` is the noise's logarithm.
+static double weighted_stages(Stages *stages, const double *shape, const double *signal, const double *factors) {
+    double row[COUNT], noise = exp(shape[STAGE_SHAPE_SIZE]);
+    memcpy(row, signal, sizeof row);
+    stages_set_shape(stages, shape, COUNT);
+    Stage last = {stages->lags[COUNT - 1], stages->trials[COUNT - 1]};
+    stages_apply(stages, last, noise, COUNT - 1, row);
+    double sum = factors[COUNT - 1] * stages_variance(stages, last, signal[COUNT - 1], noise);
+    for (size_t i = 0; i < COUNT - 1; i++)
+        sum += factors[i] * row[i];
+    return sum;
+}
+
+static void the_gradient_of_stages_matches_finite_differences(void **state) {
+    Rng rng = rng_stream(3, 0);
+    Stages stages = stages_make(COUNT);
+    double shape[] = {0.5, 0.2, 0.1, -1}, slopes[COUNT_OF(shape)] = {0}, signal[COUNT], factors[COUNT], scaled[COUNT];
+    for (size_t i = 0; i < COUNT; i++) {
+        stages_store(&stages, i, (Stage){4 * rng_uniform(&rng), (double)(i % 5)});
+        signal[i] = rng_uniform(&rng);
+        scaled[i] = factors[i] = rng_normal(&rng);
+    }
+    stages_set_shape(&stages, shape, COUNT);
+    stages_add_gradient(&stages, COUNT - 1, signal, signal[COUNT - 1], exp(-1), scaled, slopes, &slopes[3]);
+    slopes[3] += scaled[COUNT - 1] * exp(-1);
+    for (size_t i = 0; i < COUNT_OF(shape); i++) {
+        double before = weighted_stages(&stages, shape, signal, factors);
+        shape[i] += 1e-8;
+        assert_near(slopes[i], (weighted_stages(&stages, shape, signal, factors) - before) / 1e-8, 1e-4);
+    }
+    stages_free(&stages);
+}
+
 typedef struct {
     double inputs[COUNT * DIMENSIONS], values[COUNT], shape[SHAPE];
     Gp *gp;
@@ -142,6 +176,7 @@ int main(void) {
         cmocka_unit_test(the_fast_exponential_is_accurate),
         cmocka_unit_test(minimising_follows_a_curved_valley_to_its_bound),
         cmocka_unit_test(the_kernel_gradient_matches_finite_differences),
+        cmocka_unit_test(the_gradient_of_stages_matches_finite_differences),
         cmocka_unit_test(a_fit_predicts_and_finds_the_idle_input),
         cmocka_unit_test(a_fit_learns_the_noise),
         cmocka_unit_test(a_stand_in_removes_doubt_and_keeps_the_prediction),
