@@ -5,11 +5,8 @@ metadata:
   name: early-stopping
 spec:
   objective: {type: maximize, objectiveMetricName: accuracy}
-  earlyStopping:
-    algorithmName: asha
-    algorithmSettings:
-      - {name: min_resource, value: "3"}
-  maxTrialCount: 16
+  earlyStopping: {algorithmName: auto}
+  cost: {max: 90} # seconds, over all trials
   parallelTrialCount: 2
   parameters:
     - {name: lr, parameterType: double, feasibleSpace: {min: 0.00001, max: 0.3, distribution: logUniform}}
