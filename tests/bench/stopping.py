@@ -6,11 +6,14 @@ import json
 import math
 import random
 import tempfile
+import time
 import uuid
+from functools import partial
 from itertools import accumulate, islice
 from pathlib import Path
 from statistics import fmean, median
 
+import lightgbm
 import optuna
 import sklearn
 from sklearn.datasets import load_digits
@@ -23,16 +26,24 @@ from workers import ask, external, name_of, tell
 MAXIMISE = {"type": "maximize", "objectiveMetricName": "score"}
 LOG_RANGES = {"lr": (1e-5, 1.0), "alpha": (1e-6, 10.0), "width": (8, 128), "batch": (32, 256)}
 ACTIVATIONS = ["relu", "tanh", "logistic"]
+BOOSTING_RANGES = {
+    "learning_rate": (0.003, 1.0),
+    "num_leaves": (2, 128),
+    "min_data_in_leaf": (2, 200),
+    "feature_fraction": (0.03, 1.0),
+    "lambda_l2": (1e-4, 100.0),
+    "min_sum_hessian_in_leaf": (1e-4, 10.0),
+}
 
 images, labels = load_digits(return_X_y=True)
 DIGITS = train_test_split((images / 16).astype("float32"), labels, test_size=0.4, random_state=0, stratify=labels)
 
 
 def start(service, **spec):
-    """Returns a function that asks the new experiment for a trial."""
+    """Returns a function that asks the new experiment for a trial, and gives None once it has ended."""
     name = f"bench-{uuid.uuid4().hex[:12]}"
     service.create(external(name=name, objective=MAXIMISE, maxTrialCount=None, **spec))
-    return lambda: ask(service, name=name)[0]
+    return lambda: next(iter(ask(service, name=name)), None)
 
 
 def train(point, seed, epochs):
@@ -51,43 +62,51 @@ def train(point, seed, epochs):
         yield epoch, float((network.predict_proba(test_images).argmax(axis=1) == test_labels).mean())
 
 
-def trimpot_accuracies(service, seed, epochs, stopper):
-    """Yields the accuracy of each epoch of an endless search."""
-    ranges = [
+def boost(point):
+    """Yields the round and minus its validation log loss, at every fifth of 100 rounds."""
+    train_images, test_images, train_labels, test_labels = DIGITS
+    settings = {"objective": "multiclass", "num_class": 10, "num_threads": 1, "verbose": -1, **point}
+    data = lightgbm.Dataset(train_images, train_labels, params=settings)
+    booster = lightgbm.Booster(settings, data)
+    booster.add_valid(data.create_valid(test_images, test_labels), "validation")
+    for done in range(1, 101):
+        booster.update()
+        if done % 5 == 0:
+            yield done, -booster.eval_valid()[0][2]
+
+
+def trimpot_scores(service, seed, training, ranges, lists, **spec):
+    """Yields the score of each report of a search."""
+    parameters = [
         parameter(name, "int" if isinstance(low, int) else "double", min=low, max=high, distribution="logUniform")
-        for name, (low, high) in LOG_RANGES.items()
-    ]
-    next_trial = start(
-        service,
-        algorithm=algorithm("auto", random_state=seed),
-        earlyStopping=stopper and {"algorithmName": stopper},
-        parameters=[*ranges, parameter("activation", "categorical", list=ACTIVATIONS)],
-    )
-    while True:
-        trial = next_trial()
-        for epoch, accuracy in train(assignments(trial), seed, epochs):
-            yield accuracy
-            report = {"metrics": {"score": accuracy}, "step": epoch}
-            if service.post(f"trials/{name_of(trial)}/metrics", report)["stop"]:
+        for name, (low, high) in ranges.items()
+    ] + [parameter(name, "categorical", list=values) for name, values in lists.items()]
+    next_trial = start(service, algorithm=algorithm("auto", random_state=seed), parameters=parameters, **spec)
+    while trial := next_trial():
+        for step, score in training(assignments(trial)):
+            yield score
+            if service.post(f"trials/{name_of(trial)}/metrics", {"metrics": {"score": score}, "step": step})["stop"]:
                 break
         tell(service, trial)
 
 
-def optuna_accuracies(seed, epochs):
+def optuna_scores(seed, training, ranges, lists, first_step=1):
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(
         direction="maximize",
         sampler=optuna.samplers.TPESampler(seed=seed),
-        pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=3),
+        pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=first_step, reduction_factor=3),
     )
     while True:
-        trial, best = study.ask(), 0
-        for name, (low, high) in LOG_RANGES.items():
+        trial, best = study.ask(), -math.inf
+        for name, (low, high) in ranges.items():
             (trial.suggest_int if isinstance(low, int) else trial.suggest_float)(name, low, high, log=True)
-        trial.suggest_categorical("activation", ACTIVATIONS)
-        for epoch, accuracy in train(trial.params, seed, epochs):
-            yield accuracy
-            best = max(best, accuracy)
-            trial.report(accuracy, epoch)
+        for name, values in lists.items():
+            trial.suggest_categorical(name, values)
+        for step, score in training(trial.params):
+            yield score
+            best = max(best, score)
+            trial.report(score, step)
             if trial.should_prune():
                 study.tell(trial, state=optuna.trial.TrialState.PRUNED)
                 break
@@ -96,26 +115,56 @@ def optuna_accuracies(seed, epochs):
 
 
 def stopping(service, seeds, options):
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
-    epochs, budget = options.epochs, options.trials * options.epochs
+    budget = options.trials * options.epochs
     marks = [budget // 6, budget // 3, budget]
 
-    def search(name, accuracies):
-        runs = [list(accumulate(islice(accuracies(seed), budget), max)) for seed in seeds]
+    def accuracies(stopper, seed):
+        task = (partial(train, seed=seed, epochs=options.epochs), LOG_RANGES, {"activation": ACTIVATIONS})
+        if stopper == "optuna":
+            return optuna_scores(seed, *task)
+        return trimpot_scores(service, seed, *task, earlyStopping=stopper and {"algorithmName": stopper})
+
+    def search(stopper):
+        runs = [list(accumulate(islice(accuracies(stopper, seed), budget), max)) for seed in seeds]
         curve = [median(bests) for bests in zip(*runs)]
-        print(f"{name}: median best accuracy", ", ".join(f"{curve[n - 1]:.4f} at {n}" for n in marks), flush=True)
+        figures = ", ".join(f"{curve[n - 1]:.4f} at {n}" for n in marks)
+        print(f"{stopper or 'no stopper'}: median best accuracy {figures}", flush=True)
         return curve
 
-    unpruned = search("auto", lambda seed: trimpot_accuracies(service, seed, epochs, None))
-    pruned = search("auto with asha", lambda seed: trimpot_accuracies(service, seed, epochs, "asha"))
-    theirs = search(f"Optuna {optuna.__version__}, pruned TPE", lambda seed: optuna_accuracies(seed, epochs))
-    for mark in marks:
-        ours, optunas = (
-            next((n for n, best in enumerate(curve, 1) if best >= unpruned[mark - 1]), f"over {budget}")
-            for curve in (pruned, theirs)
+    unstopped = search(None)
+    for stopper in options.stoppers:
+        curve = search(stopper)
+        needs = (
+            next((str(n) for n, best in enumerate(curve, 1) if best >= unstopped[mark - 1]), f"over {budget}")
+            for mark in marks
         )
-        print(f"epochs to match the unpruned search at {mark}: auto with asha {ours}, Optuna {optunas}")
+        print(f"{stopper}: epochs to match those without a stopper:", ", ".join(needs), flush=True)
+
+
+def boosting(service, seeds, options):
+    """Timed by the clock, so each tuner pays for its own thinking, and Trimpot for its requests too."""
+    marks = [options.seconds * n / 40 for n in range(1, 41)]
+
+    def losses(scores):
+        began, seen = time.monotonic(), []
+        for score in scores:
+            if (elapsed := time.monotonic() - began) > options.seconds:
+                break
+            seen.append((elapsed, -score))
+        return [min((loss for elapsed, loss in seen if elapsed <= mark), default=math.inf) for mark in marks]
+
+    frugal = {"earlyStopping": {"algorithmName": "auto"}, "cost": {"max": options.seconds}}
+    ours, theirs = [], []
+    for seed in seeds:
+        ours.append(losses(trimpot_scores(service, seed, boost, BOOSTING_RANGES, {}, **frugal)))
+        theirs.append(losses(optuna_scores(seed, boost, BOOSTING_RANGES, {}, first_step=5)))
+    curve, optunas = ([median(column) for column in zip(*runs)] for runs in (ours, theirs))
+    for name, bests in (("auto", curve), (f"Optuna {optuna.__version__}", optunas)):
+        print(f"{name}: median best log loss", ", ".join(f"{bests[n]:.4f} at {marks[n]:g} s" for n in (9, 19, 39)))
+    needed = next((f"{mark:g}" for mark, loss in zip(marks, curve) if loss <= optunas[-1]), f"over {options.seconds:g}")
+    wins = fmean(own[-1] < other[-1] for own in ours for other in theirs)
+    print(f"auto matches Optuna's last result in {needed} s, and ends ahead in {wins:.0%} of pairs", flush=True)
 
 
 def population(service, seeds, options):
@@ -180,12 +229,14 @@ def architectures(service, seeds, options):
 
 
 if __name__ == "__main__":
-    benchmarks = {"stopping": stopping, "pbt": population, "enas": architectures}
+    benchmarks = {"stopping": stopping, "boosting": boosting, "pbt": population, "enas": architectures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=benchmarks)
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--trials", type=int, default=40, help="of the search without a stopper")
     parser.add_argument("--epochs", type=int, default=30, help="of a trial that is not stopped")
+    parser.add_argument("--stoppers", nargs="+", default=["auto", "asha", "optuna"], help="to compare with none")
+    parser.add_argument("--seconds", type=float, default=20, help="of each LightGBM search")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
         sandbox = stack.enter_context(

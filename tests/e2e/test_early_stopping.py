@@ -88,3 +88,57 @@ def test_the_leader_survives_a_peer_that_reports_nan(service, stopper):
     assert stopped_at is None and state(leader) == "Succeeded"
     _, poor = play(service, [0.05] * 5)
     assert state(poor) == "EarlyStopped" and "0.05 is worse than the threshold 0." in condition(poor)["message"]
+
+
+def train_within_budget(service, name):
+    """One worker, whose epochs cost x each. Returns each trial's x, epochs and last condition."""
+    spec = {"earlyStopping": {"algorithmName": "auto"}, "cost": {"metricName": "tokens", "max": 80}}
+    space = [parameter("x", min=0.2, max=2)]
+    service.create(
+        external(name=name, maxTrialCount=None, parameters=space, algorithm=algorithm("auto", random_state=1), **spec)
+    )
+    played = []
+    while trials := ask(service, name=name):
+        x = float(assignments(trials[0])["x"])
+        for epoch in range(1, 13):
+            metrics = {"loss": abs(x - 0.7) + 1 / epoch, "tokens": x * epoch}
+            if service.post(f"trials/{name_of(trials[0])}/metrics", {"metrics": metrics})["stop"]:
+                break
+        played.append((x, epoch, condition(tell(service, trials[0]))))
+    return played
+
+
+def test_auto_spends_a_budget_the_same_way_each_time_and_says_why_it_stops(service):
+    first, second = (train_within_budget(service, name) for name in ("demo", "again"))
+    assert [trial[:2] for trial in first] == [trial[:2] for trial in second]
+    assert condition(service.experiment())["reason"] == "ExperimentCostReached"
+    assert min(abs(x - 0.7) for x, epochs, _ in first if epochs == 12) < 0.05
+    reasons = [last["message"] for _, _, last in first if last["type"] == "EarlyStopped"]
+    assert any("is heading for about" in reason and "better use of the compute" in reason for reason in reasons)
+
+
+@pytest.mark.parametrize("stopper", ["auto", "medianstop", "asha"])
+@pytest.mark.parametrize(
+    "rule",
+    [{"constraints": [{"name": "mb", "max": 100}]}, {"additionalObjectives": [{"name": "mb", "type": "minimize"}]}],
+)
+def test_a_large_leader_stops_no_small_trial(service, stopper, rule):
+    objective = {"type": "minimize", "objectiveMetricName": "loss", **rule}
+    service.create(external(objective=objective, earlyStopping={"algorithmName": stopper}))
+    for loss, mb in [(0.3, 900), (0.2, 900), (0.1, 900), (0.9, 50), (0.8, 50)]:
+        (trial,) = ask(service)
+        for _ in range(9):
+            assert not service.post(f"trials/{name_of(trial)}/metrics", {"metrics": {"loss": loss, "mb": mb}})["stop"]
+        assert state(tell(service, trial)) == "Succeeded"
+
+
+def test_under_latest_a_stopped_trial_does_not_win_with_its_early_value(service):
+    objective = {
+        "type": "minimize",
+        "objectiveMetricName": "loss",
+        "metricStrategies": [{"name": "loss", "value": "latest"}],
+    }
+    service.create(external(objective=objective, earlyStopping={"algorithmName": "asha"}))
+    _, first = play(service, [0.1, 0.3, 0.5, 0.6])
+    assert play(service, [0.2, 0.5, 0.8, 0.9])[0] == 1
+    assert service.experiment()["status"]["currentOptimalTrial"]["bestTrialName"] == name_of(first)

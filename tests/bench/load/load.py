@@ -66,6 +66,20 @@ def reports(service):
     judge("durable reports", f"{ours:.0f}/s, Optuna {theirs:.0f}/s: {ours / theirs:.0f}x of 40x", ours >= 40 * theirs)
 
 
+def judged(service):
+    stoppers = {"plain": None, "judged": {"algorithmName": "auto"}}
+    clients, rates = {}, {name: [] for name in stoppers}
+    for name, stopper in stoppers.items():
+        service.create(external(name=name, parallelTrialCount=CLIENTS, maxTrialCount=None, earlyStopping=stopper))
+        clients[name] = [reporting(name_of(trial)) for trial in ask(service, CLIENTS, name)]
+    for _ in range(5):
+        for name in stoppers:
+            rates[name].append(drive(service, clients[name], 1))
+    plain, ours = (median(rates[name]) for name in stoppers)
+    figures = f"{ours:.0f}/s, without {plain:.0f}/s: {ours / plain:.2f}x of 0.8x"
+    judge("reports with the auto stopper", figures, ours >= 0.8 * plain)
+
+
 def asks(service):
     service.create(external(parallelTrialCount=CLIENTS, maxTrialCount=None, parameters=SPACE))
     ours, theirs = trials_per_second(service, "demo", 5), optuna_rate(service, "ask")
@@ -207,7 +221,7 @@ def soak(service, minutes):
 
 
 def main():
-    parts = {part.__name__: part for part in (reports, asks, local, growth, wide, limits)}
+    parts = {part.__name__: part for part in (reports, judged, asks, local, growth, wide, limits)}
     for case in stalls.CASES:
         parts |= {case.__name__: stall(case, 1), f"{case.__name__}/10": stall(case, 0.1)}
     parser = argparse.ArgumentParser(description=__doc__)
