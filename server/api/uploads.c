@@ -22,6 +22,14 @@
 
 enum { MOST_FILES = 2000, DEEPEST_PATH = 16, LONGEST_REPLICA = 200, TRIMS_PER_LIMIT = 16 };
 
+// A worker that runs no template hears of a stop only once its attempt has ended, and then saves its work.
+static bool was_just_stopped(const Request *request, int attempt) {
+    json_auto_t *trial = views_get(request->api->views, RESOURCE_TRIAL, request->namespace, request->name, &(Error){0});
+    const json_t *attempts = doc_get(trial, "status.attempts");
+    return !doc_get(trial, "spec.runSpec") && doc_integer(trial, "status.attempt", 0) == attempt &&
+           text_equal(doc_text(json_array_get(attempts, json_array_size(attempts) - 1), "outcome"), "Stopped");
+}
+
 static bool find_attempt(const Request *request, TrialPlace *place, Error *error) {
     int64_t attempt = 0;
     if (!request_refuse_dry_run(request, error) || !query_count(request, "attempt", INT_MAX, &attempt, error) ||
@@ -32,7 +40,7 @@ static bool find_attempt(const Request *request, TrialPlace *place, Error *error
             error, ERROR_CONFLICT,
             "trial \"%s\" is run by the service, which keeps its logs and files; uploads need `runner: external`",
             request->name);
-    return (place->attempt_folder && !place->attempt_ended) ||
+    return (place->attempt_folder && (!place->attempt_ended || was_just_stopped(request, place->attempt))) ||
            error_set(error, ERROR_CONFLICT, "attempt %d of trial \"%s\" is not under way, so it takes no logs or files",
                      place->attempt, request->name);
 }

@@ -7,7 +7,7 @@ import pytest
 
 from harness import PATIENCE, algorithm, condition, manifest, parameter, state, wait_until
 from runner_conformance import UNTIL_STOPPED, PlanConformance, RunnerConformance, RunnerUnderTest, X, grid, outcomes
-from workers import ask, external, name_of, tell
+from workers import ask, edit, external, name_of, tell
 
 
 class Worker:
@@ -262,3 +262,31 @@ def test_any_outside_worker_can_upload_while_its_attempt_lasts(service):
     tell(service, trial, loss=1)
     assert put("a/b", "late").status == service.request("POST", f"{path}/log", "late").status == 409
     assert (service.get(f"{path}/log"), service.get(f"{path}/files/a/b")) == ("one\ntwo\n", "abcdef")
+
+
+def test_a_worker_that_was_told_to_stop_can_save_its_work_until_another_has_the_trial(service):
+    service.create(external())
+    [trial] = ask(service)
+    path = f"trials/{name_of(trial)}/files/model"
+    service.post("experiments/demo/interrupt")
+    assert service.request("PUT", path, "saved", attempt=1).status == 200
+    edit(service, suspend=False)
+    ask(service)
+    assert service.request("PUT", path, "late", attempt=1).status == 409
+    assert service.get(path) == "saved"
+
+
+def test_an_ask_that_is_repeated_late_does_not_share_another_workers_attempt(service):
+    service.create(templated("true"))
+    body, key = {"worker": "one", "launch": True}, {"Idempotency-Key": "k"}
+    first, again = (service.post("experiments/demo/ask", body, headers=key)["launches"] for _ in range(2))
+    assert [launch["attempt"] for launch in first + again] == [1, 1]
+    path = f"trials/{first[0]['trial']}"
+    reports = [{"metrics": {"loss": loss}} for loss in (3, 2, 1)]
+    for offset, count in [(0, 2), (0, 1), (1, 2), (0, 3)]:
+        service.post(f"{path}/metrics", {"attempt": 1, "offset": offset, "points": reports[offset : offset + count]})
+    assert [point["value"] for point in service.get(f"{path}/metrics")["points"]] == [3, 2, 1]
+    service.post(f"{path}/tell", {"attempt": 1, "ended": {"state": "Disrupted"}})
+    assert service.post("experiments/demo/ask", body)["launches"][0]["attempt"] == 2
+    assert service.post("experiments/demo/ask", body, headers=key) == {"items": [], "launches": [], "done": False}
+    assert service.request("POST", f"{path}/tell", {"attempt": 1, "ended": {"state": "Ended"}}).status == 409

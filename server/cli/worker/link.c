@@ -1,9 +1,12 @@
 #include "server/cli/worker/link.h"
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "server/cli/transfer.h"
+
+enum { MOST_DOUBLINGS = 3 };
 
 Link link_open(Uplink *uplink, Micros timeout) {
     return (Link){uplink, curl_easy_init(), timeout};
@@ -26,7 +29,12 @@ static bool perform(Link *link, Transfer *transfer, Error *error) {
     curl_easy_setopt(transfer->curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(transfer->curl, CURLOPT_XFERINFOFUNCTION, is_closing);
     curl_easy_setopt(transfer->curl, CURLOPT_XFERINFODATA, uplink);
-    bool ok = transfer_conclude(transfer, curl_easy_perform(transfer->curl), error);
+    // Reading the system's certificates too would cost each connection a tenth of a second.
+    if (getenv("SSL_CERT_FILE"))
+        curl_easy_setopt(transfer->curl, CURLOPT_CAPATH, NULL);
+    CURLcode result = curl_easy_perform(transfer->curl);
+    link->timeouts = result == CURLE_OPERATION_TIMEDOUT ? MIN(link->timeouts + 1, MOST_DOUBLINGS) : 0;
+    bool ok = transfer_conclude(transfer, result, error);
     transfer_free(transfer);
     bool down = !ok && error->code == ERROR_UNAVAILABLE;
     if (!uplink->closing && atomic_exchange(&uplink->down, down) != down)
@@ -48,7 +56,7 @@ static json_t *exchange(Link *link, Request request, size_t body_length, Error *
     transfer_prepare(&transfer, link->uplink->client, link->connection, &request);
     if (request.body)
         curl_easy_setopt(transfer.curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body_length);
-    curl_easy_setopt(transfer.curl, CURLOPT_TIMEOUT_MS, (long)(link->timeout / MILLISECOND));
+    curl_easy_setopt(transfer.curl, CURLOPT_TIMEOUT_MS, (long)((link->timeout << link->timeouts) / MILLISECOND));
     if (!perform(link, &transfer, error))
         return NULL;
     json_t *reply = json_loadb(buffer_text(&text), text.length, 0, NULL);

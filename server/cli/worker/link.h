@@ -14,6 +14,7 @@ typedef struct {
     Uplink *uplink;
     void *connection; // libcurl's handle
     Micros timeout;
+    int timeouts; // in a row; each doubles the next request's, so that a slow link or machine still gets through
 } Link;
 
 Link link_open(Uplink *uplink, Micros timeout);

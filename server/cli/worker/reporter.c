@@ -66,8 +66,9 @@ bool reporter_take(Reporter *reporter, const MetricBatch *batch) {
                   (json_int_t)(doc_integer(reporter->progress, "offset", 0) + report_count(reporter)), "reports",
                   reports_of_batch(batch, reporter->assignment->run.metric_names));
     AUTO_FREE char *path = progress_path(reporter), *temporary = text_format("%s.new", path);
-    if (reporter->standing < STANDING_LOST &&
-        (json_dump_file(progress, temporary, JSON_COMPACT) != 0 || rename(temporary, path) != 0))
+    reporter->cannot_save = reporter->standing < STANDING_LOST &&
+                            (json_dump_file(progress, temporary, JSON_COMPACT) != 0 || rename(temporary, path) != 0);
+    if (reporter->cannot_save)
         return false;
     json_decref(reporter->progress);
     reporter->progress = TAKE(progress);
@@ -94,9 +95,12 @@ bool reporter_beat(Reporter *reporter) {
         return true;
     const Assignment *assignment = reporter->assignment;
     json_t *reports = next_reports(reporter);
-    json_auto_t *body = json_pack("{si sI so so*}", "attempt", assignment->run.attempt, "offset",
-                                  (json_int_t)(doc_integer(reporter->progress, "offset", 0) + reporter->reports_sent),
-                                  "points", reports, "waiting", doc_string(reporter->waiting_for));
+    json_auto_t *body = json_pack(
+        "{si sI so so*}", "attempt", assignment->run.attempt, "offset",
+        (json_int_t)(doc_integer(reporter->progress, "offset", 0) + reporter->reports_sent), "points", reports,
+        "waiting",
+        doc_string(reporter->cannot_save ? "Its metrics are held up, since its worker cannot write to its folder"
+                                         : reporter->waiting_for));
     AUTO_FREE char *path = assignment_path(assignment, "/metrics");
     Error error;
     json_auto_t *verdict = link_post(reporter->link, path, body, NULL, &error);

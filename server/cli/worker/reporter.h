@@ -18,6 +18,7 @@ typedef struct {
     const Assignment *assignment;
     Link *link;
     Standing standing;
+    bool cannot_save;        // the last batch that it was to take
     bool failing;            // the last piece did not get through
     const char *waiting_for; // sent with heartbeats while it is not NULL
     char *problem;           // with reports that the service refused, or NULL

@@ -18,7 +18,7 @@
 #include "server/runners/gpus.h"
 
 static const Micros ASK_PAUSE = 500 * MILLISECOND, ASK_TIMEOUT = 10 * SECOND;
-static const Micros SHORTEST_TIMEOUT = SECOND, LONGEST_TIMEOUT = 20 * SECOND;
+static const Micros SHORTEST_TIMEOUT = 2 * SECOND, LONGEST_TIMEOUT = 20 * SECOND;
 static const Micros FIRST_BLOCKED_PAUSE = 2 * SECOND, LONGEST_BLOCKED_PAUSE = 120 * SECOND;
 
 // An experiment that the worker serves.

@@ -11,17 +11,18 @@ import signal
 import subprocess
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 from harness import BINARY, PATIENCE, Service, assignments, manifest, require, state, unavailable, wait_until
 from runner_conformance import X, grid, outcomes
 from workers import name_of, points
 
-TRIALS, LEASE = 200, 3
+TRIALS, LEASE = 200, 4
 ADDRESS = "10.77.0.1"
-# Some of its metrics are printed, and one is pushed.
+# Every fifth trial also pushes a metric, past its worker.
 SCRIPT = f"""echo loss={X}.2; echo {X} > "$TRIMPOT_TRIAL_DIR/model"; sleep 0.$(({X} % 9 + 1)); echo loss={X}.1
-trimpot report pushed={X} > /dev/null 2>&1; echo loss={X}"""
+[ $(({X} % 5)) != 0 ] || trimpot report pushed={X} > /dev/null 2>&1; echo loss={X}"""
 
 
 def ip(*words, inside=None):
@@ -118,11 +119,19 @@ def test_each_result_counts_once(trimpot):
     machines = [Machine(service, number) for number in (1, 2)]
 
     faults, kinds = Counter(), []
-    while state(service.experiment()) not in ("Succeeded", "Failed"):
+
+    def finished(at_least=0):
+        experiment = service.experiment()
+        assert state(experiment) != "Failed", experiment["status"]
+        count = experiment["status"].get("trialsSucceeded", 0)
+        return count if count >= at_least else 0
+
+    while (due := finished() + chance.randint(1, 8)) < TRIALS:
+        wait_until(partial(finished, due), "more results")
         kinds = kinds or chance.sample(["service", "worker", "machine", "link", "replies"], 5)
         kind = kinds.pop()
         faults[kind] += 1
-        time.sleep(chance.uniform(0.2, 1.2))
+        time.sleep(chance.uniform(0, 0.3))
         cause_a_fault(service, chance.choice(machines), kind, chance.choice([0.1, 1, LEASE + 1]))
     for machine in machines:
         assert machine.process.wait(PATIENCE) == 0
@@ -137,7 +146,10 @@ def test_each_result_counts_once(trimpot):
             name: [float(p["value"]) for p in points(service, trial) if p["name"] == name]
             for name in ("loss", "pushed")
         }
-        assert reported == {"loss": [float(f"{x}.2"), float(f"{x}.1"), float(x)], "pushed": [float(x)]}
+        assert reported == {
+            "loss": [float(f"{x}.2"), float(f"{x}.1"), float(x)],
+            "pushed": [] if int(x) % 5 else [float(x)],
+        }
         assert service.get(f"{path}/log") == f"loss={x}.2\nloss={x}.1\nloss={x}\n"
         assert service.get(f"{path}/files/model") == f"{x}\n"
     assert service.experiment()["status"]["trialsSucceeded"] == TRIALS
