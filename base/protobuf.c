@@ -45,3 +45,15 @@ WireField protobuf_find(Bytes message, uint64_t number) {
             return field;
     return (WireField){0};
 }
+
+static void add_varint(Buffer *message, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        buffer_add_char(message, (char)(value | 0x80));
+    buffer_add_char(message, (char)value);
+}
+
+void protobuf_add_bytes(Buffer *message, uint64_t number, const void *bytes, size_t length) {
+    add_varint(message, number << 3 | WIRE_BYTES);
+    add_varint(message, length);
+    buffer_append(message, bytes, length);
+}

@@ -1,9 +1,11 @@
-// Reading the protocol buffer wire format. Pure functions; results point into the message.
+// The protocol buffer wire format. Pure functions; results point into the message.
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "base/buffer.h"
 
 typedef struct {
     const uint8_t *data;
@@ -25,3 +27,6 @@ bool protobuf_take_varint(Bytes *from, uint64_t *value);
 bool protobuf_take_field(Bytes *message, WireField *field);
 // The first field with this number; all zeros if there is none.
 WireField protobuf_find(Bytes message, uint64_t number);
+
+// Appends a field that is text, bytes or a message.
+void protobuf_add_bytes(Buffer *message, uint64_t number, const void *bytes, size_t length);

@@ -40,3 +40,9 @@ bool store_remove_receipts_of(Store *store, int64_t experiment, int64_t most) {
                      "(SELECT key FROM receipts WHERE experiment = ?1 LIMIT ?2)",
                      ARGUMENTS(INTEGER(experiment), INTEGER(most)));
 }
+
+void store_remove_receipts_under(Store *store, int64_t experiment, const char *prefix) {
+    // A range, so that the index is used.
+    store_run(store, "DELETE FROM receipts WHERE experiment = ?1 AND key >= ?2 AND key < ?2 || char(0x10FFFF)",
+              ARGUMENTS(INTEGER(experiment), TEXT(prefix)));
+}

@@ -20,3 +20,5 @@ bool store_find_receipt(Store *store, int64_t experiment, const char *key, Recei
 // These remove up to `most`, and are false if there was none.
 bool store_remove_receipts_before(Store *store, Micros time, int64_t most);
 bool store_remove_receipts_of(Store *store, int64_t experiment, int64_t most);
+// Removes those whose key starts with `prefix`.
+void store_remove_receipts_under(Store *store, int64_t experiment, const char *prefix);

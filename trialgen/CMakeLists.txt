@@ -1,7 +1,7 @@
 trimpot_library(trialgen trimpot_base)
 
 # The scripts that plans carry are kept as files, so that they are linted, and are compiled in as bytes.
-foreach(script checkout.sh environment.sh perform.py train_function.sh)
+foreach(script checkout.sh environment.sh katib_site.py perform.py train_function.sh)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/scripts/${script})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} bytes HEX)

@@ -45,6 +45,10 @@ void render_report_faults(const json_t *template, const Faults *of_job, Faults *
 // Call it before making paths private. Fields are relative to the container.
 void render_add_collector(Plan *plan, const json_t *container, Faults *faults);
 
+// Lets Katib's Python SDK report from outside a pod. `inherited_path` is the PYTHONPATH that the processes would get
+// from the runner, or NULL.
+void render_adapt_katib_sdk(Plan *plan, const char *inherited_path);
+
 // Rewrites the plan's mentions of the absolute `path` to lie under `trial_folder`, and, with `or_its_folder`, those of
 // the folder that holds it. Returns where the path now is, or NULL if the plan never mentions it. A relative path
 // starts in the trial's folder, and always has a result.

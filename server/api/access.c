@@ -57,6 +57,14 @@ bool access_check_valid(const Caller *caller, Error *error) {
                      caller->revoked ? "been revoked" : "expired");
 }
 
+bool access_check_role(const Caller *caller, Access access, Error *error) {
+    Role least = access_least_role(access);
+    return access_check_valid(caller, error) &&
+           (caller->role >= least ||
+            error_set(error, ERROR_FORBIDDEN, "the %s token may not do this: it has the role %s, and this takes %s",
+                      caller->name, role_names[caller->role], role_names[least]));
+}
+
 static bool check_role(Request *request, const char *token, Error *error) {
     const Route *route = request->route;
     const Caller *caller = request->caller;
@@ -71,11 +79,8 @@ static bool check_role(Request *request, const char *token, Error *error) {
         return (access == ACCESS_TRIAL && tokens_names_trial(token, request->namespace, request->name)) ||
                error_set(error, ERROR_FORBIDDEN, "a trial's token is only good for reporting that trial's metrics");
     }
-    if (!access_check_valid(caller, error))
+    if (!access_check_role(caller, access, error))
         return false;
-    if (caller->role < access_least_role(access))
-        return error_set(error, ERROR_FORBIDDEN, "the %s token may not do this: it has the role %s, and this takes %s",
-                         caller->name, role_names[caller->role], role_names[access_least_role(access)]);
     const char *namespace = route && route->type == &namespace_type ? request->name : request->namespace;
     return !namespace || access_check_namespace(caller, namespace, error);
 }

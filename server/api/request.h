@@ -5,7 +5,7 @@
 #include "base/workers.h"
 #include "server/api/resources.h"
 #include "server/controller/controller.h"
-#include "server/http/http.h"
+#include "server/http/grpc.h"
 
 #define JSON_TYPE "application/json"
 #define TEXT_TYPE "text/plain; charset=utf-8"
@@ -20,6 +20,7 @@ typedef struct {
     bool inside_run;                   // see ControllerOptions.only_submitted
     Views *views;
     HttpServer *http;
+    GrpcServer *grpc;
     Workers *readers, *writers; // apart, so that slow reads do not hold up an edit
 } Api;
 

@@ -148,7 +148,8 @@ const Route routes[] = {
     {"GET", "/openapi/v3" CORE, ACCESS_READER, handle_openapi, NULL, "readCoreOpenApi", "Discovery", NULL, NULL, "Object"},
     {"GET", "/openapi/v3" KATIB, ACCESS_READER, handle_openapi, NULL, "readKatibOpenApi", "Discovery", NULL, NULL, "Object"},
 
-    // The dashboard, which is no part of the OpenAPI document.
+    // Katib's gRPC, which checks its own token, and the dashboard. Neither is in the OpenAPI document.
+    {"CONNECT", "{name}", ACCESS_PUBLIC, handle_tunnel, .quick = true},
     {"GET", "/", ACCESS_PUBLIC, handle_asset, .quick = true},
     {"GET", "/{name}", ACCESS_PUBLIC, handle_asset, .quick = true},
     {"GET", "/assets/{path}", ACCESS_PUBLIC, handle_asset, .quick = true},

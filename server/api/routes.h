@@ -39,6 +39,10 @@ char *routes_methods(const char *path);
 
 // What serves the routes.
 HttpHandler api_handler(const Api *api);
+// What serves Katib's gRPC calls.
+GrpcHandler db_manager_handler(const Api *api);
+// For a caller that is not a trial. Fails unless its token is valid and its role is enough.
+bool access_check_role(const Caller *caller, Access access, Error *error);
 // Sets the request's caller, and fails unless its route and its namespace are open to them.
 bool access_check(Request *request, Error *error);
 bool access_check_valid(const Caller *caller, Error *error);
@@ -72,6 +76,8 @@ Handler handle_version, handle_core_versions, handle_groups, handle_group, handl
     handle_namespace, handle_events;
 // A list or a Table of the route's type. `objects` maps names to objects.
 bool reply_list(Request *request, json_t *objects);
+// db_manager.c
+Handler handle_tunnel;
 // trainer.c
 Handler handle_runtimes, handle_trainer_version;
 // openapi.c

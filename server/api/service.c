@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "server/api/rights.h"
 #include "server/api/routes.h"
@@ -22,6 +23,7 @@ struct Service {
     int lock;
     Tokens *tokens;
     Listener listeners[LISTENERS];
+    Listener tunnels, open_grpc;
     TlsIdentity identity;
     Endpoint endpoint;
     char *sign_in_link;
@@ -74,6 +76,35 @@ static bool open_listeners(Service *service, const ServiceOptions *options, cons
         endpoint->tls_url = url_of(&listeners[tls ? MAIN_LISTENER : TLS_LISTENER], true);
     endpoint->last_tls_url = text_copy(endpoint->tls_url ?: last->last_tls_url);
     return true;
+}
+
+static bool open_grpc_listener(Listener *listener, const char *address, bool insecure, const char *danger,
+                               Error *error) {
+    return !address || listener_open(listener, address, insecure, error) ||
+           (error->code == ERROR_FORBIDDEN &&
+            error_set(error, ERROR_INVALID, "%s, and %s; add --allow-insecure if the network protects it",
+                      error->message, danger));
+}
+
+static bool open_grpc_listeners(Service *service, const ServiceOptions *options, Error *error) {
+    bool lasting = !options->read_only && !options->only_submitted;
+    return open_grpc_listener(&service->tunnels, lasting ? doc_text(options->config->document, "grpcListen") : NULL,
+                              options->insecure, "grpcListen takes tokens without TLS", error) &&
+           open_grpc_listener(&service->open_grpc, options->open_grpc, options->insecure,
+                              "could read and forge any trial's metrics", error);
+}
+
+static bool serve_grpc(Service *service, Error *error) {
+    Api *api = &service->api;
+    GrpcHandler handler = db_manager_handler(api);
+    if (!(api->grpc = grpc_new(&handler, error)))
+        return false;
+    if (service->open_grpc.socket >= 0) {
+        log_write(LOG_WARNING, NULL, "Katib's gRPC needs no token at %s:%d", service->open_grpc.host,
+                  service->open_grpc.port);
+        grpc_serve(api->grpc, &service->open_grpc);
+    }
+    return service->tunnels.socket < 0 || http_serve_tunnels(api->http, &service->tunnels, error);
 }
 
 // Of a URL or of HOST:PORT, without brackets.
@@ -134,7 +165,7 @@ static bool start_parts(Service *service, const ServiceOptions *options, Error *
                                  .context = api->http};
     if (!options->read_only && !(api->controller = controller_start(&control, error)))
         return false;
-    if (!open_views(api, error))
+    if (!open_views(api, error) || !serve_grpc(service, error))
         return false;
     for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++) {
         bool tls = kind == TLS_LISTENER || (kind == MAIN_LISTENER && wants_tls(options));
@@ -155,6 +186,7 @@ static bool start(Service *service, const ServiceOptions *options, Error *error)
         return false;
     service->api.tokens = service->tokens = tokens_open(options->read_only ? NULL : folder, error);
     if (!service->tokens || !open_listeners(service, options, &last, error) ||
+        !open_grpc_listeners(service, options, error) ||
         (service->endpoint.tls_url && !load_identity(service, options, error)))
         return false;
     service->endpoint.token = text_copy(tokens_alias(tokens_owner(service->tokens)));
@@ -181,7 +213,7 @@ Service *service_start(const ServiceOptions *options, Error *error) {
     ServiceOptions complete = with_configuration(*options);
     Service *service = NEW(Service);
     service->api.config = options->config;
-    service->lock = -1;
+    service->lock = service->tunnels.socket = service->open_grpc.socket = -1;
     for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++)
         service->listeners[kind].socket = -1;
     if (start(service, &complete, error))
@@ -198,15 +230,19 @@ void service_stop(Service *service) {
         endpoint_withdraw(service->lock);
     if (api->controller)
         controller_stop(api->controller);
+    grpc_stop(api->grpc);
     http_stop(api->http);
     workers_free(api->readers);
     workers_free(api->writers);
+    grpc_free(api->grpc);
     if (api->views)
         views_close(api->views);
     if (api->controller)
         controller_free(api->controller);
     for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++)
         listener_close(&service->listeners[kind]);
+    listener_close(&service->tunnels);
+    listener_close(&service->open_grpc);
     tls_identity_free(&service->identity);
     tokens_free(service->tokens);
     endpoint_free(&service->endpoint);

@@ -14,6 +14,7 @@ typedef struct {
     bool tls;                      // HTTPS at `listen`
     const char *certificate, *key; // PEM files, which imply `tls`; both NULL for a certificate made on first use
     bool insecure;                 // allows plain HTTP beyond loopback
+    const char *open_grpc;         // HOST:PORT at which Katib's gRPC needs no token, or NULL
     bool only_submitted;           // for `run`: see ControllerOptions
     // Reads a folder that has no service: no lock, no controller, a free loopback port and a token of its own.
     // Writes are refused, and followed logs end at once. Fails as not found if the folder has no database.

@@ -25,6 +25,7 @@ static ExitStatus serve(const Arguments *arguments) {
         .certificate = arguments_value(arguments, "tls-cert", NULL),
         .key = arguments_value(arguments, "tls-key", NULL),
         .insecure = arguments_has(arguments, "allow-insecure"),
+        .open_grpc = arguments_value(arguments, "grpc-without-tokens", NULL),
     };
     struct pollfd signals = {.fd = signals_catch(), .events = POLLIN};
     Error error;
@@ -57,6 +58,7 @@ const Subcommand serve_command = {
                    &(Flag){"tls-cert", 0, "FILE", "HTTPS, with this PEM certificate"},
                    &(Flag){"tls-key", 0, "FILE", "The certificate's private key"},
                    &(Flag){"allow-insecure", 0, NULL, "Allow plain HTTP beyond loopback"},
+                   &(Flag){"grpc-without-tokens", 0, "HOST:PORT", "Also serve Katib's gRPC there, to anyone"},
                    &(Flag){"log-format", 0, "text|json", "How to write the log (default text)"},
                    &(Flag){"log-level", 0, "debug|info|warning|error", "The least that is logged (default info)"}),
     .run = serve,

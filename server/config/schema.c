@@ -144,6 +144,7 @@ const Field config_fields[] = {
     {"allowInsecure", FIELD_BOOLEAN, "Allows plain HTTP beyond loopback.", .otherwise = "false"},
     {"tls", FIELD_OBJECT, "Serves HTTPS. Without files, a certificate is made on first use.", .members = tls},
     {"publicUrl", FIELD_TEXT, "How trials on other machines reach the service."},
+    {"grpcListen", FIELD_TEXT, "HOST:PORT without TLS for Katib's gRPC, where publicUrl cannot carry it."},
     {"trialsFolder", FIELD_TEXT, "Holds a folder for each trial."},
     {"runner", FIELD_TEXT, "The runner of an experiment that names none.", .otherwise = "\"local\""},
     {"editorRunners", FIELD_LIST, "Runners that editors may use, although their trials have the service's rights.",

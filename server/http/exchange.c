@@ -75,6 +75,8 @@ enum MHD_Result exchange_step(void *context, struct MHD_Connection *mhd, const c
                               const char *version, const char *data, size_t *length, void **slot) {
     Daemon *daemon = context;
     HttpExchange *exchange = *slot;
+    if (exchange ? exchange->was_tunnel : daemon->only_tunnels && !text_equal(method, MHD_HTTP_METHOD_CONNECT))
+        return MHD_NO;
     if (exchange)
         return *length            ? receive(exchange, data, length)
                : exchange->status ? send_reply(exchange)
@@ -160,5 +162,17 @@ void http_reply(HttpExchange *exchange, int status, const char *type, Buffer *bo
     exchange->status = status;
     exchange->reply = *body;
     *body = (Buffer){0};
+    loop_post(exchange->server->loop, resume_task, exchange);
+}
+
+// libmicrohttpd leaves a suspended connection's socket alone.
+int http_open_tunnel(HttpExchange *exchange) {
+    exchange->was_tunnel = true;
+    exchange->server->stream_count++;
+    return exchange->connection->socket;
+}
+
+void http_close_tunnel(HttpExchange *exchange) {
+    exchange->server->stream_count--;
     loop_post(exchange->server->loop, resume_task, exchange);
 }

@@ -13,7 +13,7 @@ typedef struct HttpExchange HttpExchange; // one request and its reply
 typedef struct {
     // The headers have arrived. Returns the request's state, and may call http_skip_body.
     void *(*begin)(void *context, HttpExchange *exchange);
-    // The body has arrived too. Must lead to exactly one http_reply or http_stream.
+    // The body has arrived too. Must lead to exactly one http_reply, http_stream or http_open_tunnel.
     void (*handle)(void *state);
     // The reply is sent or the client is gone, perhaps before `handle` was called.
     void (*end)(void *state);
@@ -24,6 +24,8 @@ typedef struct {
 HttpServer *http_new(const HttpHandler *handler, Error *error);
 // Takes the listener's socket. `identity` is NULL for plain HTTP; otherwise it must outlive the server.
 bool http_serve(HttpServer *server, Listener *listener, const TlsIdentity *identity, Error *error);
+// The same in plain HTTP, for a port that closes on any request but CONNECT.
+bool http_serve_tunnels(HttpServer *server, Listener *listener, Error *error);
 // Waits for the replies that handlers owe, ends streams, closes all connections and frees the server.
 void http_stop(HttpServer *server);
 
@@ -73,5 +75,9 @@ void http_stream(HttpExchange *exchange, const char *type, Buffer *start, HttpSt
 // From any thread. Fails as unavailable once streams hold half of the connections. Ask before starting a stream
 // that lasts, since those are never evicted.
 bool http_has_room_for_stream(const HttpServer *server, Error *error);
+// In place of a reply to a CONNECT request without TLS: lends the connection's socket, which does not block, until
+// http_close_tunnel. A tunnel counts as a stream, and http_stop waits for it. Both from any thread.
+int http_open_tunnel(HttpExchange *exchange);
+void http_close_tunnel(HttpExchange *exchange);
 // From any thread: streams may have more.
 void http_signal(HttpServer *server);

@@ -15,7 +15,7 @@ typedef struct {
     HttpServer *server;
     struct MHD_Daemon *mhd;
     LoopTimer *timer;
-    bool tls;
+    bool tls, only_tunnels;
     bool due; // libmicrohttpd has work, which it does at the end of the loop's turn
 } Daemon;
 
@@ -50,7 +50,7 @@ struct HttpExchange {
     Connection *connection;
     void *state;
     const char *method, *path;
-    bool skip_body;
+    bool skip_body, was_tunnel;
     Buffer request;
     size_t received;
 

@@ -76,14 +76,15 @@ typedef struct {
     int socket;
     const TlsIdentity *identity;
     Error *error;
-    bool ok;
+    bool only_tunnels, ok;
 } Opening;
 
 static void open_daemon(void *argument) {
     Opening *opening = argument;
     HttpServer *server = opening->server;
     const TlsIdentity *identity = opening->identity;
-    Daemon *daemon = memory_copy(&(Daemon){server, .tls = identity != NULL}, sizeof *daemon);
+    Daemon *daemon =
+        memory_copy(&(Daemon){server, .tls = identity != NULL, .only_tunnels = opening->only_tunnels}, sizeof *daemon);
     struct MHD_OptionItem tls_options[] = {
         {identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity ? identity->certificate : NULL},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, identity ? identity->key : NULL},
@@ -105,11 +106,18 @@ static void open_daemon(void *argument) {
     mark_due(daemon); // the first run starts listening
 }
 
-bool http_serve(HttpServer *server, Listener *listener, const TlsIdentity *identity, Error *error) {
-    Opening opening = {server, listener->socket, identity, error};
+static bool serve(Opening opening, Listener *listener) {
     listener->socket = -1;
-    loop_call(server->loop, open_daemon, &opening);
+    loop_call(opening.server->loop, open_daemon, &opening);
     return opening.ok;
+}
+
+bool http_serve(HttpServer *server, Listener *listener, const TlsIdentity *identity, Error *error) {
+    return serve((Opening){server, listener->socket, identity, error}, listener);
+}
+
+bool http_serve_tunnels(HttpServer *server, Listener *listener, Error *error) {
+    return serve((Opening){server, listener->socket, NULL, error, .only_tunnels = true}, listener);
 }
 
 // libmicrohttpd panics if it is stopped with a suspended connection.

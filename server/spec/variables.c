@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "server/collectors/collector.h"
 #include "server/spec/stored_points.h"
 
 // Each step maps the 31-bit numbers onto themselves.
@@ -12,6 +13,11 @@ int64_t trial_seed(const ExperimentSpec *spec, int64_t position) {
         seed ^= seed >> 15;
     }
     return (int64_t)seed;
+}
+
+bool trial_sends_metrics(const ExperimentSpec *spec) {
+    const CollectorType *collector = collector_find(doc_get(spec->manifest, "spec.metricsCollectorSpec"));
+    return collector && !collector->open;
 }
 
 json_t *trial_variables(const ExperimentSpec *spec, const TrialFacts *trial) {

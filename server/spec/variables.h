@@ -6,6 +6,9 @@
 // TRIMPOT_SEED of the experiment's trial at that position. It is below 2^31, and no two positions share one.
 int64_t trial_seed(const ExperimentSpec *spec, int64_t position);
 
+// Whether its collector leaves reporting to the trial, which may then speak Katib's gRPC.
+bool trial_sends_metrics(const ExperimentSpec *spec);
+
 // All borrowed.
 typedef struct {
     const char *name;

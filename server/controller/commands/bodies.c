@@ -9,6 +9,8 @@ enum { LONGEST_WORKER_NAME = 253, MOST_ATTRIBUTE_BYTES = 64 << 10 };
     { "metrics", FIELD_OBJECT, __VA_ARGS__ }
 #define STEP                                                                                                           \
     { "step", FIELD_INTEGER, .max = INT64_MAX }
+#define TIME                                                                                                           \
+    { "time", FIELD_TEXT }
 #define ATTEMPT                                                                                                        \
     { "attempt", FIELD_INTEGER, .min = 1, .max = INT32_MAX }
 
@@ -20,10 +22,11 @@ static const Field ask[] = {
     {"leaseSeconds", FIELD_INTEGER, .min = 1, .max = INT32_MAX},
     {0},
 };
-static const Field one_report[] = {METRICS(.required = true), STEP, {0}};
+static const Field one_report[] = {METRICS(.required = true), STEP, TIME, {0}};
 static const Field report[] = {
     METRICS(),
     STEP,
+    TIME,
     {"points", FIELD_LIST, .item = ITEM(FIELD_OBJECT, .members = one_report)},
     ATTEMPT,
     {"offset", FIELD_INTEGER, .max = INT64_MAX / 2},
@@ -43,6 +46,7 @@ static const Field ended[] = {
     {"keptFiles", FIELD_TEXT},
     {0},
 };
+static const Field erasure[] = {ATTEMPT, {0}};
 static const Field tell[] = {
     {"ended", FIELD_OBJECT, .members = ended},
     METRICS(),
@@ -62,6 +66,8 @@ static const Field *shape_of(CommandKind kind) {
         return ask;
     case COMMAND_METRICS:
         return report;
+    case COMMAND_ERASE_METRICS:
+        return erasure;
     case COMMAND_TELL:
         return tell;
     case COMMAND_IMPORT:

@@ -47,9 +47,8 @@ void command_apply(Call *call) {
         [COMMAND_INTERRUPT] = command_interrupt,
     };
     static void (*const on_trial[])(Call *, const Target *) = {
-        [COMMAND_METRICS] = command_metrics,
-        [COMMAND_TELL] = command_tell,
-        [COMMAND_KILL] = command_kill,
+        [COMMAND_METRICS] = command_metrics, [COMMAND_ERASE_METRICS] = command_erase_metrics,
+        [COMMAND_TELL] = command_tell,       [COMMAND_KILL] = command_kill,
         [COMMAND_RETRY] = command_retry,
     };
     CommandKind kind = call->command->kind;

@@ -21,6 +21,7 @@ void command_change_document(Call *call);
 void command_ask(Call *call, Experiment *experiment);
 void command_import(Call *call, Experiment *experiment);
 void command_metrics(Call *call, const Target *target);
+void command_erase_metrics(Call *call, const Target *target);
 void command_tell(Call *call, const Target *target);
 // steering.c
 void command_interrupt(Call *call, Experiment *experiment);

@@ -6,11 +6,13 @@
 #include "server/controller/commands/handlers.h"
 #include "server/controller/core/receipts.h"
 #include "server/controller/experiments/asks.h"
+#include "server/controller/experiments/searcher.h"
 #include "server/controller/trials/handouts.h"
 #include "server/controller/trials/measurements.h"
 #include "server/controller/trials/remote_jobs.h"
 #include "server/controller/trials/verdicts.h"
 #include "server/views/objects.h"
+#include "store/measurements.h"
 
 enum { LONGEST_FAILURE = 4096 };
 
@@ -52,25 +54,33 @@ static bool read_report(const ExperimentSpec *spec, const json_t *report, const 
         return false;
     if (json_object_get(report, "step"))
         give_step(read, first, doc_integer(report, "step", 0));
+    const char *text = doc_text(report, "time"), *end;
+    Micros time = 0;
+    if (text && (!(end = clock_parse(text, &time)) || *end || time <= 0))
+        return error_invalid(error, "time", "must be a time such as 2025-01-31T12:00:00Z, not \"%.80s\"", text);
+    for (size_t i = first; time && i < read->count; i++)
+        read->items[i].time = time;
     return true;
 }
 
 // The first `repeated` of the points are stored already.
-static bool read_reports(const ExperimentSpec *spec, const json_t *body, int64_t repeated, Measurements *read,
+static bool read_reports(const ExperimentSpec *spec, const Call *call, int64_t repeated, Measurements *read,
                          json_t *ignored, Error *error) {
+    const json_t *body = call->body;
     json_t *batch = json_object_get(body, "points"), *report;
     size_t i;
     if (!batch && !read_report(spec, body, "metrics", read, ignored, error))
         return false;
-    if (batch && (json_object_get(body, "metrics") || json_object_get(body, "step")))
+    if (batch && (json_object_get(body, "metrics") || json_object_get(body, "step") || json_object_get(body, "time")))
         return error_invalid(error, "points",
-                             "cannot stand beside \"metrics\" or \"step\", which each of its entries has");
+                             "cannot stand beside \"metrics\", \"step\" or \"time\", which each of its entries has");
     json_array_foreach (batch, i, report) {
         AUTO_FREE char *field = text_format("points[%zu].metrics", i);
         if ((int64_t)i >= repeated && !read_report(spec, report, field, read, ignored, error))
             return false;
     }
-    return measurements_check_declared(spec, read, ignored, batch ? "points" : "metrics", error);
+    return call->command->skips_undeclared ||
+           measurements_check_declared(spec, read, ignored, batch ? "points" : "metrics", error);
 }
 
 static void refuse_as_finished(Call *call, const TrialRow *row, const char *consequence) {
@@ -124,7 +134,7 @@ void command_metrics(Call *call, const Target *target) {
     // A worker's collector numbers its reports, which spares each of them a receipt.
     bool collected = trial && attempt_is_remote_job(trial->attempt) && json_object_get(call->body, "offset");
     int64_t offset = doc_integer(call->body, "offset", 0);
-    if (!read_reports(target->experiment->spec, call->body, collected ? remote_job_reports(trial->attempt) - offset : 0,
+    if (!read_reports(target->experiment->spec, call, collected ? remote_job_reports(trial->attempt) - offset : 0,
                       &measurements, ignored, &call->error)) {
         call_fail(call);
         return;
@@ -169,6 +179,23 @@ void command_metrics(Call *call, const Target *target) {
     json_object_set_new(reply, "stop",
                         json_boolean(remote_job_hear(trial->attempt, reports, doc_text(call->body, "waiting"))));
     call_succeed(call, reply);
+}
+
+void command_erase_metrics(Call *call, const Target *target) {
+    Experiment *experiment = target->experiment;
+    const TrialRow *row = target->row;
+    if (doc_integer(call->body, "attempt", row->attempt) != row->attempt) {
+        call_refuse(call, ERROR_CONFLICT, "that attempt of trial \"%s\" is over", row->name);
+        return;
+    }
+    if (store_remove_measurements(call->state->store, row->id, row->measurement_count)) {
+        receipts_forget_reports(experiment, row->name);
+        if (target->active)
+            measurements_start_over(target->active);
+        if (search_wants_reports(&experiment->spec->problem))
+            searcher_rebuild(experiment);
+    }
+    call_succeed(call, json_object());
 }
 
 static json_t *cut_short(const char *key, const char *text) {

@@ -19,6 +19,7 @@ typedef enum {
     COMMAND_INTERRUPT, // → the Experiment
     // On a trial.
     COMMAND_METRICS,
+    COMMAND_ERASE_METRICS, // → {}. A finished trial keeps its result
     COMMAND_TELL,
     COMMAND_KILL,  // → the Trial
     COMMAND_RETRY, // → a Status that says when the point will run
@@ -35,7 +36,8 @@ struct Command {
     // For an update or a delete: a conflict if a user has edited the object since this resourceVersion; 0 for no
     // check. Changes of status are no conflict.
     int64_t version;
-    bool dry_run; // for create, update and delete
+    bool dry_run;          // for create, update and delete
+    bool skips_undeclared; // a report in which no metric is declared is no error
     // Called once, after the commit or with a refusal, on any thread; must not block. It takes `reply`, which is NULL
     // on failure, and may free the command. Parts of a reply are shared, so it is not to be changed.
     void (*done)(Command *command, json_t *reply, const Error *error);

@@ -56,6 +56,11 @@ bool receipt_replay(Call *call, const Experiment *experiment) {
     return status != RECEIPT_NONE;
 }
 
+void receipts_forget_reports(const Experiment *experiment, const char *trial) {
+    AUTO_FREE char *scope = scoped_key(&(Command){COMMAND_METRICS, .name = trial, .idempotency_key = ""});
+    store_remove_receipts_under(experiment->state->store, experiment->row.id, scope);
+}
+
 static void prune(void *argument) {
     State *state = argument;
     state_begin_turn(state);

@@ -16,3 +16,5 @@ bool receipt_replay(Call *call, const Experiment *experiment);
 int64_t receipt_fingerprint(const Command *command);
 // Has the expired ones removed in the next turn, and from time to time until State.receipts_timer is cancelled.
 void receipts_start_pruning(State *state);
+// Lets the trial's reports take effect again.
+void receipts_forget_reports(const Experiment *experiment, const char *trial);

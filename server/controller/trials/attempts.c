@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
+#include "server/controller/trials/measurements.h"
 #include "server/controller/trials/results.h"
 #include "server/values/ranking.h"
 
@@ -19,12 +20,8 @@ void attempt_adopt(Attempt *attempt) {
 
 void attempt_begin(Attempt *attempt) {
     Trial *trial = attempt->trial;
-    const ExperimentSpec *spec = trial->experiment->spec;
-    if (trial->row.measurement_count) {
-        summaries_free(spec, trial->summaries);
-        trial->summaries = summaries_load(spec, NULL);
-        trial_curve_changed(trial);
-    }
+    if (trial->row.measurement_count)
+        measurements_start_over(trial);
     trial->row.stop = STOP_NONE;
     trial->row.earlier_cost = trial->row.cost;
     trial_changed(trial);

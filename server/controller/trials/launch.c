@@ -2,6 +2,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "server/runners/katib_proxy.h"
 #include "server/spec/points.h"
 #include "server/spec/stored_points.h"
 #include "server/spec/variables.h"
@@ -132,6 +133,8 @@ static json_t *build_environment(const Trial *trial, const char *folder, const c
     json_object_update_new(environment,
                            trial_variables(experiment->spec, &(TrialFacts){row->name, row->attempt, row->seed,
                                                                            row->parameters, folder, parent_folder}));
+    if (trial_sends_metrics(experiment->spec))
+        katib_proxy_add(environment, state->config);
     return environment;
 }
 

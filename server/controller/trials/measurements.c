@@ -99,6 +99,14 @@ void measurements_record(Trial *trial, const Measurement *measurements, size_t c
         experiment_touch(experiment);
 }
 
+void measurements_start_over(Trial *trial) {
+    const ExperimentSpec *spec = trial->experiment->spec;
+    summaries_free(spec, trial->summaries);
+    trial->summaries = summaries_load(spec, NULL);
+    trial_metrics_changed(trial);
+    trial_curve_changed(trial);
+}
+
 // Whether the range is now uneven.
 static bool widen(double *least, double *greatest, double value) {
     *least = *least ? fmin(*least, value) : value;

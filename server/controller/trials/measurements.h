@@ -17,5 +17,7 @@ void measurements_free(Measurements *measurements);
 
 // Stores them under the trial's latest attempt. The stopper judges them later.
 void measurements_record(Trial *trial, const Measurement *measurements, size_t count);
+// Empties the trial's summaries: what it has reported so far no longer counts.
+void measurements_start_over(Trial *trial);
 // For a trial that has ended with a result: warns if its steps or its cost cannot be compared with the others'.
 void measurements_review(const Trial *trial);

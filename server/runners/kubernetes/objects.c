@@ -5,6 +5,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "server/runners/katib_proxy.h"
 #include "server/runners/kubernetes/pod_spec.h"
 #include "trialgen/kind.h"
 
@@ -68,17 +69,28 @@ static void copy_references(Build *build, json_t *value) {
     }
 }
 
+// Returns its name, borrowed. The hosts that bypass the proxy are no secret, but are long.
+static json_t *add_token_secret(Build *build) {
+    const json_t *environment = build->run->environment;
+    json_auto_t *data = json_pack("{sO* sO* sO*}", "token", doc_get(environment, "TRIMPOT_TOKEN"), KATIB_PROXY_VARIABLE,
+                                  doc_get(environment, KATIB_PROXY_VARIABLE), KATIB_NO_PROXY_VARIABLE,
+                                  doc_get(environment, KATIB_NO_PROXY_VARIABLE));
+    return add_companion(build, true, "token", data);
+}
+
 static json_t *trial_variables(Build *build) {
+    json_t *secret = add_token_secret(build);
     json_t *variables = json_array(), *value;
     const char *name, *public_url = build->config->public_url;
     bool has_folders = doc_get(build->config->document, "kubernetes.trialsVolume") && build->objects->has_templates;
     json_object_foreach ((json_t *)build->run->environment, name, value) {
         const char *text = json_string_value(value);
-        if (text_equal(name, "TRIMPOT_TOKEN")) {
-            json_auto_t *data = json_pack("{sO}", "token", value);
-            json_array_append_new(variables,
-                                  json_pack("{ss s{s{sO ss}}}", "name", name, "valueFrom", "secretKeyRef", "name",
-                                            add_companion(build, true, "token", data), "key", "token"));
+        bool for_grpc = text_equal(name, KATIB_PROXY_VARIABLE) || text_equal(name, KATIB_NO_PROXY_VARIABLE);
+        if (for_grpc && !public_url)
+            continue;
+        if (for_grpc || text_equal(name, "TRIMPOT_TOKEN")) {
+            json_array_append_new(variables, json_pack("{ss s{s{sO ss}}}", "name", name, "valueFrom", "secretKeyRef",
+                                                       "name", secret, "key", for_grpc ? name : "token"));
             continue;
         }
         if (text_equal(name, "TRIMPOT_URL"))

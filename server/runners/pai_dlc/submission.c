@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "server/runners/katib_proxy.h"
 #include "server/runners/launch.h"
 #include "server/runners/pai_dlc/api.h"
 #include "trialgen/kind.h"
@@ -92,7 +93,9 @@ static json_t *common_variables(const Config *config, const Run *run) {
     json_t *variables = json_deep_copy(run->environment);
     json_object_del(variables, "TRIMPOT_TRIAL_DIR");
     json_object_del(variables, "TRIMPOT_PARENT_DIR");
-    for (const char *const *name = CHOICES("TRIMPOT_URL", "TRIMPOT_TOKEN"); *name && !config->public_url; name++)
+    for (const char *const *name =
+             CHOICES("TRIMPOT_URL", "TRIMPOT_TOKEN", KATIB_PROXY_VARIABLE, KATIB_NO_PROXY_VARIABLE);
+         *name && !config->public_url; name++)
         json_object_del(variables, *name);
     return variables;
 }
