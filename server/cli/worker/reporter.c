@@ -16,7 +16,8 @@
 #define LOG_SUFFIX ".log"
 
 enum { SMALLEST_PIECE = 16 << 10, BYTES_PER_MEASUREMENT = 256 };
-static const Micros LONGEST_BEAT = SECOND, LOG_TURN = 300 * MILLISECOND;
+// A trial that reports every second needs no heartbeat between.
+static const Micros LONGEST_BEAT = 1500 * MILLISECOND, LOG_TURN = 300 * MILLISECOND;
 
 static char *progress_path(const Reporter *reporter) {
     return text_format("%s/progress.json", reporter->assignment->run.attempt_folder);
@@ -126,6 +127,7 @@ json_t *reporter_send_piece(Reporter *reporter, const char *method, const char *
         text_format("%s&attempt=%d&offset=%lld", rest, reporter->assignment->run.attempt, (long long)offset);
     AUTO_FREE char *path = assignment_path(reporter->assignment, query);
     json_t *reply = link_upload(reporter->link, method, path, &piece, error);
+    reporter->pieces_sent++;
     reporter->failing = !reply && link_may_recover(error);
     size_t next = reply ? reporter->piece_bytes * 2 : MAX(reporter->piece_bytes / 4, SMALLEST_PIECE);
     reporter->piece_bytes = MIN(next, largest_piece(reporter));

@@ -26,6 +26,7 @@ typedef struct {
     size_t reports_sent;     // of that batch
     json_t *log_sizes;       // by replica: what the service has
     size_t piece_bytes;
+    int64_t pieces_sent;
     Micros beat_due;
 } Reporter;
 

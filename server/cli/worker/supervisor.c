@@ -12,8 +12,8 @@
 #include "server/runners/ending.h"
 
 static const Micros RETRY_PAUSE = 250 * MILLISECOND, DELETION_GRACE = 2 * SECOND;
-// A trial that prints without pause is reported this often at most.
-static const Micros BATCH_PAUSE = 200 * MILLISECOND;
+// Each request costs the service, so a running trial's measurements and logs are sent this often at most.
+static const Micros BATCH_PAUSE = 200 * MILLISECOND, LOG_PAUSE = 2 * SECOND;
 
 void supervisor_wake(Supervisor *supervisor) {
     eventfd_write(supervisor->wakeup, 1);
@@ -115,6 +115,20 @@ static void pass_on_stop(Supervisor *supervisor, const Reporter *reporter, Stand
     *obeyed = standing;
 }
 
+// By clock_steady. Workers whose clocks agree report at the same moments, and so share the service's commits.
+static Micros next_tick(void) {
+    return clock_steady() + BATCH_PAUSE - clock_now() % BATCH_PAUSE;
+}
+
+// False if it is behind.
+static bool send_logs_if_due(Reporter *reporter, bool ended, Micros *due) {
+    int64_t pieces = reporter->pieces_sent;
+    bool sent = (!ended && clock_steady() < *due) || reporter_send_logs(reporter);
+    if (sent && reporter->pieces_sent > pieces)
+        *due = clock_steady() + LOG_PAUSE;
+    return sent;
+}
+
 // Returns once the job has ended and the service has all its logs and measurements, or the worker is closing.
 static void supervise(Supervisor *supervisor, Reporter *reporter, Remarks *remarks) {
     const Assignment *assignment = supervisor->assignment;
@@ -128,7 +142,7 @@ static void supervise(Supervisor *supervisor, Reporter *reporter, Remarks *remar
     AUTO_FREE char *delay = NULL;
     Standing obeyed = STANDING_RUNNING;
     bool drained = false, unacknowledged = false;
-    for (Micros next_batch = 0; !is_closing(supervisor);) {
+    for (Micros next_batch = 0, next_logs = 0; !is_closing(supervisor);) {
         if (supervisor->end && supervisor->stage < STAGE_ENDED) {
             set_stage(supervisor, STAGE_ENDED);
             collection_finish(collection, run->id);
@@ -140,11 +154,13 @@ static void supervise(Supervisor *supervisor, Reporter *reporter, Remarks *remar
             reporter->waiting_for = *delay ? delay : NULL;
         }
         bool ended = supervisor->stage == STAGE_ENDED;
-        if (supervisor->batch && (ended || clock_steady() >= next_batch)) {
+        if (supervisor->batch && !next_batch)
+            next_batch = next_tick();
+        if (next_batch && (ended || clock_steady() >= next_batch)) {
             drained |= take_batch(supervisor, reporter, remarks, &unacknowledged);
-            next_batch = clock_steady() + BATCH_PAUSE;
+            next_batch = supervisor->batch ? next_tick() : 0;
         }
-        bool logs_sent = reporter_send_logs(reporter), answered = reporter_beat(reporter);
+        bool logs_sent = send_logs_if_due(reporter, ended, &next_logs), answered = reporter_beat(reporter);
         pass_on_stop(supervisor, reporter, &obeyed);
         bool behind = !logs_sent || reporter_has_unsent(reporter);
         if (unacknowledged && !reporter_has_unsent(reporter)) {
@@ -156,7 +172,7 @@ static void supervise(Supervisor *supervisor, Reporter *reporter, Remarks *remar
         if (!answered || reporter->failing)
             usleep(RETRY_PAUSE);
         else if (!behind)
-            pause_until(supervisor, supervisor->batch                    ? next_batch
+            pause_until(supervisor, next_batch                           ? next_batch
                                     : reporter->standing < STANDING_LOST ? reporter->beat_due
                                                                          : INT64_MAX);
     }
