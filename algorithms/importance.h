@@ -3,6 +3,20 @@
 
 #include "algorithms/space.h"
 
-// `points` holds `count` points, one after another; a loss that is not finite is a bad outcome. Fills one share per
-// parameter, summing to 1. False if the trials are too few or too alike to tell. Its cost is bounded for any count.
-bool importance_estimate(const Space *space, const double *points, const double *losses, size_t count, double *shares);
+typedef struct {
+    size_t count;
+    const double *points; // one after another
+    const double *losses; // one that is not finite is a bad outcome
+    // The step at which each loss was reached, the greatest standing for a whole run; NULL if all ran to their end.
+    // A trial that went beyond the first step at which any was stopped should be listed with its loss there too.
+    const double *steps;
+} ImportanceTrials;
+
+typedef enum {
+    IMPORTANCE_UNKNOWN, // the trials are too few or too alike to tell
+    IMPORTANCE_UNSURE,  // quite other shares would explain them as well
+    IMPORTANCE_SOUND,
+} Importance;
+
+// Unless it is unknown, fills one share per parameter, summing to 1. Its cost is bounded for any count.
+Importance importance_estimate(const Space *space, const ImportanceTrials *trials, double *shares);

@@ -165,6 +165,7 @@ double gp_fit(Gp *gp, const double *expected, double *shape, int steps) {
         upper[i] = expected[i] == 0 || (double)gp->data.count < SLANT_TRIALS * (double)gp->data.dimensions ? 0 : 30;
         lower[i] = -upper[i];
     }
+    lower[GP_NOISE] = fmax(lower[GP_NOISE], log(gp->least_noise));
     Fit fit = {gp, expected, space + 2 * count};
     minimise(&(Minimisation){count, lower, upper, &fit, fit_value, fit_gradient, steps, .tolerance = 0.01}, shape);
     return fit_value(&fit, shape);

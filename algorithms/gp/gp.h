@@ -32,6 +32,7 @@ typedef struct {
     Stages stages; // if the data has them
     Warp warp;
     double noise, mean;
+    double least_noise;   // that gp_fit may choose; may be 0
     size_t count, stride; // rows in use, stand-ins included; room for rows
     double *factor;       // the lower Cholesky factor of the covariances, by rows
     double *warped;       // the data's values

@@ -4,7 +4,11 @@ kind: Experiment
 metadata:
   name: pbt
 spec:
-  objective: {type: minimize, objectiveMetricName: loss, additionalMetricNames: [accuracy]}
+  objective:
+    type: minimize
+    objectiveMetricName: loss
+    additionalMetricNames: [accuracy]
+    metricStrategies: [{name: accuracy, value: atBest}]
   algorithm:
     algorithmName: pbt
     algorithmSettings:

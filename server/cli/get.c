@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "server/cli/listing.h"
 #include "server/cli/print.h"
+#include "server/cli/summary.h"
 #include "server/cli/table.h"
 #include "server/cli/targets.h"
 
@@ -175,6 +176,7 @@ static bool show_one(Printer *printer, Client *client, json_t *object, bool with
         return true;
     end_table(printer);
     print_line("%s", message);
+    summary_print_warnings(object, 0);
     if (!with_trials || !doc_integer(object, "status.trials", 0))
         return true;
     putchar('\n');

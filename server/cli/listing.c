@@ -26,9 +26,9 @@ static void add_count(Row *row, const char *heading, const json_t *object, const
 }
 
 // For where objectives and parameters differ from row to row.
-static void add_result(Row *row, const char *heading, const json_t *objective, const json_t *observation,
+static void add_result(Row *row, const char *heading, const json_t *objective, const json_t *object,
                        const json_t *assignments) {
-    const char *value = observation_value(observation, objective, NULL);
+    AUTO_FREE char *value = metric_value(object, doc_text(objective, "objectiveMetricName"));
     AUTO_FREE char *shown = value_text(row, value);
     add_owned(row, heading, value ? text_format("%s=%s", doc_text(objective, "objectiveMetricName"), shown) : NULL);
     add_owned(row, "PARAMETERS", summary_assignments(assignments, row->listing->wide));
@@ -45,8 +45,7 @@ static void add_experiment(Row *row, const json_t *experiment) {
     add_count(row, "RUNNING", experiment, "status.trialsRunning");
     add_count(row, "FAILED", experiment, "status.trialsFailed");
     add_count(row, "NO-METRICS", experiment, "status.trialMetricsUnavailable");
-    add_result(row, "BEST", doc_get(experiment, "spec.objective"), doc_get(best, "observation"),
-               doc_get(best, "parameterAssignments"));
+    add_result(row, "BEST", doc_get(experiment, "spec.objective"), experiment, doc_get(best, "parameterAssignments"));
 }
 
 static bool is_optimal(const json_t *experiment, const char *trial) {
@@ -59,7 +58,7 @@ static bool is_optimal(const json_t *experiment, const char *trial) {
 }
 
 static void add_trial(Row *row, const json_t *trial) {
-    const json_t *experiment = row->listing->experiment, *observation = doc_get(trial, "status.observation");
+    const json_t *experiment = row->listing->experiment;
     const json_t *assignments = doc_get(trial, "spec.parameterAssignments");
     const char *remark = is_optimal(experiment, object_address(trial).name) ? " (best)"
                          : json_is_false(doc_get(trial, "status.feasible")) ? " (infeasible)"
@@ -68,14 +67,16 @@ static void add_trial(Row *row, const json_t *trial) {
     const json_t *parameters = doc_get(experiment, "spec.parameters");
     const json_t *objective = doc_get(experiment ? experiment : trial, "spec.objective");
     if (!parameters) {
-        add_result(row, "OBJECTIVE", objective, observation, assignments);
+        add_result(row, "OBJECTIVE", objective, trial, assignments);
         return;
     }
     json_auto_t *metrics = objective_metrics(objective);
     const char *name;
     json_t *entry;
-    json_object_foreach (metrics, name, entry)
-        add_owned(row, name, value_text(row, observation_value(observation, objective, name)));
+    json_object_foreach (metrics, name, entry) {
+        AUTO_FREE char *value = metric_value(trial, name);
+        add_owned(row, name, value_text(row, value));
+    }
     size_t i;
     json_array_foreach (parameters, i, entry) {
         name = doc_text(entry, "name");

@@ -168,17 +168,9 @@ const char *named_entry_text(const json_t *list, const char *name, const char *m
     return NULL;
 }
 
-const char *observation_value(const json_t *observation, const json_t *objective, const char *name) {
-    name = name ? name : doc_text(objective, "objectiveMetricName");
-    const char *strategy = named_entry_text(doc_get(objective, "metricStrategies"), name, "value");
-    // Text, and a metric that was never finite, have only a latest value.
-    const char *const members[] = {strategy ? strategy : "latest", "latest"};
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        const char *value = named_entry_text(doc_get(observation, "metrics"), name, members[i]);
-        if (value && !text_equal(value, "unavailable"))
-            return value;
-    }
-    return NULL;
+char *metric_value(const json_t *object, const char *name) {
+    const json_t *values = doc_get(object, "status.values") ?: doc_get(object, "status.bestValues");
+    return doc_scalar_text(json_object_get(values, name));
 }
 
 json_t *objective_metrics(const json_t *objective) {
@@ -191,5 +183,7 @@ json_t *objective_metrics(const json_t *objective) {
         json_array_foreach (doc_get(objective, lists[list]), i, entry)
             json_object_set_new(names, json_string_value(entry) ?: doc_text(entry, "name"), json_null());
     }
+    if (json_string_length(doc_get(objective, "stepMetricName")))
+        json_object_set_new(names, doc_text(objective, "stepMetricName"), json_null());
     return names;
 }

@@ -55,8 +55,8 @@ const char *experiment_best_trial(const json_t *experiment);
 const char *trial_experiment(const json_t *trial);
 // A member of the entry that has that name in a list such as parameterAssignments, borrowed; NULL if there is none.
 const char *named_entry_text(const json_t *list, const char *name, const char *member);
-// The value that counts under the objective's strategy, borrowed; NULL if it was not reported. `name` NULL is the
-// objective metric.
-const char *observation_value(const json_t *observation, const json_t *objective, const char *name);
+// The value that the service shows for a trial, or for an experiment's best one, for the caller to free; NULL if the
+// metric was not reported.
+char *metric_value(const json_t *object, const char *name);
 // The names of the metrics that an objective declares, its own first, as the keys of a new object.
 json_t *objective_metrics(const json_t *objective);

@@ -2,13 +2,11 @@
 // warning of the service, cannot put the drawing out of step.
 #include "server/cli/progress.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/number.h"
 #include "base/text.h"
 #include "server/cli/print.h"
 #include "server/cli/summary.h"
@@ -19,12 +17,12 @@ static const Micros FRAME = 100 * MILLISECOND;
 void progress_init(Progress *progress, json_t *experiment) {
     *progress = (Progress){.experiment = json_incref(experiment),
                            .old_version = object_version(experiment),
-                           .best = NAN,
                            .live = isatty(STDERR_FILENO) && !text_equal(getenv("TERM"), "dumb")};
 }
 
 void progress_free(Progress *progress) {
     progress_clear(progress);
+    json_decref(progress->best_key);
     map_each (entry, &progress->active)
         json_decref(entry->value);
     map_each (entry, &progress->versions)
@@ -54,12 +52,9 @@ bool progress_is_busy(const Progress *progress) {
     return false;
 }
 
-static const char *objective_value(const Progress *progress, const json_t *holder, const char *path) {
-    return observation_value(doc_get(holder, path), doc_get(progress->experiment, "spec.objective"), NULL);
-}
-
 // NAME  loss=0.25  x=1 y=2
-static char *describe(const Progress *progress, const char *name, const char *value, const json_t *assignments) {
+static char *describe(const Progress *progress, const char *name, const json_t *object, const json_t *assignments) {
+    AUTO_FREE char *value = metric_value(object, doc_text(progress->experiment, "spec.objective.objectiveMetricName"));
     AUTO_FREE char *shown = summary_value(value);
     AUTO_FREE char *parameters = summary_assignments(assignments, false);
     if (!value)
@@ -69,18 +64,26 @@ static char *describe(const Progress *progress, const char *name, const char *va
 }
 
 static char *describe_trial(const Progress *progress, const json_t *trial) {
-    return describe(progress, doc_text(trial, "metadata.name"), objective_value(progress, trial, "status.observation"),
-                    doc_get(trial, "spec.parameterAssignments"));
+    return describe(progress, doc_text(trial, "metadata.name"), trial, doc_get(trial, "spec.parameterAssignments"));
+}
+
+// Rank keys compare element by element, lower first.
+static bool ranks_before(const json_t *key, const json_t *other) {
+    for (size_t i = 0; i < json_array_size(key) && i < json_array_size(other); i++) {
+        double own = json_number_value(json_array_get(key, i)), others = json_number_value(json_array_get(other, i));
+        if (own != others)
+            return own < others;
+    }
+    return !other;
 }
 
 static bool improves(Progress *progress, const json_t *trial) {
-    double value;
-    bool maximize = text_equal(doc_text(progress->experiment, "spec.objective.type"), "maximize");
-    if (!text_equal(object_state(trial), "Succeeded") || json_is_false(doc_get(trial, "status.feasible")) ||
-        !number_parse(objective_value(progress, trial, "status.observation") ?: "", &value) || !isfinite(value) ||
-        (maximize ? value <= progress->best : value >= progress->best))
+    json_t *key = doc_get(trial, "status.rankKey");
+    if (!text_equal(object_state(trial), "Succeeded") || json_is_false(doc_get(trial, "status.feasible")) || !key ||
+        !ranks_before(key, progress->best_key))
         return false;
-    progress->best = value;
+    json_decref(progress->best_key);
+    progress->best_key = json_incref(key);
     return true;
 }
 
@@ -105,7 +108,10 @@ static void trial_finished(Progress *progress, const json_t *trial) {
     progress_clear(progress);
     print_note("[%s] %s  (%s%s%s%s)", count, description, succeeded ? "" : state, succeeded ? "" : " after ",
                summary_duration(trial).text, remark);
-    if (message && (text_equal(state, "Failed") || text_equal(state, "MetricsUnavailable"))) {
+    // The trials of one script are mostly misread alike, so one example will do.
+    bool first_unread = message && !progress->unread_printed && strstr(message, "metrics could not be read");
+    progress->unread_printed |= first_unread;
+    if (first_unread || (message && (text_equal(state, "Failed") || text_equal(state, "MetricsUnavailable")))) {
         AUTO_FREE char *indented = text_replace(message, "\n", "\n    ");
         print_note("    %s", indented);
     }
@@ -139,6 +145,10 @@ void progress_observe(void *context, json_t *object, bool deleted) {
                deleted) {
         progress->deleted = true;
     } else if (object_version(object) >= object_version(progress->experiment)) {
+        size_t known = json_array_size(doc_get(progress->experiment, "status.warnings"));
+        if (json_array_size(doc_get(object, "status.warnings")) > known)
+            progress_clear(progress);
+        summary_print_warnings(object, known);
         json_decref(progress->experiment);
         progress->experiment = json_incref(object);
     }
@@ -169,8 +179,7 @@ static void add_heading(Buffer *panel, const Progress *progress) {
         return;
     const json_t *best = doc_get(experiment, "status.currentOptimalTrial");
     AUTO_FREE char *description =
-        describe(progress, experiment_best_trial(experiment), objective_value(progress, best, "observation"),
-                 doc_get(best, "parameterAssignments"));
+        describe(progress, experiment_best_trial(experiment), experiment, doc_get(best, "parameterAssignments"));
     add_line(panel, "  best          %s", description);
 }
 

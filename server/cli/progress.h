@@ -12,9 +12,9 @@ typedef struct {
     Map versions;        // name → each trial's last resourceVersion
     int64_t old_version; // trials that had finished by then are not announced
     int64_t finished;
-    double best;   // among those announced or finished before; NaN if none
-    char *waiting; // the last reason why nothing was running
-    bool waiting_printed, live, panel_shown;
+    json_t *best_key; // the best rankKey among those announced or finished before; may be NULL
+    char *waiting;    // the last reason why nothing was running
+    bool waiting_printed, unread_printed, live, panel_shown;
     Micros next_draw;
 } Progress;
 

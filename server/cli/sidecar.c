@@ -100,12 +100,8 @@ static bool relay(Sidecar *sidecar, Collection *collection, Error *error) {
         if (!await(sidecar, sidecar->batches[0], -1) || read(sidecar->batches[0], &batch, sizeof batch) != sizeof batch)
             continue;
         bool pushed = save_batch(sidecar, batch, error) && push_saved(sidecar, error);
-        if ((last = batch->last)) {
-            AUTO_FREE char *remark =
-                text_format("%s%s%s", batch->problem ? batch->problem : "", batch->problem && batch->hint ? "; " : "",
-                            batch->hint ? batch->hint : "");
-            leave_remark(remark);
-        }
+        if ((last = batch->last))
+            leave_remark(batch->hint ?: batch->problem ?: "");
         metric_batch_free(batch);
         if (!pushed)
             return false;

@@ -44,8 +44,10 @@ void summary_print_best(const json_t *experiment) {
     json_auto_t *metrics = objective_metrics(objective);
     const char *name;
     json_t *entry;
-    json_object_foreach (metrics, name, entry)
-        print_line("  %s = %s", name, observation_value(doc_get(best, "observation"), objective, name) ?: "-");
+    json_object_foreach (metrics, name, entry) {
+        AUTO_FREE char *value = metric_value(experiment, name);
+        print_line("  %s = %s", name, value ?: "-");
+    }
     print_line("Parameters:");
     size_t i;
     json_array_foreach (doc_get(best, "parameterAssignments"), i, entry)
@@ -55,6 +57,12 @@ void summary_print_best(const json_t *experiment) {
         print_line("Pareto front:");
     json_array_foreach (front, i, entry)
         print_line("  %s", json_string_value(entry));
+}
+
+void summary_print_warnings(const json_t *experiment, size_t from) {
+    const json_t *warnings = doc_get(experiment, "status.warnings");
+    for (size_t i = from; i < json_array_size(warnings); i++)
+        print_note("trimpot: warning: %s", json_string_value(json_array_get(warnings, i)));
 }
 
 ExitStatus summary_judge(const json_t *object) {

@@ -12,5 +12,7 @@ TimeText summary_duration(const json_t *object);
 
 // Prints the best trial, with exact values, on stdout; nothing if there is none.
 void summary_print_best(const json_t *experiment);
+// Those of status.warnings from that position on, to standard error.
+void summary_print_warnings(const json_t *experiment, size_t from);
 // The exit status that a finished experiment or trial stands for; says on stderr why, if it is a failure.
 ExitStatus summary_judge(const json_t *object);

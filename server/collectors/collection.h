@@ -24,7 +24,7 @@ typedef struct {
     ARRAY(Measurement) measurements; // in order
     json_t *cursor;                  // may be NULL
     char *problem;                   // what could not be read so far, for the trial's status; or NULL
-    // In the last batch, if the objective was never read: why, quoting the nearest line and what would match.
+    // In the last batch, if the objective was never read: why, with what was skipped or else would match.
     char *hint;
     bool last; // answers collection_finish; the id is then forgotten
 } MetricBatch;

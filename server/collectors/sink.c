@@ -75,7 +75,9 @@ MetricBatch *sink_take(MetricSink *sink, json_t *position, bool last) {
     long long untold = sink->problems - (int64_t)MAX(sink->problem_kinds, 1);
     batch->problem = untold > 0 ? text_format("%s (and %lld more)", sink->problem, untold) : text_copy(sink->problem);
     if (last && !sink->has_objective)
-        batch->hint = text_copy(sink->hint);
+        batch->hint = batch->problem && sink->hint && sink->hint_rank != HINT_SETTING
+                          ? text_format("%s; %s", batch->problem, sink->hint)
+                          : text_copy(sink->hint ? sink->hint : batch->problem);
     return batch;
 }
 

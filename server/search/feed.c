@@ -1,6 +1,7 @@
 #include "server/search/feed.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 #include "server/spec/points.h"
 #include "server/spec/stored_points.h"
@@ -13,6 +14,9 @@ typedef struct {
     Summary *summaries;
     Micros run_time; // these two are the attempt's, and are read only where time is the cost
     double cost_rate;
+    // The objective's latest step, and its count of reports before that step and so far.
+    int64_t step, reports_before, reports;
+    bool awaits_step_end; // to be judged
 } CurveReader;
 
 struct Feed {
@@ -23,6 +27,7 @@ struct Feed {
     Map curves;                // CurveReaders, by trial id
     double *point, *losses;    // scratch
     bool *is_judged;           // by metric: whether the Search is told of it
+    bool steps_repeat;         // some trial has reported the objective more than once in a step, and gone on
 };
 
 Feed *feed_new(ExperimentSpec *spec, int64_t experiment) {
@@ -40,6 +45,7 @@ Feed *feed_new(ExperimentSpec *spec, int64_t experiment) {
         feed->is_judged[spec->constraints[i].metric] = true;
     if (spec->cost_metric >= 0)
         feed->is_judged[spec->cost_metric] = true;
+    feed->is_judged[spec->step_metric] = true;
     return feed;
 }
 
@@ -88,22 +94,47 @@ static CurveReader *open_curve(Feed *feed, Store *store, const ChangedCurve *cur
     return reader;
 }
 
-static void report(Feed *feed, const CurveReader *reader, ChangedCurve *curve) {
+static void judge(Feed *feed, const CurveReader *reader, ChangedCurve *curve) {
+    const ExperimentSpec *spec = feed->spec;
+    if (!spec->problem.stopper || reader->sequence <= curve->judged || curve->verdict)
+        return;
+    Verdict verdict = search_judge(feed->search, curve->number);
+    if (verdict.stop)
+        curve->verdict = verdict_explain(&verdict, spec->metric_names[0], spec->objectives[0].maximize);
+}
+
+// A step that may have several reports is judged when it ends: an epoch's first batch is no match for the others' last.
+// Of a trial's first step under a step metric, nothing tells yet how many it will have.
+static void follow_step(Feed *feed, CurveReader *reader, ChangedCurve *curve) {
+    const Summary *objective = reader->summaries;
+    size_t step_metric = feed->spec->step_metric;
+    if (reader->awaits_step_end && MAX(objective->step, reader->summaries[step_metric].step) > reader->step) {
+        judge(feed, reader, curve);
+        reader->awaits_step_end = false;
+    }
+    if (!reader->reports || objective->step > reader->step) {
+        feed->steps_repeat |= reader->reports - reader->reports_before > 1;
+        reader->awaits_step_end = feed->steps_repeat || (step_metric && !reader->reports);
+        reader->step = objective->step;
+        reader->reports_before = reader->reports;
+    }
+    reader->reports = objective->count;
+}
+
+static void report(Feed *feed, CurveReader *reader, ChangedCurve *curve) {
     const ExperimentSpec *spec = feed->spec;
     const Summary *objective = reader->summaries;
     if (!objective->count || objective->text)
         return;
+    follow_step(feed, reader, curve);
     ranking_losses(spec, reader->summaries, feed->losses);
     double cost = reader->run_time
                       ? fmax(0, (double)(objective->latest_time - reader->run_time)) / SECOND * reader->cost_rate
                       : ranking_reported_cost(spec, reader->summaries);
     search_report(feed->search, curve->number,
                   &(Progress){objective->step, feed->losses, feed->losses + spec->problem.objective_count, cost});
-    if (!spec->problem.stopper || reader->sequence <= curve->judged || curve->verdict)
-        return;
-    Verdict verdict = search_judge(feed->search, curve->number);
-    if (verdict.stop)
-        curve->verdict = verdict_explain(&verdict, spec->metric_names[0], spec->objectives[0].maximize);
+    if (!reader->awaits_step_end)
+        judge(feed, reader, curve);
 }
 
 // The Search hears of a report once all of its metrics are in.

@@ -137,7 +137,8 @@ static void supervise(Supervisor *supervisor, Reporter *reporter, Remarks *remar
     collection_follow(collection,
                       &(CollectionRequest){run->id, run->collector, run->metric_names, run->attempt_folder,
                                            run->primary_log, assignment->launch.metrics_path, reporter_cursor(reporter),
-                                           .step_metric = assignment->spec->step_metric});
+                                           .step_metric = assignment->spec->step_metric,
+                                           .numeric_objective = !assignment->spec->problem.layer_count});
     assignment->place->runner->start(supervisor->workshop->runner, run);
     AUTO_FREE char *delay = NULL;
     Standing obeyed = STANDING_RUNNING;

@@ -17,6 +17,7 @@ from measures import chance_to_win, hypervolume, median_curve, progress, run, tr
 from tuners import PEERS, make
 
 from harness import BINARY, Sandbox, Service
+from learning_curves import learning_rate_importance
 
 BUDGET = 100
 missed = []
@@ -179,6 +180,14 @@ def importance(service, options):
         found = service.get(f"experiments/{tuner.name}/importance")["importance"]
         shares = [float(found[parameter["name"]]) for parameter in problem.parameters]
         row(name, *shares, verdict(shares == sorted(shares, reverse=True) and shares[-1] < 0.05, f"importance, {name}"))
+    heading(
+        "Importance after 25 trials of learning curves", "Stopper", "Runs of 40 that give lr over 80%", "Unsure", ""
+    )
+    for name in ("none", "asha", "auto"):
+        stopper = None if name == "none" else {"algorithmName": name}
+        replies = [learning_rate_importance(service, f"curves-{name}-{seed}", seed, stopper) for seed in range(40)]
+        right = sum(reply["importance"]["lr"] > 0.8 for reply in replies)
+        row(name, str(right), str(sum("unsure" in reply for reply in replies)), verdict(right >= 39, f"lr, {name}"))
 
 
 def main():

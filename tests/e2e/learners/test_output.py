@@ -3,6 +3,7 @@
 An import takes many seconds, so each library runs once, and other ways of reading it get a copy of its output.
 """
 
+import csv
 import json
 import os
 import re
@@ -74,6 +75,30 @@ def run_script(folder, script):
     with (folder / "output").open("wb") as output:
         subprocess.run([sys.executable, "-uc", script], cwd=folder, stdout=output, stderr=output, check=True)
     return json.loads((folder / "history.json").read_text())
+
+
+def test_lightnings_csv_logger_and_bar(service):
+    [trial] = run_example(service, "lightning", {"lr": 0.01, "batch": 16})
+    [table] = service.data.glob("**/metrics.csv")
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    validation, training = ([float(row[name]) for row in rows if row[name]] for name in ("val_loss", "train_loss"))
+    assert curve(service, trial, "val_loss") == (list(range(9)), validation)
+    best = validation.index(min(validation))
+    assert trial["status"]["values"] == {"val_loss": validation[best], "train_loss": training[best], "epoch": best}
+
+    [log] = service.data.glob("**/logs/*.log")
+    assert log.read_bytes().count(b"val_loss=") > 50
+    steps, values = curve(service, reread(service, "bar", log, "val_loss", {}), "val_loss")
+    assert steps == list(range(1, 10)) and values == pytest.approx(validation, rel=0.01)
+
+
+def test_hugging_faces_trainer(service):
+    [trial] = run_example(service, "huggingface", {"lr": 0.01})
+    [log] = service.data.glob("**/logs/*.log")
+    for metric in ("eval_loss", "eval_accuracy"):
+        printed = re.findall(rf"'{metric}': '?([-+.e\d]+)", log.read_text())
+        assert curve(service, trial, metric) == (list(range(1, 10)), list(map(float, printed)))
+    assert "style: colon" in condition(reread(service, "plain", log, "eval_loss", {}))["message"]
 
 
 def test_hydra_keeps_its_default_for_an_inactive_parameter(service):

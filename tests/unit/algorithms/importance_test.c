@@ -25,7 +25,7 @@ static bool branching(const double *x, double *loss) {
 }
 
 // Runs and frees the study.
-static bool estimate(Study *study, StudyFunction *function, size_t count, double *shares) {
+static Importance estimate(Study *study, StudyFunction *function, size_t count, double *shares) {
     study_start(study, NULL);
     study_run(study, function, count, 1);
     size_t axes = study->space.count;
@@ -35,7 +35,7 @@ static bool estimate(Study *study, StudyFunction *function, size_t count, double
         if (!function(study_point(study, i), &losses[i]))
             losses[i] = NAN;
     }
-    bool told = importance_estimate(&study->space, losses + count, losses, count, shares);
+    Importance told = importance_estimate(&study->space, &(ImportanceTrials){count, losses + count, losses}, shares);
     study_free(study);
     return told;
 }
@@ -50,7 +50,7 @@ static void known_effects_are_ranked_whoever_chose_the_points(void **state) {
     const char *const algorithms[] = {"random", "multivariate-tpe", "cmaes", "auto"};
     for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
         double shares[4];
-        assert_true(estimate(four_doubles(algorithms[i]), bowl, 70, shares));
+        assert_int_equal(estimate(four_doubles(algorithms[i]), bowl, 70, shares), IMPORTANCE_SOUND);
         assert_true(shares[0] > 0.6 && shares[1] > shares[2] && shares[2] > shares[3] && shares[3] < 0.01);
         assert_true(fabs(shares[0] + shares[1] + shares[2] + shares[3] - 1) < 1e-9);
     }
@@ -80,14 +80,35 @@ static void categories_and_conditions_are_understood(void **state) {
     assert_true(shares[0] > 0.7 && shares[2] > 0.04 && shares[1] < 0.02 && shares[3] < 0.02 && shares[4] == 0);
 }
 
+static bool only_noise(const double *x, double *loss) {
+    *loss = fmod(1e9 * (x[0] + x[1] + x[2] + x[3]), 1);
+    return true;
+}
+
+static void noise_or_a_lone_bad_trial_leaves_it_unsure(void **state) {
+    double shares[4], points[20][4], losses[20];
+    Study *study = four_doubles("random");
+    Rng rng = rng_stream(1, 0);
+    for (size_t i = 0; i < COUNT_OF(losses); i++) {
+        for (size_t axis = 0; axis < COUNT_OF(shares); axis++)
+            points[i][axis] = rng_uniform(&rng);
+        losses[i] = i == 7 ? 1 : 0.01 * points[i][0];
+    }
+    Space space = {study->parameters.items, study->parameters.count};
+    assert_int_not_equal(importance_estimate(&space, &(ImportanceTrials){20, (double *)points, losses}, shares),
+                         IMPORTANCE_SOUND);
+    assert_int_equal(estimate(study, only_noise, 25, shares), IMPORTANCE_UNSURE);
+}
+
 static void too_few_or_equal_results_tell_nothing(void **state) {
     Space space = {&(Parameter){.max = 1}, 1};
     const double points[] = {0, 0.2, 0.5, 0.7, 1};
     double share;
-    assert_false(importance_estimate(&space, points, points, 3, &share));
-    assert_false(importance_estimate(&space, points, (double[]){2, 2, 2, 2, 2}, 5, &share));
-    assert_false(importance_estimate(&space, points, (double[]){NAN, NAN, INFINITY, NAN, NAN}, 5, &share));
-    assert_true(importance_estimate(&space, points, points, 5, &share) && share == 1);
+    assert_false(importance_estimate(&space, &(ImportanceTrials){3, points, points}, &share));
+    assert_false(importance_estimate(&space, &(ImportanceTrials){5, points, (double[]){2, 2, 2, 2, 2}}, &share));
+    assert_false(
+        importance_estimate(&space, &(ImportanceTrials){5, points, (double[]){NAN, NAN, INFINITY, NAN, NAN}}, &share));
+    assert_true(importance_estimate(&space, &(ImportanceTrials){5, points, points}, &share) && share == 1);
 }
 
 int main(void) {
@@ -96,6 +117,7 @@ int main(void) {
         cmocka_unit_test(an_interaction_counts_for_both_even_in_a_long_history),
         cmocka_unit_test(causing_crashes_is_an_effect),
         cmocka_unit_test(categories_and_conditions_are_understood),
+        cmocka_unit_test(noise_or_a_lone_bad_trial_leaves_it_unsure),
         cmocka_unit_test(too_few_or_equal_results_tell_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
