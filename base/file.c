@@ -68,6 +68,13 @@ bool file_make_folders(const char *path, Error *error) {
     return error_errno(error, "cannot make the folder %s", path);
 }
 
+void file_revalidate_folders(const char *path) {
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        AUTO_FREE char *folder = text_slice(path, slash - path);
+        AUTO_CLOSE int opened = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    }
+}
+
 // Visits folders before and after their content. `visit` sets errno when it fails.
 static bool walk(const char *root, const char *verb, bool (*visit)(const FTSENT *entry, const char *target),
                  const char *target_root, Error *error) {

@@ -11,6 +11,8 @@ bool file_read_open(int file, const char *path, Buffer *content, Error *error);
 bool file_write_atomically(const char *path, const void *bytes, size_t length, Error *error);
 // Makes the folder and any that are missing above it.
 bool file_make_folders(const char *path, Error *error);
+// Opens each folder on the way to `path`. NFS then asks its server again for files that it had found missing there.
+void file_revalidate_folders(const char *path);
 // Neither follows symbolic links. Removing what does not exist succeeds; copying adds to what `to` holds.
 bool file_remove_tree(const char *path, Error *error);
 bool file_copy_tree(const char *from, const char *to, Error *error);

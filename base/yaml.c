@@ -104,6 +104,14 @@ static json_t *bare_number(const char *text) {
     return number_parse(digits, &real) && isfinite(real) ? json_real(real) : NULL;
 }
 
+int yaml_old_boolean(const char *text) {
+    if (text && text_index(text, (const char *const[]){"y", "Y", "yes", "Yes", "YES", "on", "On", "ON", NULL}) >= 0)
+        return 1;
+    return text && text_index(text, (const char *const[]){"n", "N", "no", "No", "NO", "off", "Off", "OFF", NULL}) >= 0
+               ? 0
+               : -1;
+}
+
 static json_t *bare_value(const char *text) {
     if (text_index(text, (const char *const[]){"", "~", "null", "Null", "NULL", NULL}) >= 0)
         return json_null();

@@ -30,6 +30,7 @@ typedef struct {
     bool settled;              // finished with no active trial or pending event, so a starting service need not load it
     char *fallback;            // why the latest point came from a simpler method, or NULL
     double cost, finished_cost; // of all attempts when it was last saved; of the finished trials
+    json_t *runner_memo;        // Run.experiment_memo
     json_t *warm_start; // an entry for each experiment that warmStart names, or NULL; see the controller's warm_start.h
     json_t *warnings;   // {topic: text}, or NULL
     json_t *conditions;

@@ -82,6 +82,7 @@ static const char format_2[] =
     "ALTER TABLE progress ADD cost REAL NOT NULL DEFAULT 0;"
     "ALTER TABLE progress ADD finished_cost REAL NOT NULL DEFAULT 0;"
     "ALTER TABLE progress ADD warm_start TEXT;"
+    "ALTER TABLE progress ADD runner_memo TEXT;"
     "ALTER TABLE progress ADD warnings TEXT;"
 
     "ALTER TABLE queued_points RENAME lapses TO lost_leases;"

@@ -58,6 +58,7 @@ static void choose_primary(Plan *plan, const JobKind *kind, const json_t *job, c
         if (has_labels(replica, labels)) {
             plan->primary_replica = replica - plan->replicas.items;
             choose_container(plan, kind, doc_text(template, "primaryContainerName"), faults);
+            plan->all_report = !json_object_size(labels) && plan->replicas.count > 1;
             PlanProcess *primary = &replica->containers.items[plan->primary_container];
             if (!primary->sidecar)
                 primary->linger_seconds = PRIMARY_LINGER_SECONDS;

@@ -101,8 +101,9 @@ typedef struct Plan {
     ARRAY(PlanFile) files;
     size_t primary_replica, primary_container; // where metrics come from
     bool any_decides;
-    bool in_containers;          // each process that has an image runs in it
-    int backoff_limit;           // failed attempts after which another may follow
+    bool all_report;    // metrics also come from that container of every other replica, as without primaryPodLabels
+    bool in_containers; // each process that has an image runs in it
+    int backoff_limit;  // failed attempts after which another may follow
     int64_t deadline_seconds;    // over all attempts; -1 if there is none
     int64_t running_seconds;     // the longest that one attempt may run, not counting any queue; -1 for no limit
     int grace_seconds;           // between TERM and KILL; -1 for the service's

@@ -1,4 +1,4 @@
-// People write `value: 5` where Kubernetes needs text, and a placeholder where it needs a number.
+// People write `value: 5` where Kubernetes needs text, and a placeholder where it needs a number or `yes` for true.
 #include "base/number.h"
 #include "base/text.h"
 #include "trialgen/fields.h"
@@ -8,9 +8,10 @@ typedef enum { WANTS_AS_WRITTEN, WANTS_ANY, WANTS_TEXT, WANTS_INTEGER, WANTS_BOO
 
 static const char *const VARIABLE_FIELDS[] = {"env", "Envs", "runtime_env", "build_env", NULL};
 // These apply to all scalars in the field.
-static const char *const TEXT_FIELDS[] = {"command",      "args",       "labels",      "annotations",    "nodeSelector",
-                                          "nprocPerNode", "version",    "branch",      "WorkspaceId",    "ResourceId",
-                                          "DisplayName",  "CodeSource", "DataSources", "ResourceConfig", NULL};
+static const char *const TEXT_FIELDS[] = {
+    "command",     "args",           "labels",      "annotations", "nodeSelector",     "nprocPerNode",
+    "version",     "branch",         "WorkspaceId", "ResourceId",  "DisplayName",      "CodeSource",
+    "DataSources", "ResourceConfig", "matchLabels", "options",     "volumeAttributes", NULL};
 // The names in these are the user's, or another product's.
 static const char *const FREE_FIELDS[] = {"Settings", "ImageConfig", "ExtraPodSpec", "jobtype_extra", NULL};
 static const char *const INTEGER_FIELDS[] = {"replicas",
@@ -31,6 +32,35 @@ static const char *const INTEGER_FIELDS[] = {"replicas",
                                              "Priority",
                                              "JobMaxRunningTimeMinutes",
                                              NULL};
+// All those of a pod and a Job, and PAI-DLC's one.
+static const char *const BOOLEAN_FIELDS[] = {"allowPrivilegeEscalation",
+                                             "automountServiceAccountToken",
+                                             "blockOwnerDeletion",
+                                             "chapAuthDiscovery",
+                                             "chapAuthSession",
+                                             "controller",
+                                             "enableServiceLinks",
+                                             "hostIPC",
+                                             "hostNetwork",
+                                             "hostPID",
+                                             "hostProcess",
+                                             "hostUsers",
+                                             "manualSelector",
+                                             "optional",
+                                             "privileged",
+                                             "readOnly",
+                                             "readOnlyRootFilesystem",
+                                             "runAsNonRoot",
+                                             "setHostnameAsFQDN",
+                                             "shareProcessNamespace",
+                                             "sslEnabled",
+                                             "standalone",
+                                             "stdin",
+                                             "stdinOnce",
+                                             "suspend",
+                                             "tty",
+                                             "UseSpotInstance",
+                                             NULL};
 
 typedef struct {
     const SourceMap *source;
@@ -48,7 +78,7 @@ static Wanted wanted_in(const char *field, const json_t *value, Wanted around) {
         return WANTS_AS_WRITTEN;
     if (scalars_are_variables(field) || text_index(field, TEXT_FIELDS) >= 0)
         return WANTS_TEXT;
-    if (text_equal(field, "UseSpotInstance"))
+    if (text_index(field, BOOLEAN_FIELDS) >= 0)
         return WANTS_BOOLEAN;
     return text_index(field, INTEGER_FIELDS) >= 0 ? WANTS_INTEGER : WANTS_ANY;
 }
@@ -57,6 +87,9 @@ static Wanted wanted_in(const char *field, const json_t *value, Wanted around) {
 static json_t *settled_scalar(const Settling *settling, const json_t *value, Wanted wanted) {
     const char *text = json_string_value(value);
     bool unquoted = text && text_starts_with(text, UNQUOTED_MARK);
+    int truth = text && wanted == WANTS_BOOLEAN ? yaml_old_boolean(text + unquoted) : -1;
+    if (truth >= 0) // as kubectl reads it
+        return json_boolean(truth);
     if (!unquoted && !settling->known_kind)
         return NULL;
     if (!text) {

@@ -4,8 +4,10 @@
 
 #include <sys/param.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "server/collectors/collector.h"
+#include "server/collectors/peer_logs.h"
 #include "server/collectors/tail.h"
 #include "server/collectors/trim.h"
 #include "server/collectors/watcher.h"
@@ -34,8 +36,9 @@ typedef struct {
     Collection *collection;
     int64_t id;
     const CollectorType *type;
-    void *reader; // NULL if there is nothing to read
-    char *logs_folder, *primary_file;
+    void *reader;    // NULL if there is nothing to read
+    PeerLogs *peers; // NULL unless the reader reads the log
+    char *logs_folder, *primary_file, *source_path;
     bool remote;
     Subscriber subscriber;
     LoopTimer *wake_timer, *trim_timer;
@@ -80,7 +83,7 @@ static void watch(MetricSink *sink, const char *path) {
 }
 
 static bool reads_log(const Attempt *attempt) {
-    return attempt->type && attempt->type->reads_log && attempt->reader;
+    return attempt->type && attempt->type->source == SOURCE_LOG && attempt->reader;
 }
 
 static void trim(void *argument) {
@@ -106,7 +109,10 @@ static void forget(Attempt *attempt) {
     watcher_leave(collection->watcher, &attempt->subscriber);
     if (attempt->reader)
         attempt->type->close(attempt->reader);
+    if (attempt->peers)
+        peer_logs_close(attempt->peers);
     sink_free(&attempt->sink);
+    free(attempt->source_path);
     free(attempt->logs_folder);
     free(attempt->primary_file);
     free(attempt);
@@ -121,10 +127,14 @@ static void step(Attempt *attempt) {
         loop_set_timer(collection->loop, &attempt->trim_timer, TRIM_INTERVAL, trim, attempt);
 
     bool more = attempt->reader && attempt->type->read(attempt->reader, sink);
+    if (attempt->peers)
+        more |= peer_logs_read(attempt->peers, sink);
     if (more && attempt->abandoned)
         sink_problem(sink, "the trial was ended before all of its output had been read; the rest is only in its files");
     bool last = sink->finishing && (!more || attempt->abandoned);
     json_auto_t *position = attempt->reader ? attempt->type->position(attempt->reader) : NULL;
+    if (attempt->peers)
+        json_object_set_new(position, "peers", peer_logs_positions(attempt->peers));
     int64_t offset = reads_log(attempt) ? tail_from_json(position).offset : 0;
     int64_t most_uncommitted = MIN(collection->config->limits.log_bytes / 2, MOST_UNCOMMITTED_BYTES);
     attempt->committed_offset = MIN(attempt->committed_offset, offset); // a trial can empty its own log
@@ -173,6 +183,10 @@ static void acknowledge(Attempt *attempt) {
 }
 
 static void finish(Attempt *attempt) {
+    if (attempt->remote) {
+        AUTO_FREE char *in_logs = text_format("%s/", attempt->logs_folder);
+        file_revalidate_folders(attempt->source_path ?: in_logs);
+    }
     attempt->sink.finishing = true;
     enqueue(attempt);
 }
@@ -226,6 +240,7 @@ void collection_follow(Collection *collection, const CollectionRequest *request)
                          .type = collector_find(request->collector),
                          .logs_folder = text_format("%s/logs", request->attempt_folder),
                          .primary_file = text_format("%s.log", request->primary_log ? request->primary_log : ""),
+                         .source_path = text_copy(request->source_path),
                          .remote = request->remote,
                          .subscriber = {enqueue, attempt}};
     sink_init(&attempt->sink, request->names, request->cursor);
@@ -236,8 +251,10 @@ void collection_follow(Collection *collection, const CollectionRequest *request)
     attempt->sink.wake = wake;
     if (attempt->type && attempt->type->open)
         attempt->reader = attempt->type->open(request, position, &attempt->sink);
-    if (reads_log(attempt))
+    if (reads_log(attempt)) {
         attempt->sent_offset = attempt->committed_offset = tail_from_json(position).offset;
+        attempt->peers = peer_logs_open(attempt->type, request, doc_get(position, "peers"));
+    }
     loop_post(collection->loop, add_attempt, attempt);
 }
 

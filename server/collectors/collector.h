@@ -6,9 +6,20 @@
 
 enum { STEP_BYTES = 64 << 10 }; // what a reader takes in one step, unless a single line or record is longer
 
+#define METRICS_LOGS "metrics-logs" // in an attempt's folder; see server/runners/runner.h
+
+// Where a trial's metrics appear, which decides what a runner has to provide.
+typedef enum {
+    SOURCE_API,       // the trial calls the service
+    SOURCE_LOG,       // a reader's position is a Tail in the primary log, which is never trimmed beyond that
+    SOURCE_FILES,     // source.fileSystemPath
+    SOURCE_ENDPOINT,  // source.httpGet
+    SOURCE_CONTAINER, // collector.customCollector calls the service
+} MetricSource;
+
 typedef struct {
-    const char *name;       // collector.kind
-    bool reads_log;         // its position is a Tail in the primary log, which is never trimmed beyond that
+    const char *name; // collector.kind
+    MetricSource source;
     const char *sources[3]; // the members of `source` that it uses, NULL-terminated
     // Optional. Checks the metricsCollectorSpec and fills in its defaults.
     void (*admit)(json_t *spec, Faults *faults);

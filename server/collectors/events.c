@@ -267,6 +267,7 @@ static void admit_events(json_t *spec, Faults *faults) {
 
 const CollectorType event_collector = {
     .name = "TensorFlowEvent",
+    .source = SOURCE_FILES,
     .sources = {"fileSystemPath"},
     .admit = admit_events,
     .mark = mark_events,

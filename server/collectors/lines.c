@@ -282,7 +282,7 @@ static void admit_file(json_t *spec, Faults *faults) {
 
 const CollectorType stdout_collector = {
     .name = "StdOut",
-    .reads_log = true,
+    .source = SOURCE_LOG,
     .sources = {"filter"},
     .admit = admit_stdout,
     .open = open_stdout,
@@ -293,6 +293,7 @@ const CollectorType stdout_collector = {
 
 const CollectorType file_collector = {
     .name = "File",
+    .source = SOURCE_FILES,
     .sources = {"fileSystemPath", "filter"},
     .admit = admit_file,
     .mark = tail_mark,

@@ -1,4 +1,5 @@
 // The PrometheusMetric collector. A sample that has not changed since the last scrape is not a new measurement.
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -21,6 +22,7 @@ typedef struct {
     bool secure, told_ambiguity;
     struct curl_slist *headers;
     json_t *latest; // metric's name → its last sample, as text
+    json_t *zeros;  // the names of metrics that have been nothing but 0
     CURL *request;  // in flight
     Buffer body;
     bool answered; // the body waits to be read
@@ -45,20 +47,40 @@ typedef struct {
     size_t labelled_count;
 } Candidates;
 
+// Client libraries serve a gauge as 0 until it is first set, and some users start theirs at NaN for that reason. So
+// neither counts as a metric's first sample, unless it has a timestamp. After NaN, a 0 is a true one.
 static void add_sample(Scraper *scraper, size_t metric, const char *sample) {
     MetricSink *sink = scraper->sink;
+    const char *name = sink->names[metric], *latest = json_string_value(json_object_get(scraper->latest, name));
     sample += strspn(sample, " \t");
-    if (text_equal(json_string_value(json_object_get(scraper->latest, sink->names[metric])), sample))
+    if (text_equal(latest, sample))
         return;
-    json_object_set_new(scraper->latest, sink->names[metric], doc_string(sample));
     double value, milliseconds = 0;
     const char *rest = value_scan(sample, &value);
-    if (!rest || !strchr(" \t", *rest)) {
-        value_refuse(sink, metric, sample);
+    bool is_number = rest && strchr(" \t", *rest);
+    if (is_number)
+        value_scan(rest + strspn(rest, " \t"), &milliseconds);
+    bool is_unset = is_number && !latest && milliseconds == 0 && (value == 0 || isnan(value));
+    if (is_unset && value == 0) {
+        json_object_set(scraper->zeros, name, json_true());
         return;
     }
-    value_scan(rest + strspn(rest, " \t"), &milliseconds);
-    sink_add(sink, (Measurement){.metric = metric, .value = value, .time = value_time(milliseconds / 1000)});
+    json_object_del(scraper->zeros, name);
+    json_object_set_new(scraper->latest, name, doc_string(sample));
+    if (!is_number)
+        value_refuse(sink, metric, sample);
+    else if (!is_unset)
+        sink_add(sink, (Measurement){.metric = metric, .value = value, .time = value_time(milliseconds / 1000)});
+}
+
+static void tell_zeros(Scraper *scraper) {
+    const char *name;
+    json_t *unused;
+    json_object_foreach (scraper->zeros, name, unused)
+        sink_problem(scraper->sink,
+                     "%s stayed 0, as a gauge does until it is set; if 0 can be its true value, start the gauge at NaN",
+                     name);
+    json_object_clear(scraper->zeros);
 }
 
 static void read_body(Scraper *scraper) {
@@ -112,8 +134,10 @@ static void on_scraped(void *argument, CURL *request, CURLcode result) {
 
 static void start_scrape(Scraper *scraper) {
     AUTO_BUFFER Buffer endpoint = {.limit = ENDPOINT_BYTES};
-    if (!file_read(scraper->endpoint_file, &endpoint, &(Error){0}) || !endpoint.length)
+    if (!file_read(scraper->endpoint_file, &endpoint, &(Error){0}) || !endpoint.length) {
+        file_revalidate_folders(scraper->endpoint_file);
         return;
+    }
     free(scraper->url);
     scraper->url = text_format("%s://%.*s%s", scraper->secure ? "https" : "http", (int)strcspn(endpoint.data, "\r\n"),
                                endpoint.data, scraper->path);
@@ -133,17 +157,16 @@ static void start_scrape(Scraper *scraper) {
 
 static bool read_scrapes(void *state, MetricSink *sink) {
     Scraper *scraper = state;
-    if (scraper->request) {
-        if (sink->finishing)
-            tell_hang(scraper);
-        return false;
-    }
     if (scraper->answered)
         read_body(scraper);
     scraper->answered = false;
-    buffer_free(&scraper->body);
+    if (sink->finishing && scraper->request)
+        tell_hang(scraper);
     if (sink->finishing)
+        tell_zeros(scraper);
+    if (sink->finishing || scraper->request)
         return false;
+    buffer_free(&scraper->body);
     Micros now = clock_steady(), interval = MIN(MAX((now - scraper->opened) / 20, SHORTEST_INTERVAL), LONGEST_INTERVAL);
     if (now - scraper->started >= interval) {
         scraper->started = now;
@@ -161,6 +184,7 @@ static void *open_scraper(const CollectionRequest *request, const json_t *positi
                          .path = text_copy(doc_text(get, "path")),
                          .secure = text_equal(doc_text(get, "scheme"), "HTTPS"),
                          .latest = position ? json_deep_copy(position) : json_object(),
+                         .zeros = json_object(),
                          .body = {.limit = BODY_BYTES},
                          .opened = clock_steady()};
     for (size_t i = 0; i < json_array_size(headers); i++) {
@@ -182,6 +206,7 @@ static void close_scraper(void *state) {
         transfers_cancel(scraper->sink->transfers, scraper->request);
     curl_slist_free_all(scraper->headers);
     json_decref(scraper->latest);
+    json_decref(scraper->zeros);
     buffer_free(&scraper->body);
     free(scraper->endpoint_file);
     free(scraper->path);
@@ -220,6 +245,7 @@ static void admit_scraper(json_t *spec, Faults *faults) {
 
 const CollectorType prometheus_collector = {
     .name = "PrometheusMetric",
+    .source = SOURCE_ENDPOINT,
     .sources = {"httpGet"},
     .admit = admit_scraper,
     .open = open_scraper,

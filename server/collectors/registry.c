@@ -8,7 +8,10 @@ static void admit_custom(json_t *spec, Faults *faults) {
 
 // These report through the REST API, so there is nothing to read.
 static const CollectorType push_collector = {.name = "Push"}, none_collector = {.name = "None"},
-                           custom_collector = {.name = "Custom", .sources = {"fileSystemPath"}, .admit = admit_custom};
+                           custom_collector = {.name = "Custom",
+                                               .source = SOURCE_CONTAINER,
+                                               .sources = {"fileSystemPath"},
+                                               .admit = admit_custom};
 
 static const CollectorType *const types[] = {
     &stdout_collector, &file_collector, &event_collector,  &prometheus_collector,

@@ -1,4 +1,4 @@
-trimpot_library(runners trimpot_config trimpot_trialgen PkgConfig::libcurl)
+trimpot_library(runners trimpot_config trimpot_collectors trimpot_trialgen PkgConfig::libcurl)
 
 # One runs for every trial, so it takes from base only what needs no library but libc. It is static, because it is also
 # the first process in containers, whatever libc their images have. Sanitizers do not allow that.

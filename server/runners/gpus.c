@@ -1,6 +1,7 @@
 #include "server/runners/gpus.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -9,37 +10,70 @@
 
 enum { WHOLE = 1000 };
 
-static void add_id(json_t *ids, const char *id) {
+// `index` is nvidia-smi's for the GPU, or for the GPU that a MIG instance is a part of; NULL if it is unknown.
+static void add_gpu(json_t *gpus, const char *id, const char *index) {
     json_t *known;
     size_t i;
-    json_array_foreach (ids, i, known)
-        if (text_equal(json_string_value(known), id))
+    json_array_foreach (gpus, i, known)
+        if (text_equal(doc_text(known, "id"), id))
             return;
-    json_array_append_new(ids, doc_string(id));
+    json_array_append_new(gpus, json_pack("{so so*}", "id", doc_string(id), "index", doc_string(index)));
+}
+
+// From lines such as these, where a GPU that is split is offered only as its parts:
+//   GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-5d5ba0d6-...)
+//     MIG 3g.20gb     Device  0: (UUID: MIG-c6d4f1ef-...)
+static json_t *list_devices(void) {
+    json_t *gpus = json_array();
+    AUTO_BUFFER Buffer list = {.limit = 1 << 20};
+    Error error;
+    if (!process_run(&(Command){(const char *[]){"nvidia-smi", "-L", NULL}, .timeout = 60 * SECOND}, &list, &error)) {
+        log_write(error.code == ERROR_NOT_FOUND ? LOG_DEBUG : LOG_WARNING, NULL, "no GPUs: %s", error.message);
+        return gpus;
+    }
+    char index[16] = "", uuid[128];
+    bool last_is_whole = false;
+    for (char *rest = list.data, *line; (line = strsep(&rest, "\n"));) {
+        const char *named = strstr(line, "(UUID: ");
+        if (!named || sscanf(named, "(UUID: %127[^)]", uuid) != 1)
+            continue;
+        bool is_whole = sscanf(line, "GPU %15[0-9]", index) == 1;
+        if (!is_whole && last_is_whole)
+            json_array_remove(gpus, json_array_size(gpus) - 1);
+        last_is_whole = is_whole;
+        add_gpu(gpus, uuid, index);
+    }
+    return gpus;
+}
+
+// People take a number from nvidia-smi, but CUDA counts the fastest GPU first, so it is replaced by the UUID.
+static json_t *name_configured(char *const *configured) {
+    json_auto_t *devices = *configured ? list_devices() : NULL;
+    json_t *gpus = json_array(), *device;
+    for (; *configured; configured++) {
+        bool found = false;
+        size_t i;
+        json_array_foreach (devices, i, device)
+            if (text_equal(doc_text(device, "index"), *configured)) {
+                add_gpu(gpus, doc_text(device, "id"), *configured);
+                found = true;
+            }
+        if (!found)
+            add_gpu(gpus, *configured, NULL);
+    }
+    return gpus;
 }
 
 json_t *gpus_find(char *const *configured) {
-    json_t *ids = json_array();
-    for (char *const *id = configured; id && *id; id++)
-        add_id(ids, *id);
-    if (configured)
-        return ids;
-    AUTO_BUFFER Buffer list = {.limit = 1 << 16};
-    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    Command query = {(const char *[]){"nvidia-smi", "--query-gpu=index", "--format=csv,noheader", NULL},
-                     .timeout = 60 * SECOND};
-    Error error;
-    if (visible) {
-        buffer_add(&list, visible);
-    } else if (!process_run(&query, &list, &error)) {
-        log_write(error.code == ERROR_NOT_FOUND ? LOG_DEBUG : LOG_WARNING, NULL, "no GPUs: %s", error.message);
-        return ids;
-    }
-    // As for CUDA, a negative id ends the list.
-    for (char *rest = list.data, *id; rest && (id = strsep(&rest, ", \r\n")) && *id != '-';)
+    AUTO_FREE char *visible = text_copy(getenv("CUDA_VISIBLE_DEVICES"));
+    if (configured || !visible)
+        return configured ? name_configured(configured) : list_devices();
+    json_t *gpus = json_array();
+    // These numbers are CUDA's own. As for CUDA, a negative one ends the list.
+    for (char *rest = visible, *id; (id = strsep(&rest, ", \r\n")) && *id != '-';)
         if (*id && !text_equal(id, "NoDevFiles"))
-            add_id(ids, id);
-    return ids;
+            add_gpu(gpus, id, NULL);
+    return gpus;
 }
 
 double gpus_wanted(const Plan *plan) {
@@ -60,8 +94,9 @@ static const char *best_fit(const Gpus *gpus, const json_t *held, const json_t *
     json_t *entry;
     size_t i;
     json_array_foreach (gpus->ids, i, entry) {
-        const char *id = json_string_value(entry);
-        json_int_t load = share_of(held, id) + share_of(taken, id);
+        const char *id = doc_text(entry, "id"), *index = doc_text(entry, "index");
+        // A grant of an earlier version names the GPU by its index.
+        json_int_t load = share_of(held, id) + (index ? share_of(held, index) : 0) + share_of(taken, id);
         if (load + share <= WHOLE && load > best_load) {
             best = id;
             best_load = load;

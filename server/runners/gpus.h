@@ -7,12 +7,12 @@
 #include "trialgen/plan.h"
 
 typedef struct {
-    json_t *ids; // an array; NULL until they are known
+    json_t *ids; // from gpus_find, an entry for each; NULL until they are known
     bool finding;
     json_t *held; // {ID: thousandths}; NULL while none ever was
 } Gpus;
 
-// The ids in `configured` if it is not NULL, else in CUDA_VISIBLE_DEVICES, else from nvidia-smi. May take seconds.
+// The GPUs in `configured` if it is not NULL, else in CUDA_VISIBLE_DEVICES, else from nvidia-smi. May take seconds.
 json_t *gpus_find(char *const *configured);
 
 // The sum of the replicas' requests.

@@ -212,6 +212,9 @@ static void add_settings(Buffer *out, const Run *run, const Config *config, Laun
     lines_add_number(out, "grace", launch_grace(run, config));
     lines_add_number(out, "primary", (int64_t)run->plan->primary_replica);
     lines_add(out, "primary-log", run->primary_log);
+    array_each (replica, &run->plan->replicas)
+        if (run->plan->all_report && replica != &run->plan->replicas.items[run->plan->primary_replica])
+            lines_add(out, "peer-log", replica->containers.items[run->plan->primary_container].log);
     lines_add(out, "metrics-port", port);
     lines_add(out, "spread", options.spread);
     add_flag(out, "slurm", options.on_slurm);

@@ -29,3 +29,22 @@ bool point_text_varies(const Run *run, const char *text) {
     }
     return false;
 }
+
+static bool has_placeholder(json_t *value, bool counts) {
+    static const char *const FIELDS[] = {
+        "resources",   "resourcesPerNode", "ResourceConfig", "replicas",   "completions",
+        "parallelism", "numNodes",         "PodCount",       "Parameters", NULL};
+    bool found = counts && json_is_string(value) && strstr(json_string_value(value), "${");
+    size_t index;
+    const char *key;
+    json_t *member;
+    json_array_foreach (value, index, member)
+        found = found || has_placeholder(member, counts);
+    json_object_foreach (value, key, member)
+        found = found || has_placeholder(member, counts || text_index(key, FIELDS) >= 0);
+    return found;
+}
+
+bool point_text_in_resources(const Run *run) {
+    return doc_get(run->template, "configMap") || has_placeholder((json_t *)run->template, false);
+}

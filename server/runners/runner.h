@@ -6,6 +6,7 @@
 //
 // Whatever the runner, an attempt's output ends up in its folder, where collectors and the API read it:
 //   logs/NAME.log     stdout and stderr of each process, only appended to; the primary one is Run.primary_log
+//   metrics-logs      the NAME of each further log that metrics are read from, a line each; only ever added to
 //   metrics-endpoint  HOST:PORT of the trial's Prometheus port, written atomically once known
 #pragma once
 
@@ -19,22 +20,23 @@ typedef struct {
     int attempt;  // from 1
     int failures; // earlier attempts that count against backoffLimit
     const char *namespace, *experiment, *experiment_uid, *trial, *trial_uid;
-    const json_t *labels;       // the trial's
-    const json_t *annotations;  // the experiment's, such as trimpot/directory and trimpot/path
-    const json_t *template;     // spec.trialTemplate, with defaults: conditions, primaryPodLabels, retain
-    const json_t *collector;    // spec.metricsCollectorSpec, with defaults
-    const json_t *job;          // as rendered
-    const Plan *plan;           // with Secret and ConfigMap values filled in; NULL if the kind has no plan,
-                                // or if an adopted job no longer lowers: it is then followed, but never started
-    const json_t *environment;  // TRIMPOT_* and the like, for every process
-    const json_t *devices;      // replica name → its CUDA_VISIBLE_DEVICES; NULL where we hand out no GPUs
-    const json_t *memo;         // the runner's last memo on this trial, from this attempt or an earlier one, or NULL
-    const char *trial_folder;   // TRIMPOT_TRIAL_DIR; exists
-    const char *attempt_folder; // exists, with logs/
-    const char *cache_folder;   // shared by all experiments, for preparation steps
-    const char *primary_log;    // NAME of the log that metrics are read from
-    Micros first_start;         // when the job's activeDeadlineSeconds began to count
-    bool adopted;               // an earlier process of the service may have started this attempt
+    const json_t *labels;          // the trial's
+    const json_t *annotations;     // the experiment's, such as trimpot/directory and trimpot/path
+    const json_t *template;        // spec.trialTemplate, with defaults: conditions, primaryPodLabels, retain
+    const json_t *collector;       // spec.metricsCollectorSpec, with defaults
+    const json_t *job;             // as rendered
+    const Plan *plan;              // with Secret and ConfigMap values filled in; NULL if the kind has no plan,
+                                   // or if an adopted job no longer lowers: it is then followed, but never started
+    const json_t *environment;     // TRIMPOT_* and the like, for every process
+    const json_t *devices;         // replica name → its CUDA_VISIBLE_DEVICES; NULL where we hand out no GPUs
+    const json_t *memo;            // the runner's last memo on this trial, from this attempt or an earlier one, or NULL
+    const json_t *experiment_memo; // the first that the runner reported on any of the experiment's trials, or NULL
+    const char *trial_folder;      // TRIMPOT_TRIAL_DIR; exists
+    const char *attempt_folder;    // exists, with logs/
+    const char *cache_folder;      // shared by all experiments, for preparation steps
+    const char *primary_log;       // NAME of the log that metrics are read from
+    Micros first_start;            // when the job's activeDeadlineSeconds began to count
+    bool adopted;                  // an earlier process of the service may have started this attempt
 
     // For runners that do not share files.
     const char *const *metric_names; // NULL-terminated, the objective first
@@ -72,6 +74,7 @@ typedef struct {
     // When the attempt really began to run, also with RUN_RUNNING, and when it ended; 0 if unknown. They are by the
     // clock of the machine that ran it, which may differ from ours.
     Micros start_time, end_time;
+    const json_t *experiment_memo; // may be NULL; stored unless the experiment has one
 } RunReport;
 
 // Any thread may call `report`. It does not block.

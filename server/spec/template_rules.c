@@ -1,6 +1,7 @@
 // The rules of spec.trialTemplate. Whatever would fail every trial should fail the submission, so two sample trials,
 // at the two ends of the space, go the whole way from the template to the runner's own check.
 #include "base/text.h"
+#include "server/collectors/collector.h"
 #include "server/spec/checks.h"
 #include "server/spec/points.h"
 #include "server/spec/trial.h"
@@ -87,17 +88,19 @@ static void check_surroundings(Check *check, const ExperimentSpec *spec) {
     if (runner->check_annotations)
         runner->check_annotations(doc_get(check->manifest, "metadata.annotations"), &of_annotations);
     faults_merge(&check->rules, "metadata.annotations", &of_annotations);
-    const char *kind = doc_text(check->manifest, COLLECTOR_KIND);
-    bool reads_files = text_equal(kind, "File") || text_equal(kind, "TensorFlowEvent");
-    bool pushes =
-        (kind && text_index(kind, CHOICES("Push", "None", "Custom")) >= 0) || (reads_files && !runner->shares_files);
-    if (runner->output_only && kind && text_index(kind, CHOICES("StdOut", "Push", "None")) < 0)
+    const CollectorType *type = collector_find(doc_get(check->manifest, "spec.metricsCollectorSpec"));
+    if (!type)
+        return;
+    bool pushes = type->source == SOURCE_API || type->source == SOURCE_CONTAINER ||
+                  (type->source == SOURCE_FILES && !runner->shares_files);
+    if (runner->output_only && type->source != SOURCE_LOG && type->source != SOURCE_API)
         faults_error(&check->rules, COLLECTOR_KIND, "the %s runner gets only a job's output; use StdOut or Push",
                      runner->name);
     else if (pushes && !runner->on_this_host && !check->admission->config->public_url)
         faults_warning(
             &check->rules, COLLECTOR_KIND,
-            "%s reports from the cluster, which finds the service only through publicUrl in its configuration", kind);
+            "%s reports from the cluster, which finds the service only through publicUrl in its configuration",
+            type->name);
 }
 
 // What a value can break, such as a count of replicas.

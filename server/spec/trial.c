@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "server/collectors/collection.h"
+#include "server/collectors/collector.h"
 #include "server/spec/parameters.h"
 #include "trialgen/render.h"
 
@@ -103,14 +104,16 @@ void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const c
         return;
     }
     const json_t *collector = doc_get(spec->manifest, COLLECTOR);
-    const char *kind = doc_text(collector, "collector.kind"), *path = doc_text(collector, "source.fileSystemPath.path");
+    const CollectorType *type = collector_find(collector);
+    MetricSource source = type ? type->source : SOURCE_API;
+    const char *path = doc_text(collector, "source.fileSystemPath.path");
     if (render_name_objective(launch->plan, spec->metric_names[0]) &&
-        (!text_equal(kind, "StdOut") || json_array_size(doc_get(collector, "source.filter.metricsFormat")) ||
+        (source != SOURCE_LOG || json_array_size(doc_get(collector, "source.filter.metricsFormat")) ||
          text_index(doc_text(collector, "source.filter.style"), collector_style_names) > 0))
         faults_warning(faults, COLLECTOR,
                        "what perform returns is printed as name=value, so it takes the StdOut collector, with no "
                        "filter, to read it");
-    bool custom = text_equal(kind, "Custom");
+    bool custom = source == SOURCE_CONTAINER;
     if (custom) {
         AUTO_FAULTS Faults found = {0};
         render_add_collector(launch->plan, doc_get(collector, "collector.customCollector"), &found);
@@ -119,9 +122,9 @@ void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const c
     place_checkpoints(launch, spec, trial_folder, faults);
     if (path && custom)
         launch->metrics_path = private_metrics_path(launch->plan, collector, trial_folder);
-    else if (path && (text_equal(kind, "File") || text_equal(kind, "TensorFlowEvent")))
+    else if (path && source == SOURCE_FILES)
         place_metrics_file(launch, collector, trial_folder, faults);
-    else if (text_equal(kind, "PrometheusMetric"))
+    else if (source == SOURCE_ENDPOINT)
         place_metrics_port(launch, (int)doc_integer(collector, "source.httpGet.port", 0), faults);
 }
 

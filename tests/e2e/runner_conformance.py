@@ -240,7 +240,24 @@ class RunnerConformance:
             assert runner.values(trial) == [(int(assignments(trial)["x"]) - 7) ** 2 + 1]
 
 
-class PlanConformance:
+def indexed_job(script, count, image="none"):
+    pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": image, "command": ["sh", "-c", script]}]}
+    spec = {"completions": count, "parallelism": count, "completionMode": "Indexed", "template": {"spec": pod}}
+    return {"trialSpec": {"apiVersion": "batch/v1", "kind": "Job", "spec": spec}}
+
+
+class AllPodsConformance:
+    """What the runners of batch Jobs must also do."""
+
+    def test_without_primary_pod_labels_metrics_come_from_all_pods_once(self, runner):
+        script = "[ $JOB_COMPLETION_INDEX = 0 ] || echo loss=$JOB_COMPLETION_INDEX; sleep 2; printf loss=9"
+        runner.create("", trialTemplate=indexed_job(script, 3, runner.template.get("image", "none")))
+        wait_until(lambda: any("loss" in observed(trial) for trial in runner.service.trials()), "a first metric")
+        runner.service.restart(kill=True)
+        assert sorted(runner.values(runner.finished_trial())) == [1, 2, 9, 9, 9]
+
+
+class PlanConformance(AllPodsConformance):
     """What the runners that run a plan under the shim must also do."""
 
     def start(self, runner, kind, replicas, **spec):

@@ -257,6 +257,13 @@ def test_racetrack_trials_see_one_commit(service, tmp_path):
         assert float(observed(trial)["loss"]["latest"]) == float(assignments(trial)["x"]) + 10
 
 
+def test_racetracks_default_branch_is_master(service, tmp_path):
+    commit(tmp_path / "code", {"main.py": ENTRY_POINT % "1"}, branch="master")
+    commit(tmp_path / "code", {"main.py": ENTRY_POINT % "2"}, branch="main")
+    service.run(experiment(racetrack(tmp_path / "code", jobtype_extra={"entrypoint_path": "main.py"})))
+    assert float(observed(service.trials()[0])["loss"]["latest"]) == 1
+
+
 def test_racetrack_files_are_read_on_the_client_and_secrets_stay_hidden(service, trimpot, tmp_path):
     result = '{"loss": len(os.environ["TOKEN"] + os.environ["A"] + os.environ["B"]), "note": "text"}'
     commit(tmp_path / "code", {"main.py": ENTRY_POINT % result})

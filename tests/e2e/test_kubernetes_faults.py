@@ -3,6 +3,8 @@
 All else is tested on a real cluster, in clusters/test_kubernetes.py.
 """
 
+import base64
+import contextlib
 import json
 import queue
 import threading
@@ -62,14 +64,20 @@ class Handler(BaseHTTPRequestHandler):
         self.reply(200, {})
 
 
-@pytest.fixture
-def cluster():
+@contextlib.contextmanager
+def serve_cluster():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.jobs, server.faults, server.creations, server.watches = [], [], [], []
         server.events, server.closing = queue.Queue(), queue.Queue()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def cluster():
+    with serve_cluster() as server:
+        yield server
 
 
 def start_trial(start_service, trimpot, cluster=None):
@@ -123,3 +131,56 @@ def test_a_missing_kubeconfig_is_named_and_the_trial_can_still_be_killed(start_s
     [trial] = wait_until(lambda: [t for t in service.trials() if "kubeconfig" in condition(t).get("message", "")])
     service.post(f"trials/{trial['metadata']['name']}/kill")
     service.wait_for_trials(1, "Killed")
+
+
+def write_kubeconfig(trimpot, current, **clusters):
+    ports = {name: cluster.server_port for name, cluster in clusters.items()}
+    document = {
+        "current-context": current,
+        "contexts": [{"name": name, "context": {"cluster": name}} for name in ports],
+        "clusters": [{"name": name, "cluster": {"server": f"http://127.0.0.1:{port}"}} for name, port in ports.items()],
+    }
+    trimpot.write("kubeconfig", document)
+
+
+def test_an_experiment_stays_with_the_cluster_that_it_started_on(start_service, trimpot, cluster):
+    with serve_cluster() as other:
+        write_kubeconfig(trimpot, "a", a=cluster, b=other)
+        service = start_trial(start_service, trimpot)
+        wait_until(lambda: "create the job's pods" in str(service.trials()))
+        write_kubeconfig(trimpot, "b", a=cluster, b=other)
+        service.restart()
+        service.patch("experiments/demo", {"spec": {"maxTrialCount": 2, "parallelTrialCount": 2}})
+        service.create(manifest("new", runner="kubernetes", trialTemplate={"command": ["true"], "image": "image"}))
+        wait_until(lambda: len(cluster.jobs) == 2 and other.jobs)
+        assert {job["metadata"]["name"].partition("-")[0] for job in other.jobs} == {"new"}
+
+        write_kubeconfig(trimpot, "a", a=other)
+        service.restart()
+        wait_until(lambda: "now leads to another" in str(service.trials()))
+        assert len(other.jobs) == 1
+
+
+def test_an_exec_plugin_is_told_all_about_its_cluster(start_service, trimpot, cluster):
+    trimpot.write("plugin", '#!/bin/sh\necho "$KUBERNETES_EXEC_INFO" >info; exit 1\n').chmod(0o755)
+    trimpot.write("ca.crt", "authority")
+    plain = {
+        "server": f"https://127.0.0.1:{cluster.server_port}",
+        "tls-server-name": "n",
+        "proxy-url": "http://127.0.0.1:1",
+    }
+    extensions = [{"name": "client.authentication.k8s.io/exec", "extension": {"audience": "x"}}]
+    described = {**plain, "certificate-authority": "ca.crt", "extensions": extensions}
+    document = {
+        "current-context": "a",
+        "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+        "clusters": [{"name": "a", "cluster": described}],
+        "users": [{"name": "a", "user": {"exec": {"command": "./plugin", "provideClusterInfo": "yes"}}}],
+    }
+    trimpot.write("kubeconfig", document)
+    service = start_trial(start_service, trimpot)
+    wait_until(lambda: "exec plugin failed" in str(service.trials()))
+    service.stop()
+    authority = base64.b64encode(b"authority").decode()
+    told = json.loads((trimpot.folder / "info").read_text())["spec"]["cluster"]
+    assert told == {**plain, "certificate-authority-data": authority, "config": {"audience": "x"}}

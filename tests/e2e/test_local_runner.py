@@ -18,6 +18,7 @@ from runner_conformance import (
     RunnerConformance,
     X,
     grid,
+    indexed_job,
     local_runner,
     outcomes,
     shim_of,
@@ -264,3 +265,42 @@ def test_a_missing_shim_is_named(monkeypatch, start_service, tmp_path):
 def test_a_program_that_may_be_in_the_jobs_image_points_to_the_setting(runner, command):
     runner.create("", {"command": command, "image": "team/model:1"})
     runner.wait_for_message("The job names the image team/model:1: to run in that, set spec.trialTemplate.container")
+
+
+def test_a_service_in_a_slurm_job_does_not_pass_on_its_place_among_the_tasks(start_service):
+    runner = local_runner(start_service(env={"SLURM_NTASKS": "1", "SLURM_PROCID": "0", "SLURM_JOB_ID": "7"}))
+    assert runner.log(runner.run("echo $SLURM_NTASKS,$SLURM_PROCID,$SLURM_JOB_ID")) == ",,7\n"
+
+
+def test_primary_pod_labels_choose_one_pod(runner):
+    labels = {"primaryPodLabels": {"batch.kubernetes.io/job-completion-index": "1"}}
+    assert runner.values(runner.run("", trialTemplate=indexed_job("echo loss=$JOB_COMPLETION_INDEX", 3) | labels)) == [
+        1
+    ]
+
+
+def test_a_pods_own_deadline_holds(runner):
+    runner.create("", trialTemplate=job({"main": UNTIL_STOPPED}, activeDeadlineSeconds=1))
+    assert "DeadlineExceeded" in str(condition(runner.finished_trial()))
+
+
+NVIDIA_SMI = """#!/bin/sh
+[ "$*" = -L ] || exit 2
+echo 'GPU 0: NVIDIA A100-SXM4-40GB (UUID: GPU-5d5ba0d6-d33d-2b2c-524d-9e3d8d2b8a77)
+  MIG 3g.20gb     Device  0: (UUID: MIG-c6d4f1ef-42e4-5de3-91c7-45d71c87eb3f)
+  MIG 3g.20gb     Device  1: (UUID: MIG-cba663e8-9bed-5b25-b243-5985ef7c9beb)
+GPU 1: Quadro P400 (UUID: GPU-0a7f3c11-6b1e-47c2-8d55-2f0c9e4b7a10)'
+"""
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"), [(None, ["GPU-0a7f", "MIG-c6d4", "MIG-cba6"]), ({"gpus": [1, 7]}, ["7", "GPU-0a7f"])]
+)
+def test_gpus_are_handed_out_by_uuid(start_service, trimpot, config, expected):
+    trimpot.write("bin/nvidia-smi", NVIDIA_SMI).chmod(0o755)
+    trimpot.env.pop("CUDA_VISIBLE_DEVICES", None)
+    runner = local_runner(start_service(config=config, env={"PATH": f"{trimpot.folder}/bin:{os.environ['PATH']}"}))
+    limits = {"resources": {"limits": {"nvidia.com/gpu": 1}}}
+    runner.create(f"echo $CUDA_VISIBLE_DEVICES; {UNTIL_STOPPED}", limits, **grid(4, parallel=4))
+    runner.wait_for_message(f"of the service's {len(expected)}")
+    assert sorted(runner.log(trial).split()[0][:8] for trial in runner.wait_until_ready(len(expected))) == expected

@@ -178,6 +178,11 @@ static void take_report(State *state, void *event) {
     if (!job || job->phase != PHASE_RUNNING)
         return;
     Attempt *attempt = &job->attempt;
+    Experiment *experiment = attempt->trial->experiment;
+    if (report->experiment_memo && !experiment->progress.runner_memo) {
+        experiment->progress.runner_memo = json_incref((json_t *)report->experiment_memo);
+        experiment_changed(experiment);
+    }
     if (report->memo) {
         json_decref(attempt->row.memo);
         attempt->row.memo = json_incref((json_t *)report->memo);
@@ -202,6 +207,7 @@ static void free_report(void *event) {
     free((char *)report->log_tail);
     json_decref((json_t *)report->job);
     json_decref((json_t *)report->memo);
+    json_decref((json_t *)report->experiment_memo);
 }
 
 static void post_report(void *state, const RunReport *report) {
@@ -212,6 +218,7 @@ static void post_report(void *state, const RunReport *report) {
     // Not shared: jansson frees a value without ordering that after another thread's last read.
     copy->job = json_deep_copy(report->job);
     copy->memo = json_deep_copy(report->memo);
+    copy->experiment_memo = json_deep_copy(report->experiment_memo);
     state_post(state, take_report, free_report, copy);
 }
 

@@ -172,6 +172,7 @@ void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *at
         .environment = own(dispatch, build_environment(trial, folder, parent_folder)),
         .devices = doc_get(attempt->gpus, "devices"),
         .memo = own(dispatch, json_incref(attempt->memo)),
+        .experiment_memo = own(dispatch, json_deep_copy(experiment->progress.runner_memo)),
         .trial_folder = folder,
         .attempt_folder = own_text(dispatch, folder_of_attempt(experiment->folder, row->name, attempt->number)),
         .cache_folder = own_text(dispatch, folder_of_cache(experiment->state->config)),

@@ -22,6 +22,7 @@ enum { CONNECT_SECONDS = 10, SILENT_SECONDS = 70, KEEPALIVE_SECONDS = 15, LONGES
 struct Api {
     Loop *loop;
     const json_t *settings;
+    json_t *identity; // never changed once it is set
     Transfers *transfers;
     Map urgent, waiting; // calls, by address
     size_t in_flight;
@@ -250,6 +251,8 @@ static void take_credentials(void *argument) {
     credentials_free(&api->credentials);
     api->credentials = api->fresh;
     api->fresh = (Credentials){0};
+    if (!api->identity)
+        api->identity = json_deep_copy(api->credentials.identity);
     api->loading = false;
     api->loaded = clock_steady();
     if (api->pem_files.count > MOST_PEM_FILES)
@@ -259,7 +262,7 @@ static void take_credentials(void *argument) {
 
 static void load_credentials(void *argument) {
     Api *api = argument;
-    credentials_load(&api->fresh, api->settings, &api->failure);
+    credentials_load(&api->fresh, api->settings, api->identity, &api->failure);
     loop_post(api->loop, take_credentials, api);
 }
 
@@ -308,10 +311,15 @@ void api_cancel(Call **slot) {
     free_call(call);
 }
 
-Api *api_new(Loop *loop, const json_t *settings) {
+const json_t *api_identity(const Api *api) {
+    return api->identity;
+}
+
+Api *api_new(Loop *loop, const json_t *settings, const json_t *identity) {
     Api *api = NEW(Api);
     *api = (Api){.loop = loop,
                  .settings = settings,
+                 .identity = json_deep_copy(identity),
                  .transfers = transfers_new(loop, 0),
                  .loaded = -SHORTEST_CREDENTIAL_LIFE,
                  .workers = workers_new("credentials", 1)};
@@ -329,6 +337,7 @@ void api_free(Api *api) {
     close_pem_files(api);
     credentials_free(&api->credentials);
     credentials_free(&api->fresh);
+    json_decref(api->identity);
     map_free(&api->urgent);
     map_free(&api->waiting);
     free(api);

@@ -30,8 +30,11 @@ typedef struct {
     bool urgent;  // goes before those that wait
 } CallRequest;
 
-// `settings` must outlive the Api.
-Api *api_new(Loop *loop, const json_t *settings);
+// `settings` must outlive the Api. It keeps to the cluster of that identity (credentials.h), which is copied, or with
+// NULL to the first that it finds.
+Api *api_new(Loop *loop, const json_t *settings, const json_t *identity);
+// Borrowed; NULL until there is one.
+const json_t *api_identity(const Api *api);
 // Every call must have ended or been cancelled. Waits for an exec plugin that is running.
 void api_close(Api *api);
 // After the loop has stopped.

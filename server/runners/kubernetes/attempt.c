@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "server/collectors/collector.h"
 #include "server/runners/kubernetes/job.h"
 #include "server/runners/kubernetes/pod.h"
 #include "server/runners/kubernetes/pod_spec.h"
@@ -11,15 +12,20 @@
 #include "trialgen/kind.h"
 
 #define POD_WATCH_LAG (3 * SECOND) // how long a job that has ended waits for the last news of its pod
-enum { ALL_RUNS = INT32_MAX, MOST_OTHER_LOGS = 64 };
+#define POD_WAS_DELETED "its pod was deleted while it ran"
+enum { ALL_RUNS = INT32_MAX, MOST_OTHER_LOGS = 64, MOST_SHORTAGES = 3 };
 
-static Pod *primary_pod(const Job *job) {
+Pod *attempt_primary_pod(const Job *job) {
     const char *uid = doc_text(job->memo, "pod");
     return uid ? map_get(&job->pods, TEXT_KEY(uid)) : NULL;
 }
 
 static int64_t spent_runs(const Job *job, const char *uid) {
     return json_integer_value(json_object_get(doc_get(job->memo, "spent"), uid));
+}
+
+bool attempt_has_spent(const Job *job, const Pod *pod) {
+    return spent_runs(job, pod_uid(pod->object)) == ALL_RUNS;
 }
 
 static const char *creation_time(const Pod *pod) {
@@ -91,6 +97,28 @@ static void end_as_disrupted(Job *job, const char *disruption, bool replace_job)
     job->ending.replaces_job = replace_job;
 }
 
+static int64_t count_in_memo(Job *job, const char *key) {
+    job_remember(job, key, json_integer(doc_integer(job->memo, key, 0) + 1));
+    return doc_integer(job->memo, key, 0);
+}
+
+// Left to itself, the job would count the disruption against its retries, or a clean exit as its result. One eviction
+// from a node that ran short may be a neighbour's fault, but several are taken for the point's.
+static void end_with_disrupted_pod(Job *job, const Pod *pod) {
+    if (pod_was_refused(pod->object)) {
+        count_in_memo(job, "refusals");
+        job_remember(job, "refusal", json_string(pod->disruption));
+    } else if (pod_was_evicted_for_shortage(pod->object) && count_in_memo(job, "shortages") >= MOST_SHORTAGES) {
+        attempt_end(job, RUN_ENDED, "it was evicted %d times for what it uses; ask for more in `resources`. Last, %s",
+                    MOST_SHORTAGES, pod->disruption);
+        job->ending.job = kind_with_status(
+            job->objects.job, &(JobOutcome){JOB_FAILED, job->ending.message, job->run->first_start, clock_now(), 1});
+        job->ending.replaces_job = true;
+        return;
+    }
+    end_as_disrupted(job, pod->disruption, true);
+}
+
 static void end_with_failure(Job *job, RunState state, const Pod *primary) {
     int exit_code = -1;
     AUTO_FREE char *failure = primary ? pod_failure(primary->object, &exit_code) : NULL;
@@ -113,26 +141,34 @@ static void end_with_restart(Job *job, const Pod *pod, const json_t *container, 
 }
 
 void attempt_follow(Job *job) {
-    Pod *pod = primary_pod(job);
+    Pod *pod = attempt_primary_pod(job);
     if (!pod && (pod = next_primary_pod(job, NULL)))
         job_remember(job, "pod", json_string(pod_uid(pod->object)));
     if (!pod)
         return;
     publish_endpoint(job, pod);
     follow_log(job, pod);
-    if (job->deleting)
+    peers_follow(job);
+    if (job->log)
+        job_remember(job, "refusals", NULL);
+    if (job->deleting || job->ending.known)
         return;
     const json_t *container = pod_container(pod->object, job->objects.primary_container);
     int64_t run = spent_runs(job, doc_text(job->memo, "pod"));
     const char *phase = doc_text(pod->object, "status.phase");
-    bool lost = !text_equal(phase, "Succeeded") && (pod->gone || text_equal(phase, "Failed"));
+    bool succeeded = text_equal(phase, "Succeeded"), over = pod->gone || pod_has_ended(pod->object);
+    bool lost = over && (!succeeded || pod->cut_short);
     if (doc_integer(container, "restartCount", 0) > run) {
         end_with_restart(job, pod, container, run);
-    } else if (pod->disruption && (pod->gone || pod_has_ended(pod->object))) {
-        // Left to itself, the job would count the eviction against its retries, or a clean exit as its result.
-        end_as_disrupted(job, pod->disruption, true);
+    } else if (lost && pod->suspended && !attempt_job_has_ended(job)) {
+        end_as_disrupted(job, "the job was suspended", false); // it keeps its place in whatever queue suspended it
+        job->ending.spent_runs = ALL_RUNS;
+    } else if (pod->disruption && over) {
+        end_with_disrupted_pod(job, pod);
     } else if (lost && next_primary_pod(job, pod)) {
-        if (pod->object)
+        if (succeeded)
+            end_as_disrupted(job, POD_WAS_DELETED, false);
+        else if (pod->object)
             end_with_failure(job, RUN_RETRY, pod);
         else
             end_as_disrupted(job, "the pod disappeared while the service was down", false);
@@ -146,6 +182,16 @@ static bool holds(const Job *job, const char *key, const char *own_type) {
     AUTO_FREE char *own = own_type ? condition_for_type(own_type) : NULL;
     return (path && condition_holds(path, job->object, NULL, NULL)) ||
            (own && condition_holds(own, job->object, NULL, NULL));
+}
+
+static bool has_failed(const Job *job) {
+    const JobKind *kind = kind_find(job->object);
+    return holds(job, "failureCondition", kind && kind->success_type ? "Failed" : NULL);
+}
+
+bool attempt_job_has_ended(const Job *job) {
+    const JobKind *kind = job->object && job->run ? kind_find(job->object) : NULL;
+    return kind && (has_failed(job) || holds(job, "successCondition", kind->success_type));
 }
 
 // The job's watch and the pods' are not in step.
@@ -167,6 +213,12 @@ static const char *sidecar_remark(const Pod *pod) {
     return doc_text(container_termination(sidecar, doc_integer(sidecar, "restartCount", 0)), "message");
 }
 
+static const char *log_remark(const Job *job) {
+    return job->log && log_copy_has_gap(job->log) && collector_find(job->run->collector)->source == SOURCE_LOG
+               ? "the node rotated the pod's log while it was not being followed, so lines may be missing"
+               : NULL;
+}
+
 bool attempt_judge(Job *job) {
     if (!job->object || doc_get(job->object, "metadata.deletionTimestamp")) {
         if (job->stopping)
@@ -175,20 +227,24 @@ bool attempt_judge(Job *job) {
         job->ending.job = json_deep_copy(job->objects.job);
         return true;
     }
-    const JobKind *kind = kind_find(job->object);
-    const char *success_type = kind ? kind->success_type : NULL;
-    bool failed = holds(job, "failureCondition", success_type ? "Failed" : NULL);
-    if (!failed && !holds(job, "successCondition", success_type))
+    if (!attempt_job_has_ended(job))
         return false;
-    const Pod *primary = primary_pod(job);
+    bool failed = has_failed(job);
+    const Pod *primary = attempt_primary_pod(job);
     if (awaits_pod(job, primary))
         return true;
     map_each (entry, &job->pods) {
         const Pod *pod = entry->value;
         if (pod->disruption && (failed || pod == primary)) {
-            end_as_disrupted(job, pod->disruption, true);
+            end_with_disrupted_pod(job, pod);
             return true;
         }
+    }
+    // A program that exits with 0 on TERM completes the job, with only a part of its result. A successPolicy deletes
+    // pods just before the job says that it has succeeded.
+    if (!failed && primary && primary->cut_short && !json_is_object(doc_get(job->object, "spec.successPolicy"))) {
+        end_as_disrupted(job, POD_WAS_DELETED, true);
+        return true;
     }
     if (failed) {
         end_with_failure(job, RUN_ENDED, primary);
@@ -203,7 +259,9 @@ bool attempt_judge(Job *job) {
 
 // The logs of the other containers are fetched once, when the job or their pod has ended.
 static void fetch_other_logs(Job *job, const Pod *pod) {
-    const json_t *primary = pod == primary_pod(job) ? pod_container(pod->object, job->objects.primary_container) : NULL;
+    const json_t *primary = pod == attempt_primary_pod(job) || pod->peer_log
+                                ? pod_container(pod->object, job->objects.primary_container)
+                                : NULL;
     size_t index;
     json_t *container;
     for (const char *const *list = pod_status_lists; *list; list++)
@@ -220,9 +278,10 @@ static void fetch_other_logs(Job *job, const Pod *pod) {
 }
 
 static bool complete_logs(Job *job) {
-    const Pod *primary = primary_pod(job);
+    const Pod *primary = attempt_primary_pod(job);
     if (primary)
         follow_log(job, primary);
+    bool has_peers_logs = peers_follow(job);
     if (!job->ending.fetching) {
         job->ending.fetching = true;
         map_each (entry, &job->pods) {
@@ -235,11 +294,11 @@ static bool complete_logs(Job *job) {
     array_each (copy, &job->other_logs)
         if (!log_copy_is_complete(*copy))
             return false;
-    return !job->log || log_copy_is_complete(job->log);
+    return has_peers_logs && (!job->log || log_copy_is_complete(job->log));
 }
 
 void attempt_add_times(const Job *job, RunReport *report) {
-    const Pod *pod = primary_pod(job);
+    const Pod *pod = attempt_primary_pod(job);
     if (pod)
         container_times(pod_container(pod->object, job->objects.primary_container),
                         spent_runs(job, doc_text(job->memo, "pod")), &report->start_time, &report->end_time);
@@ -249,7 +308,7 @@ void attempt_conclude(Job *job) {
     if (!complete_logs(job))
         return;
     Ending ending = job->ending;
-    const Pod *primary = primary_pod(job);
+    const Pod *primary = attempt_primary_pod(job);
     RunReport report = {job->run->id, ending.state, .has_exit_code = ending.exit_code >= 0,
                         .exit_code = ending.exit_code};
     attempt_add_times(job, &report);
@@ -262,12 +321,13 @@ void attempt_conclude(Job *job) {
         job_remember(job, "stale", json_true());
     json_auto_t *memo = json_deep_copy(job->memo), *object = json_incref(ending.job);
     AUTO_FREE char *message = *ending.message ? text_copy(ending.message) : NULL;
-    AUTO_FREE char *problem = text_copy(sidecar_remark(primary));
+    AUTO_FREE char *problem = text_copy(sidecar_remark(primary) ?: log_remark(job));
     AUTO_FREE char *last_lines = log_tail_for_report(job->run->attempt_folder, job->run->primary_log);
     json_auto_t *tail = doc_string(last_lines);
     report.message = message;
     report.job = object;
     report.memo = memo;
+    report.experiment_memo = doc_get(memo, "cluster");
     report.problem = problem;
     report.log_tail = json_string_value(tail);
     Cluster *cluster = job->cluster;
@@ -291,6 +351,7 @@ void attempt_clear(Job *job) {
     array_each (copy, &job->other_logs)
         log_copy_free(*copy);
     array_free(&job->other_logs);
+    peers_clear(job);
     free(job->ending.message);
     json_decref(job->ending.job);
     job->ending = (Ending){0};

@@ -6,6 +6,7 @@
 
 #include "base/base64.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -24,12 +25,18 @@ void credentials_free(Credentials *credentials) {
     free(credentials->certificate);
     free(credentials->key);
     free(credentials->token);
+    json_decref(credentials->identity);
     *credentials = (Credentials){0};
 }
 
 static const char *given(const json_t *object, const char *key) {
     const char *text = doc_text(object, key);
     return text && *text ? text : NULL;
+}
+
+// Kubeconfigs are YAML 1.1, which has more words for true.
+static bool is_set(const json_t *object, const char *key) {
+    return json_is_true(doc_get(object, key)) || yaml_old_boolean(doc_text(object, key)) == 1;
 }
 
 static bool read_text(char **slot, const char *path, Error *error) {
@@ -70,14 +77,28 @@ static bool read_pem(char **slot, Entry entry, const char *key, Error *error) {
     return true;
 }
 
+// client-go's ExecCredential.spec.cluster.
+static json_t *cluster_info(const Credentials *credentials, Entry cluster) {
+    const char *authority = credentials->authority;
+    json_t *info =
+        json_pack("{ss ss* so* so* ss* so*}", "server", credentials->server, "tls-server-name", credentials->tls_name,
+                  "insecure-skip-tls-verify", credentials->insecure ? json_true() : NULL, "certificate-authority-data",
+                  authority ? base64_encode(authority, strlen(authority)) : NULL, "proxy-url", credentials->proxy,
+                  "disable-compression", is_set(cluster.body, "disable-compression") ? json_true() : NULL);
+    size_t index;
+    json_t *named;
+    json_array_foreach (doc_get(cluster.body, "extensions"), index, named)
+        if (text_equal(doc_text(named, "name"), "client.authentication.k8s.io/exec"))
+            json_object_set(info, "config", doc_get(named, "extension"));
+    return info;
+}
+
 // Ours, with the plugin's own variables and the request on top.
 static json_t *plugin_environment(const json_t *plugin, const Credentials *credentials, Entry cluster) {
     json_auto_t *request = json_pack("{sO* ss s{sb}}", "apiVersion", doc_get(plugin, "apiVersion"), "kind",
                                      "ExecCredential", "spec", "interactive", false);
-    if (json_is_true(doc_get(plugin, "provideClusterInfo")))
-        json_object_set_new(doc_get(request, "spec"), "cluster",
-                            json_pack("{ss sO*}", "server", credentials->server, "certificate-authority-data",
-                                      doc_get(cluster.body, "certificate-authority-data")));
+    if (is_set(plugin, "provideClusterInfo"))
+        json_object_set_new(doc_get(request, "spec"), "cluster", cluster_info(credentials, cluster));
     AUTO_FREE char *request_text = doc_to_json(request);
     json_t *lines = json_object(), *variable; // name → NAME=VALUE
     for (char **line = environ; *line; line++)
@@ -168,30 +189,56 @@ static bool find_entry(Entry *entry, const json_t *files, const char *kind, cons
     return error_set(error, ERROR_NOT_FOUND, "the kubeconfig has no %s named \"%s\"", kind, name ? name : "");
 }
 
-static bool from_kubeconfig(Credentials *credentials, const json_t *files, const char *context_name, Error *error) {
+// Fills in all that concerns the cluster, and finds its user.
+static bool find_cluster(Credentials *credentials, const json_t *files, const char *context_name, Entry *cluster,
+                         Entry *user, Error *error) {
     for (size_t i = 0; !context_name && i < json_array_size(files); i++)
         context_name = given(json_array_get(files, i), "document.current-context");
     if (!context_name)
         return error_set(error, ERROR_INVALID, "the kubeconfig has no current-context; set kubernetes.context");
-    Entry context, cluster, user = {0};
+    Entry context;
     if (!find_entry(&context, files, "context", context_name, error) ||
-        !find_entry(&cluster, files, "cluster", given(context.body, "cluster"), error) ||
-        (given(context.body, "user") && !find_entry(&user, files, "user", given(context.body, "user"), error)))
+        !find_entry(cluster, files, "cluster", given(context.body, "cluster"), error) ||
+        (given(context.body, "user") && !find_entry(user, files, "user", given(context.body, "user"), error)))
         return false;
-    if (!given(cluster.body, "server"))
+    if (!given(cluster->body, "server"))
         return error_set(error, ERROR_INVALID, "the cluster of the kubeconfig context %s has no server", context_name);
+    credentials->server = text_copy(given(cluster->body, "server"));
+    credentials->tls_name = text_copy(given(cluster->body, "tls-server-name"));
+    credentials->proxy = text_copy(given(cluster->body, "proxy-url"));
+    credentials->insecure = is_set(cluster->body, "insecure-skip-tls-verify");
+    if (!read_pem(&credentials->authority, *cluster, "certificate-authority", error))
+        return false;
+    const char *authority = credentials->authority;
+    credentials->identity = json_pack(
+        "{ss ss so*}", "context", context_name, "server", credentials->server, "authority",
+        authority ? json_sprintf("%llx", (unsigned long long)hash_bytes(authority, strlen(authority))) : NULL);
+    return true;
+}
+
+// A cluster may move to another address or renew its authority, but one that differs in both is another.
+static bool check_identity(const json_t *found, const json_t *wanted, Error *error) {
+    return !wanted || json_equal(doc_get(found, "server"), doc_get(wanted, "server")) ||
+           json_equal(doc_get(found, "authority"), doc_get(wanted, "authority")) ||
+           error_set(error, ERROR_CONFLICT,
+                     "the experiment started on the cluster at %s, but the kubeconfig context %s now leads to another, "
+                     "at %s; restore the context, or run the manifest under a new name",
+                     doc_text(wanted, "server"), doc_text(wanted, "context"), doc_text(found, "server"));
+}
+
+static bool from_kubeconfig(Credentials *credentials, const json_t *files, const char *context_name,
+                            const json_t *identity, Error *error) {
+    Entry cluster, user = {0};
+    if (!find_cluster(credentials, files, context_name, &cluster, &user, error) ||
+        !check_identity(credentials->identity, identity, error))
+        return false;
     // Going on without these would act as someone else than the kubeconfig says.
     for (const char *const *key = (const char *[]){"auth-provider", "username", "as", NULL}; *key; key++)
         if (json_object_get(user.body, *key))
             return error_set(error, ERROR_INVALID,
                              "the kubeconfig's \"%s\" is not supported; use a token, a certificate or exec", *key);
-    credentials->server = text_copy(given(cluster.body, "server"));
-    credentials->tls_name = text_copy(given(cluster.body, "tls-server-name"));
-    credentials->proxy = text_copy(given(cluster.body, "proxy-url"));
-    credentials->insecure = json_is_true(doc_get(cluster.body, "insecure-skip-tls-verify"));
     credentials->token = text_copy(given(user.body, "token"));
-    return read_pem(&credentials->authority, cluster, "certificate-authority", error) &&
-           read_pem(&credentials->certificate, user, "client-certificate", error) &&
+    return read_pem(&credentials->certificate, user, "client-certificate", error) &&
            read_pem(&credentials->key, user, "client-key", error) &&
            read_named_file(&credentials->token, user, "tokenFile", error) &&
            (!json_is_object(doc_get(user.body, "exec")) || run_plugin(credentials, user, cluster, error));
@@ -202,24 +249,41 @@ static bool from_service_account(Credentials *credentials, Error *error) {
     if (!host || !port)
         return error_set(error, ERROR_NOT_FOUND,
                          "there is no kubeconfig; set kubernetes.kubeconfig in the configuration, or KUBECONFIG");
+    credentials->identity = json_object();
     credentials->server =
         strchr(host, ':') ? text_format("https://[%s]:%s", host, port) : text_format("https://%s:%s", host, port);
     return read_text(&credentials->authority, SERVICE_ACCOUNT "/ca.crt", error) &&
            read_text(&credentials->token, SERVICE_ACCOUNT "/token", error);
 }
 
-bool credentials_load(Credentials *credentials, const json_t *settings, Error *error) {
-    *credentials = (Credentials){.expires = clock_now() + FILE_LIFETIME};
+static bool read_all_kubeconfigs(json_t *files, const json_t *settings, Error *error) {
     const char *named = given(settings, "kubeconfig"), *listed = getenv("KUBECONFIG"), *home = getenv("HOME");
     AUTO_FREE char *usual = text_format("%s/.kube/config", home ? home : "");
+    return read_kubeconfigs(files, named ?: listed && *listed ? listed : usual, named, error);
+}
+
+json_t *credentials_identify(const json_t *settings) {
     json_auto_t *files = json_array();
-    bool loaded = read_kubeconfigs(files,
-                                   named               ? named
-                                   : listed && *listed ? listed
-                                                       : usual,
-                                   named, error) &&
-                  (json_array_size(files) ? from_kubeconfig(credentials, files, given(settings, "context"), error)
-                                          : from_service_account(credentials, error));
+    Credentials found = {0};
+    Entry cluster, user;
+    Error error;
+    if (read_all_kubeconfigs(files, settings, &error) && json_array_size(files))
+        find_cluster(&found, files, given(settings, "context"), &cluster, &user, &error);
+    else if (!given(settings, "kubeconfig") && !json_array_size(files))
+        from_service_account(&found, &error);
+    json_t *identity = TAKE(found.identity);
+    credentials_free(&found);
+    return identity;
+}
+
+bool credentials_load(Credentials *credentials, const json_t *settings, const json_t *identity, Error *error) {
+    *credentials = (Credentials){.expires = clock_now() + FILE_LIFETIME};
+    const char *context = doc_text(identity, "context");
+    json_auto_t *files = json_array();
+    bool loaded = ((identity && !context) || read_all_kubeconfigs(files, settings, error)) &&
+                  (context || json_array_size(files)
+                       ? from_kubeconfig(credentials, files, context ?: given(settings, "context"), identity, error)
+                       : from_service_account(credentials, error));
     if (!loaded) {
         credentials_free(credentials);
         return false;

@@ -6,6 +6,7 @@
 #include "server/runners/kubernetes/pod.h"
 
 #define STOP_PATIENCE (120 * SECOND) // beyond the pods' own grace period, for those on a node that is lost
+#define LONGEST_REFUSAL_DELAY (300 * SECOND)
 
 static void reconcile(void *argument);
 
@@ -30,6 +31,11 @@ void job_remember(Job *job, const char *key, json_t *value) {
         json_object_del(job->memo, key);
 }
 
+bool job_is_suspended(const Job *job) {
+    return json_is_true(doc_get(job->object, "spec.suspend")) ||
+           json_is_true(doc_get(job->object, "spec.runPolicy.suspend"));
+}
+
 void job_look_again(Job *job) {
     job->needed_job_list = informer_list_again(job->jobs);
     job->needed_pod_list = informer_list_again(job->pods_informer);
@@ -40,6 +46,7 @@ static void forget_pods(Job *job) {
         Pod *pod = entry->value;
         json_decref(pod->object);
         free(pod->disruption);
+        log_copy_free(pod->peer_log);
         free(pod);
     }
     map_free(&job->pods);
@@ -67,6 +74,10 @@ void job_see_object(Job *job, json_t *object, bool deleted) {
         job_remember(job, "origin", json_integer(job->run ? job->run->attempt : 0));
         job_remember(job, "stale", doc_get(object, "metadata.deletionTimestamp") ? json_true() : NULL);
     }
+    map_each (entry, &job->pods) {
+        Pod *pod = entry->value;
+        pod->suspended |= job_is_suspended(job) && (pod->cut_short || !pod_has_ended(pod->object));
+    }
     job_wake(job, 0);
 }
 
@@ -79,6 +90,10 @@ void job_see_pod(Job *job, const json_t *object, bool deleted) {
         map_put(&job->pods, TEXT_KEY(uid), pod = NEW(Pod));
     if (!pod->disruption && !pod_has_ended(pod->object))
         pod->disruption = pod_disruption(object);
+    if (!pod_has_ended(pod->object) && pod_was_deleted_while_running(object, job->objects.primary_container)) {
+        pod->cut_short |= !pod->object || !attempt_job_has_ended(job);
+        pod->suspended |= job_is_suspended(job);
+    }
     json_decref(pod->object);
     pod->object = pod_slim(object);
     pod->list = job->pods_informer->listing;
@@ -122,11 +137,22 @@ static void stop(Job *job) {
         attempt_end(job, RUN_STOPPED, "the job was deleted");
 }
 
+// A node that has refused a pod is likely to get the next one too.
+static void hold_back_after_refusal(Job *job) {
+    int64_t refusals = doc_integer(job->memo, "refusals", 0);
+    if (refusals < 2)
+        return;
+    job->effort.not_before = clock_steady() + MIN(SECOND << MIN(refusals, 10), LONGEST_REFUSAL_DELAY);
+    free(job->effort.trouble);
+    job->effort.trouble = text_format("waiting to try again: %s", doc_text(job->memo, "refusal"));
+}
+
 static void advance(Job *job) {
     bool stale = doc_get(job->memo, "stale");
     if (stale && !job->object) {
         forget_object(job);
         forget_pods(job);
+        hold_back_after_refusal(job);
         stale = false;
     }
     if (!stale && doc_get(job->memo, "uid")) {
@@ -151,6 +177,8 @@ static void reconcile(void *argument) {
     if (!job->run)
         return;
     bool informed = job->jobs->listed >= job->needed_job_list && job->pods_informer->listed >= job->needed_pod_list;
+    if (!doc_get(job->memo, "cluster"))
+        job_remember(job, "cluster", json_deep_copy(api_identity(job->cluster->api)));
     if (job->jobs->path)
         job_remember(job, "path", json_string(job->jobs->path));
     if (!job->ending.known && informed)

@@ -6,6 +6,9 @@
 //   uid, origin   the job that exists, and the attempt that created it
 //   stale         the job is to be deleted and created anew
 //   pod           the uid of the primary pod, once the attempt has one
+//   cluster       its identity (credentials.h)
+//   refusals      how often in a row nodes have refused its pods, and in `refusal` why
+//   shortages     how often it was evicted from a node that ran short
 //   spent         pod uid → how many of its runs earlier attempts stand for
 #pragma once
 
@@ -31,6 +34,9 @@ typedef struct {
     json_t *object; // from pod_slim; NULL if it is known only from the memo
     int64_t list;   // the informer's, when the pod was last seen
     bool gone, hurried;
+    bool cut_short;    // it was deleted while it ran and its job had not ended
+    bool suspended;    // its job was, before it ended
+    LogCopy *peer_log; // see peers.c
     char *disruption;
 } Pod;
 
@@ -87,6 +93,7 @@ struct Job {
     char *endpoint;
     LogCopy *log;
     ARRAY(LogCopy *) other_logs;
+    Buffer peer_names; // as in the file METRICS_LOGS
     Ending ending;
 };
 
@@ -102,12 +109,13 @@ void job_see_pod(Job *job, const json_t *object, bool deleted);
 void job_see_warning(Job *job, const json_t *event);
 void job_see_state(Job *job);
 
-// The rest is shared by job.c, job_changes.c, attempt.c and progress.c.
+// The rest is shared by job.c, job_changes.c, attempt.c, peers.c and progress.c.
 
 void job_wake(Job *job, Micros delay);
 void job_wake_now(void *job);
 // Takes `value`; NULL removes the key.
 void job_remember(Job *job, const char *key, json_t *value);
+bool job_is_suspended(const Job *job);
 // Has both informers list again, as we cannot tell what the cluster holds.
 void job_look_again(Job *job);
 
@@ -126,5 +134,16 @@ void attempt_conclude(Job *job);
 void attempt_clear(Job *job);
 // Fills in the report's times from the primary container's status.
 void attempt_add_times(const Job *job, RunReport *report);
+
+// The pod that the attempt stands for, or NULL.
+Pod *attempt_primary_pod(const Job *job);
+// Whether earlier attempts stand for all of its runs.
+bool attempt_has_spent(const Job *job, const Pod *pod);
+// Whether the job's conditions say that it has succeeded or failed.
+bool attempt_job_has_ended(const Job *job);
+
+// Follows the logs of the other pods that metrics are read from. True if all of those logs are complete.
+bool peers_follow(Job *job);
+void peers_clear(Job *job);
 
 void job_report_progress(Job *job);

@@ -1,8 +1,11 @@
 #include "server/runners/kubernetes/log_copy.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "server/runners/kubernetes/log_splice.h"
@@ -11,18 +14,20 @@
 #define REFOLLOW_DELAY (3 * SECOND)  // a stream ends with its container, which the pod's status shows a little later
 #define STREAM_PATIENCE (5 * SECOND) // for a stream's last bytes, as its pod may be gone before a new request
 #define LONGEST_REFOLLOW_DELAY (30 * SECOND)
+// Some kubelets' streams go silent for good when the log is rotated. A new request reads the new file from its start.
+#define LONGEST_SILENCE (60 * SECOND)
 enum { MOST_REFUSALS = 8 };
 
 struct LogCopy {
     LogCopier *copier;
-    char *url, *path, *position_path;
+    char *url, *path, *position_path, *gap_path;
     Task *on_complete;
     void *argument;
     LogState state;
     bool following, followed_to_end, is_last_request, reply_began, complete;
     Call *call;
     LoopTimer *timer;
-    Micros backoff, refollow_delay, request_time;
+    Micros backoff, refollow_delay, request_time, heard_time;
     int refusals;
     LogSplice splice;
     Error write_error;
@@ -52,10 +57,33 @@ static void complete(LogCopy *copy, const char *failure) {
     copy->on_complete(copy->argument);
 }
 
+// A file, so that it outlasts the service.
+static void note_gap(LogCopy *copy) {
+    AUTO_CLOSE int mark = open(copy->gap_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    copy->splice.lost_anchor = false;
+}
+
+bool log_copy_has_gap(const LogCopy *copy) {
+    return access(copy->gap_path, F_OK) == 0;
+}
+
 static bool on_bytes(void *argument, const char *bytes, size_t length) {
     LogCopy *copy = argument;
     copy->reply_began = true;
-    return log_splice_feed(&copy->splice, bytes, length, &copy->write_error);
+    copy->heard_time = clock_steady();
+    bool written = log_splice_feed(&copy->splice, bytes, length, &copy->write_error);
+    if (copy->splice.lost_anchor)
+        note_gap(copy);
+    return written;
+}
+
+static void renew_if_silent(void *argument) {
+    LogCopy *copy = argument;
+    Micros left = copy->heard_time + LONGEST_SILENCE - clock_steady();
+    if (left > 0)
+        loop_set_timer(copy->copier->loop, &copy->timer, left, renew_if_silent, copy);
+    else
+        request(copy);
 }
 
 static void on_done(void *argument, const Reply *reply) {
@@ -67,6 +95,8 @@ static void on_done(void *argument, const Reply *reply) {
                                                  : copy->splice.remark.data;
     if (followed)
         copy->followed_to_end = !failure;
+    if (copy->is_last_request && !failure && copy->splice.seeking && !copy->followed_to_end) // the new file is empty
+        note_gap(copy);
     if (copy->state == LOG_GONE || (copy->is_last_request && (!failure || reply->status == 404))) {
         complete(copy, NULL);
         return;
@@ -102,7 +132,9 @@ static void request(void *argument) {
     copy->copier->streams += copy->following;
     copy->write_error.code = ERROR_NONE;
     copy->reply_began = false;
-    copy->request_time = clock_steady();
+    copy->request_time = copy->heard_time = clock_steady();
+    if (copy->following)
+        renew_if_silent(copy);
     Micros since = log_splice_begin(&copy->splice, copy->path, copy->position_path);
     AUTO_FREE char *path = text_format("%s%s%s%s%s", copy->url, copy->following ? "&follow=true" : "",
                                        copy->state == LOG_PREVIOUS ? "&previous=true" : "", since ? "&sinceTime=" : "",
@@ -134,6 +166,7 @@ LogCopy *log_copy_new(LogCopier *copier, const LogSource *source) {
                                          source->namespace, source->pod, source->container),
                       .path = text_format("%s/logs/%s.log", source->attempt_folder, source->name),
                       .position_path = text_format("%s/%s.position", source->attempt_folder, source->name),
+                      .gap_path = text_format("%s/%s.gap", source->attempt_folder, source->name),
                       .on_complete = source->on_complete,
                       .argument = source->argument,
                       .state = LOG_PAUSED};
@@ -148,5 +181,6 @@ void log_copy_free(LogCopy *copy) {
     free(copy->url);
     free(copy->path);
     free(copy->position_path);
+    free(copy->gap_path);
     free(copy);
 }

@@ -33,3 +33,5 @@ void log_copy_free(LogCopy *copy);
 void log_copy_set_state(LogCopy *copy, LogState state);
 // True once it has all that it will ever get. If that is not the whole log, the file ends with the reason.
 bool log_copy_is_complete(const LogCopy *copy);
+// Whether lines may be missing, because the node rotated the log between two requests.
+bool log_copy_has_gap(const LogCopy *copy);

@@ -56,6 +56,7 @@ static void begin_line(LogSplice *splice) {
         add_remark(splice, splice->stamp, splice->stamp_length);
     if (!time || (splice->seeking && time < position->anchor))
         return;
+    splice->lost_anchor |= splice->seeking && time > position->anchor;
     if (splice->seeking)
         splice->replayed = position->since_anchor;
     buffer_free(&splice->remark); // it was the end of a line that began before sinceTime

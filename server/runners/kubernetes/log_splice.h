@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const char *path, *position_path; // borrowed
     LogPosition position;
+    bool lost_anchor; // the reply began after it, so the log has been rotated
     bool seeking;     // has not met the anchor yet
     int64_t replayed; // bytes from the anchor on that we already have
     int64_t surplus;  // bytes that reached the file but not its position

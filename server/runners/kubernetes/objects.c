@@ -173,6 +173,8 @@ static bool equip_pods(Build *build, Error *error) {
     json_auto_t *templates = kind_pod_templates(objects->job);
     json_t *primary = primary_template(objects->job, templates, replica ? replica->group : NULL), *template;
     objects->has_templates = primary != NULL;
+    objects->all_pods_report =
+        run->plan ? run->plan->all_report : !json_object_size(doc_get(run->template, "primaryPodLabels"));
     objects->primary_index = text_format("%d", replica ? replica->index : 0);
     objects->primary_container = text_copy(doc_text(run->template, "primaryContainerName"));
     objects->primary_labels =

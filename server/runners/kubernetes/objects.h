@@ -15,6 +15,7 @@ typedef struct {
     json_t *primary_labels;  // of the pod that metrics come from
     char *primary_index;     // among the pods with those labels
     char *primary_container; // NULL for the first
+    bool all_pods_report;    // metrics come from the other pods too
     bool has_templates;      // we know where the kind keeps its pods' templates
 } Objects;
 

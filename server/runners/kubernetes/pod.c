@@ -1,5 +1,7 @@
 #include "server/runners/kubernetes/pod.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "server/runners/kubernetes/pod_spec.h"
 
@@ -117,7 +119,40 @@ char *pod_obstacle(const json_t *pod) {
     return NULL;
 }
 
+// The kubelet gives many reasons, such as OutOfcpu, NodeAffinity or UnexpectedAdmissionError.
+bool pod_was_refused(const json_t *pod) {
+    const char *reason = text_or_empty(pod, "status.reason");
+    return text_equal(doc_text(pod, "status.phase"), "Failed") &&
+           (text_starts_with(text_or_empty(pod, "status.message"), "Pod was rejected") ||
+            text_starts_with(reason, "OutOf") || text_equal(reason, "UnexpectedAdmissionError"));
+}
+
+static bool eviction_says(const json_t *pod, const char *words) {
+    return strstr(text_or_empty(pod, "status.message"), words) ||
+           strstr(text_or_empty(find_condition(pod, "DisruptionTarget", "True"), "message"), words);
+}
+
+bool pod_was_evicted_for_shortage(const json_t *pod) {
+    return eviction_says(pod, "The node was low on resource");
+}
+
+static bool passed_own_limit(const json_t *pod) {
+    return eviction_says(pod, "exceeds the limit") || eviction_says(pod, "exceeds the total limit") ||
+           eviction_says(pod, "exceeded its local ephemeral storage limit");
+}
+
+bool pod_was_deleted_while_running(const json_t *pod, const char *container) {
+    Micros due = time_at(pod, "metadata.deletionTimestamp");
+    Micros asked = due - doc_integer(pod, "metadata.deletionGracePeriodSeconds", 0) * SECOND;
+    Micros end = time_at(pod_container(pod, container), "state.terminated.finishedAt");
+    return due && (!end || end >= asked);
+}
+
 char *pod_disruption(const json_t *pod) {
+    if (pod_was_refused(pod))
+        return describe(pod, "was refused by its node", doc_get(pod, "status"));
+    if (passed_own_limit(pod))
+        return NULL;
     const json_t *condition = find_condition(pod, "DisruptionTarget", "True");
     // Until the pod is deleted or ends, the disruption can be called off.
     return condition && (doc_get(pod, "metadata.deletionTimestamp") || pod_has_ended(pod))

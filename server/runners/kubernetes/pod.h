@@ -28,8 +28,13 @@ void container_times(const json_t *status, int64_t run, Micros *start, Micros *e
 
 // What keeps it from running and will not pass by itself, such as an image that cannot be pulled; or NULL.
 char *pod_obstacle(const json_t *pod);
-// Why the cluster is ending it through no fault of its own, or NULL.
+// Why the cluster is ending it, or its node has refused it, through no fault of its own; or NULL.
 char *pod_disruption(const json_t *pod);
+bool pod_was_refused(const json_t *pod);
+// Whether it was evicted because its node ran short of memory, disk or processes, which it may have caused itself.
+bool pod_was_evicted_for_shortage(const json_t *pod);
+// Whether its deletion was asked for before that container had ended.
+bool pod_was_deleted_while_running(const json_t *pod, const char *container);
 // How the pod or the first of its containers failed, or NULL. Sets *exit_code if there is one.
 char *pod_failure(const json_t *pod, int *exit_code);
 // For a `terminated` state.

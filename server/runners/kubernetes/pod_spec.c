@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "server/collectors/collector.h"
 #include "server/runners/kubernetes/objects.h"
 
 #define SIDECAR_FOLDER "/trimpot/sidecar"
@@ -132,6 +133,9 @@ static bool add_sidecar(json_t *spec, const Config *config, const Run *run, cons
     // A relative path is in the trial's folder, which every container has.
     bool lasting = folder && *folder == '/' ? share_folder(spec, primary, sidecar, folder)
                                             : doc_get(config->document, "kubernetes.trialsVolume") != NULL;
+    // A sidecar that does not know its replica's index always reports. One of them is enough for a shared folder.
+    if (!lasting && !custom && run->plan && run->plan->all_report)
+        json_array_clear(doc_get(sidecar, "env"));
     if (lasting && !custom)
         add_marker(spec, sidecar);
     // The kubelet stops such a container after the others have ended, and the pod ends only then.
@@ -142,13 +146,14 @@ static bool add_sidecar(json_t *spec, const Config *config, const Run *run, cons
 
 bool pod_spec_add_collector(json_t *spec, const Config *config, const Run *run, const char *index, Error *error) {
     const char *kind = doc_text(run->collector, "collector.kind");
-    if (text_equal(kind, "StdOut") || text_equal(kind, "PrometheusMetric"))
+    MetricSource source = collector_find(run->collector)->source;
+    if (source == SOURCE_LOG || source == SOURCE_ENDPOINT)
         return true;
     if (!config->public_url)
         return error_set(error, ERROR_INVALID,
                          "the %s collector reports from the pod, so the configuration needs publicUrl", kind);
-    bool custom = text_equal(kind, "Custom");
-    if (text_equal(kind, "Push") || text_equal(kind, "None"))
+    bool custom = source == SOURCE_CONTAINER;
+    if (source == SOURCE_API)
         return true;
     if (!spec)
         return error_set(error, ERROR_INVALID,

@@ -133,7 +133,7 @@ Words engine_run_command(const Engine *engine, const Job *job, const Process *pr
                          bool as_root) {
     Words command;
     if (engine->kind == ENGINE_APPTAINER) {
-        command = engine_command(engine, WORDS("--quiet", "exec", "--cleanenv", "--no-eval"));
+        command = engine_command(engine, WORDS("--silent", "exec", "--cleanenv", "--no-eval"));
     } else {
         command = engine_command(engine, WORDS("run", "--rm", "--interactive", "--sig-proxy=false", "--log-driver=none",
                                                "--security-opt=label=disable", "--entrypoint", SHIM_IN_CONTAINER,

@@ -231,9 +231,11 @@ void host_take_agent_call(Shim *shim) {
     shim_publish(shim, (Event){EVENT_COMMAND, replica, number, .text = command});
 }
 
-void host_sync_log(const Shim *shim) {
-    AUTO_FREE char *path = job_log_path(&shim->job, shim->job.primary_log);
-    AUTO_CLOSE int log = hosts(shim, shim->job.primary) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (log >= 0)
-        fdatasync(log);
+void host_sync_logs(const Shim *shim) {
+    array_each (output, &shim->outputs.list) {
+        AUTO_FREE char *path = job_log_path(&shim->job, output->log);
+        AUTO_CLOSE int log = job_log_has_metrics(&shim->job, output->log) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+        if (log >= 0)
+            fdatasync(log);
+    }
 }

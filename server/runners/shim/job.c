@@ -80,6 +80,7 @@ static void read_job_line(Job *job, const Line *line, Process **current) {
     take_number(line, "deadline", &job->deadline);
     take_number(line, "running-limit", &job->running_limit);
     take_number(line, "grace", &job->grace);
+    take_word(line, "peer-log", &job->peer_logs);
     take_word(line, "common", &job->environment);
     take_process(line, "step", &job->steps, current);
     take_text(line, "engine", &job->engine);
@@ -150,6 +151,13 @@ char *job_fill(const Job *job, const char *text) {
 
 char *job_log_path(const Job *job, const char *log) {
     return text_format("%s/logs/%s.log", job->attempt_folder, log);
+}
+
+bool job_log_has_metrics(const Job *job, const char *log) {
+    array_each (peer, &job->peer_logs)
+        if (text_equal(*peer, log))
+            return true;
+    return text_equal(job->primary_log, log);
 }
 
 ProcessList job_processes(const Job *job) {

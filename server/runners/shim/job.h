@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
     char *storage;
     const char *attempt_folder, *files_folder, *primary_log;
+    Words peer_logs;          // further logs that metrics are read from
     const char *metrics_port; // to publish; NULL if there is none
     const char *spread;       // see LaunchOptions
     const char *agent;        // our own executable
@@ -74,5 +75,6 @@ bool job_read(Job *job, int descriptor, Buffer *text, Buffer *rest);
 // A copy of the text with its late values filled in.
 char *job_fill(const Job *job, const char *text);
 char *job_log_path(const Job *job, const char *log);
+bool job_log_has_metrics(const Job *job, const char *log);
 // Those of the steps and of the replicas. The caller frees the list.
 ProcessList job_processes(const Job *job);

@@ -63,6 +63,11 @@ static bool write_files(const Job *job, Error *error) {
     array_each (file, &job->files)
         if (!write_file(job, job->files_folder, file->name, file->content, error))
             return false;
+    AUTO_BUFFER Buffer peers = {0};
+    array_each (log, &job->peer_logs)
+        buffer_format(&peers, "%s\n", *log);
+    if (peers.length && !write_file(job, job->attempt_folder, "metrics-logs", peers.data, error))
+        return false;
     if (!job->metrics_port)
         return true;
     AUTO_FREE char *endpoint = text_format("%s:%s", job->replicas.items[job->primary].address, job->metrics_port);

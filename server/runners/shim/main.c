@@ -44,6 +44,15 @@ static void forget_slurm_step(void) {
     }
 }
 
+// With these, Lightning and others take the trial for one of srun's tasks, and start no process for its other GPUs.
+// They are also there if the service or a worker runs in a Slurm job.
+static void forget_slurm_tasks(void) {
+    for (const char *const *name = WORDS("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NTASKS_PER_NODE", "SLURM_PROCID",
+                                         "SLURM_LOCALID", "SLURM_NODEID");
+         *name; name++)
+        unsetenv(*name);
+}
+
 static int run_member(Shim *shim, int signals) {
     shim->link.input = STDIN_FILENO;
     shim->link.output = STDOUT_FILENO;
@@ -52,7 +61,7 @@ static int run_member(Shim *shim, int signals) {
     forget_slurm_step();
     shim_run(shim, signals);
     host_remove_scratch(shim);
-    host_sync_log(shim);
+    host_sync_logs(shim);
     return 0;
 }
 
@@ -71,6 +80,8 @@ static int run_leader(Shim *shim, int signals, const Buffer *launch) {
         return errno == EEXIST ? 0 : errno;
     if (!shim->job.in_containers)
         sweep_set_mark(shim->job.mark);
+    if (!shim->job.spread)
+        forget_slurm_tasks();
     if (shim->job.on_slurm && shim->job.needs_agent && !shim->job.spread)
         forget_slurm_step();
     if (shim->job.stopped)
@@ -81,7 +92,7 @@ static int run_leader(Shim *shim, int signals, const Buffer *launch) {
         host_begin(shim);
     shim_run(shim, signals);
     host_remove_scratch(shim);
-    host_sync_log(shim);
+    host_sync_logs(shim);
     if (shim->job.in_containers)
         container_clear_up(&shim->job);
     excuse_full_disk(&shim->record, &shim->job);

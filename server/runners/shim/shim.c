@@ -66,10 +66,10 @@ static void handle_events(Shim *shim) {
     shim->events.count = 0;
 }
 
-// Metrics are read from the primary log, so a result cannot be trusted if a part of that is missing.
+// A result cannot be trusted if a part of a log with metrics is missing.
 static void complete_log(Shim *shim, const Process *process) {
     int failure = output_flush(&shim->outputs, process->log);
-    if (!failure || shim->tree.ending || !text_equal(process->log, shim->job.primary_log))
+    if (!failure || shim->tree.ending || !job_log_has_metrics(&shim->job, process->log))
         return;
     AUTO_FREE char *reason = text_format("its log could not be written: %s", strerror(failure));
     shim_end(shim, RECORD_INTERRUPTED, failure == ENOSPC ? DISK_WAS_FULL : reason);

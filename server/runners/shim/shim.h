@@ -57,5 +57,5 @@ void host_handle(Shim *shim, const Event *event);
 void host_reap(Shim *shim, const Child *child, int status);
 void host_take_agent_call(Shim *shim);
 void host_remove_scratch(const Shim *shim);
-// Makes the primary log durable, if we host its replica, so that no result outlasts the metrics that go with it.
-void host_sync_log(const Shim *shim);
+// Makes our logs with metrics durable, so that a power cut cannot keep a result and lose its metrics.
+void host_sync_logs(const Shim *shim);

@@ -2,10 +2,13 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/schema.h"
 #include "base/text.h"
 #include "server/runners/protocol.h"
 #include "server/runners/slurm/submission.h"
@@ -28,38 +31,64 @@ static const struct {
     {"NODE_FAIL", "DUE TO NODE FAILURE", RECORD_INTERRUPTED, "a node of the Slurm job failed"},
     {"BOOT_FAIL", NULL, RECORD_INTERRUPTED, "a node of the Slurm job did not boot"},
     {"OUT_OF_MEMORY", "out-of-memory", RECORD_FAILED, "the Slurm job ran out of memory"},
+    {"OUT_OF_MEMORY", "oom_kill event", RECORD_FAILED, "the Slurm job ran out of memory"}, // as newer versions put it
     {"CANCELLED", CANCELLED_TRACE, RECORD_FAILED, "the Slurm job was cancelled outside Trimpot"},
     {"FAILED"},
     {"COMPLETED"},
 };
 
-const char **queue_environment(void) {
-    const char **environment = launch_environment(), **kept = environment;
-    for (const char **entry = environment; *entry; entry++) {
-        // The service may itself be running in a job.
-        bool of_a_job = text_starts_with(*entry, "SLURM_") && !text_starts_with(*entry, "SLURM_CONF") &&
-                        !text_starts_with(*entry, "SLURM_JWT=");
-        if (!of_a_job && !text_starts_with(*entry, "SQUEUE_") && !text_starts_with(*entry, "SCANCEL_") &&
-            !text_starts_with(*entry, "CUDA_VISIBLE_DEVICES="))
-            *kept++ = *entry;
-    }
-    *kept = NULL;
-    return environment;
+static bool starts_with_any(const char *text, const char *const *prefixes) {
+    for (; *prefixes; prefixes++)
+        if (text_starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
+// sbatch alone reads SBATCH_CLUSTERS, and scancel takes only one cluster, so all commands are given the first.
+static char *cluster_variable(void) {
+    const char *clusters = getenv("SLURM_CLUSTERS") ?: getenv("SBATCH_CLUSTERS") ?: "";
+    int length = (int)strcspn(clusters, ",");
+    return length && !text_equal(clusters, "all") ? text_format("SLURM_CLUSTERS=%.*s", length, clusters) : NULL;
+}
+
+Texts queue_environment(void) {
+    // The service may itself be running in a job.
+    const char *const *dropped =
+        CHOICES("SLURM_", "SQUEUE_", "SCANCEL_",
+                "CUDA_VISIBLE_DEVICES=", "SBATCH_CLUSTERS=", "SBATCH_ARRAY_INX=", "SBATCH_WAIT=");
+    AUTO_FREE const char **ours = launch_environment();
+    Texts kept = {0};
+    for (const char **entry = ours; *entry; entry++)
+        if (!starts_with_any(*entry, dropped) || starts_with_any(*entry, CHOICES("SLURM_CONF", "SLURM_JWT=")))
+            array_push(&kept, text_copy(*entry));
+    char *cluster = cluster_variable();
+    if (cluster)
+        array_push(&kept, cluster);
+    array_push(&kept, NULL);
+    return kept;
+}
+
+// As squeue writes it, in local time; 0 if there is none.
+static Micros parse_time(const char *text) {
+    struct tm fields = {.tm_isdst = -1};
+    return text && strptime(text, "%Y-%m-%dT%H:%M:%S", &fields) ? MAX(mktime(&fields), 0) * SECOND : 0;
 }
 
 bool queue_read(Queue *queue, const char *const *environment, Error *error) {
     AUTO_FREE char *user = text_format("--user=%u", getuid());
-    const char *argv[] = {"squeue", "--noheader", "--all", "--states=all", user, "--format=%i|%T|%j|%r", NULL};
+    const char *argv[] = {"squeue", "--noheader", "--all", "--states=all", user, "--format=%i|%T|%e|%j|%r", NULL};
     queue->text.limit = LARGEST_QUEUE;
     if (!process_run(&(Command){argv, environment, .timeout = COMMAND_TIMEOUT}, &queue->text, error))
         return false;
     for (char *rest = queue->text.data, *line; (line = strsep(&rest, "\n"));) {
-        const char *id = strsep(&line, "|"), *state = strsep(&line, "|"), *name = strsep(&line, "|");
+        const char *id = strsep(&line, "|"), *state = strsep(&line, "|"), *end = strsep(&line, "|");
+        const char *name = strsep(&line, "|");
+        QueueEntry entry = {id, state, line, queue_state_is_final(state) ? parse_time(end) : 0};
         QueueEntry *earlier = line ? map_get(&queue->entries, TEXT_KEY(name)) : NULL;
         if (earlier && queue_state_is_final(earlier->state))
-            *earlier = (QueueEntry){id, state, line};
+            *earlier = entry;
         else if (line && !earlier)
-            map_put(&queue->entries, TEXT_KEY(name), memory_copy(&(QueueEntry){id, state, line}, sizeof(QueueEntry)));
+            map_put(&queue->entries, TEXT_KEY(name), memory_copy(&entry, sizeof entry));
     }
     return true;
 }
@@ -97,33 +126,26 @@ bool queue_state_is_final(const char *state) {
     return false;
 }
 
-bool queue_error_passes(const char *message) {
-    static const char *const SIGNS[] = {"Unable to contact slurm controller",
-                                        "Socket timed out",
-                                        "Zero Bytes",
-                                        "Transport endpoint",
-                                        "Connection re",
-                                        "temporarily",
-                                        "standby mode",
-                                        "MaxSubmit"};
-    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
-        if (strstr(message, SIGNS[i]))
+static bool mentions_any(const char *text, const char *const *parts) {
+    for (; *parts; parts++)
+        if (strcasestr(text, *parts))
             return true;
     return false;
 }
 
+bool queue_error_passes(const char *message) {
+    const char *const *no_answer = CHOICES("Unable to contact", "Unable to connect", "connection", "Socket timed out",
+                                           "missing socket", "Zero Bytes", "Transport endpoint", "send failure",
+                                           "receive failure", "standby mode", "configuration source");
+    const char *const *busy =
+        CHOICES("temporarily", "try again", "please retry", "rate limit", " busy", "SubmitJob", "MaxSubmit");
+    const char *const *drained = CHOICES("inactive or drain", "not available now", "down, drained or reserved");
+    return mentions_any(message, no_answer) || mentions_any(message, busy) || mentions_any(message, drained);
+}
+
 bool queue_error_is_about_resources(const char *message) {
-    static const char *const SIGNS[] = {"node configuration is not available",
-                                        "Memory specification",
-                                        "CPU count",
-                                        "More processors requested",
-                                        "generic resource",
-                                        "PerJob",
-                                        "PerNode"};
-    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
-        if (strstr(message, SIGNS[i]))
-            return true;
-    return false;
+    return mentions_any(message, CHOICES("node configuration is not available", "Memory ", "CPU count", "Node count",
+                                         "More processors requested", "generic resource", "QOS policy"));
 }
 
 static char *read_output(const Run *run) {
@@ -147,7 +169,10 @@ void queue_correct_result(const Run *run, Record *record) {
     snprintf(record->message, sizeof record->message, "Slurm ended the job");
 }
 
-void queue_explain_end(const Run *run, const char *state, Record *record) {
+void queue_explain_end(const Run *run, const QueueEntry *entry, Record *record) {
+    const char *state = entry ? entry->state : NULL;
+    if (entry && record->claimed && !record->end)
+        record->end = entry->end;
     AUTO_FREE char *said = read_output(run);
     for (size_t i = 0; i < COUNT_OF(ENDINGS) && ENDINGS[i].outcome; i++)
         if (state ? text_equal(state, ENDINGS[i].state) : ENDINGS[i].trace && strstr(said, ENDINGS[i].trace)) {
@@ -157,7 +182,13 @@ void queue_explain_end(const Run *run, const char *state, Record *record) {
         }
     if (record->outcome)
         return;
-    if (record->claimed || (!state && !*said)) {
+    if (!record->claimed && !state && !*said) {
+        record->outcome = RECORD_BLOCKED;
+        snprintf(
+            record->message, sizeof record->message,
+            "sbatch accepted the job, but squeue does not list it and it has not run. Check that both speak to one "
+            "cluster, and that the nodes see trialsFolder");
+    } else if (record->claimed) {
         record->outcome = RECORD_INTERRUPTED;
         snprintf(record->message, sizeof record->message, "the Slurm job was lost, and left no result");
     } else {

@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *id, *state, *reason;
+    Micros end; // 0 unless it has ended
 } QueueEntry;
 
 // All zeros is an empty queue.
@@ -14,8 +15,8 @@ typedef struct {
     Map entries; // by job name
 } Queue;
 
-// launch_environment, less what would narrow Slurm's commands or mislead a job.
-const char **queue_environment(void);
+// launch_environment, less what would narrow Slurm's commands or mislead a job. Ends with NULL.
+Texts queue_environment(void);
 
 // One squeue for all of this user's jobs, also the ended ones that Slurm still remembers.
 bool queue_read(Queue *queue, const char *const *environment, Error *error);
@@ -30,6 +31,6 @@ bool queue_error_passes(const char *message);
 bool queue_error_is_about_resources(const char *message);
 // A program that exits because Slurm ends its job has neither succeeded nor failed: this makes it an interruption.
 void queue_correct_result(const Run *run, Record *record);
-// Gives a result to an attempt whose job was ended from outside or never ran its shim. `state` is NULL if Slurm has
+// Gives a result to an attempt whose job was ended from outside or never ran its shim. `entry` is NULL if Slurm has
 // forgotten the job.
-void queue_explain_end(const Run *run, const char *state, Record *record);
+void queue_explain_end(const Run *run, const QueueEntry *entry, Record *record);

@@ -4,7 +4,7 @@
 // job. The queue is read once per interval, for why jobs wait and for those that end without a result.
 //
 // No attempt is submitted twice. sbatch's stdout is a locked file, and the lock lasts as long as sbatch does, even if
-// we die. Whenever it is unsure whether a job exists, we wait for that lock and then look for the job's name in the
+// we die. Whenever we are unsure whether a job exists, we wait for that lock and then look for the job's name in the
 // queue, and at the record, before submitting.
 //
 // Everything runs on one thread, which waits for squeue and scancel but not for sbatch, as that may retry for minutes.
@@ -20,6 +20,7 @@
 #include "base/file.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "server/runners/point_text.h"
 #include "server/runners/protocol.h"
 #include "server/runners/slurm/queue.h"
 #include "server/runners/slurm/submission.h"
@@ -30,7 +31,7 @@ static const Micros SHORTEST_INTERVAL = 100 * MILLISECOND, RECORD_INTERVAL = SEC
 static const Micros SOON = 20 * MILLISECOND;     // gathers the stops of one command into one scancel
 static const Micros STOP_PATIENCE = 30 * SECOND; // after the grace, until Slurm is asked to end the job its own way
 
-typedef enum { UNSUBMITTED, SUBMITTING, UNSURE, SUBMITTED } Phase;
+typedef enum { POSTPONED, UNSUBMITTED, SUBMITTING, UNSURE, SUBMITTED } Phase;
 typedef enum { CANCEL_NONE, CANCEL_GENTLY, CANCEL_NOW, CANCEL_JOB } Cancel;
 
 typedef struct Slurm Slurm;
@@ -52,8 +53,8 @@ struct Slurm {
     const Config *config;
     RunnerHost host;
     char *shim_path;
-    const char **environment;
-    Micros interval, next_poll, submit_after;
+    Texts environment;
+    Micros interval, next_poll;
     Loop *loop;
     LoopTimer *timer;
     Map attempts;    // by id
@@ -71,6 +72,10 @@ typedef struct {
 
 static void tick(void *argument);
 static void submit_next(Slurm *slurm);
+
+static const char *const *environment_of(const Slurm *slurm) {
+    return (const char *const *)slurm->environment.items;
+}
 
 static void say(Attempt *attempt, RunState state, const char *message) {
     if (!text_equal(attempt->said, message))
@@ -125,12 +130,19 @@ static void queue_for_submission(Attempt *attempt) {
     map_put(&attempt->slurm->unsubmitted, ID_KEY(attempt->run->id), attempt);
 }
 
+// The experiment's other attempts would get the same answer, so all wait for the next poll. Other experiments go on.
 static void postpone(Attempt *attempt, const char *why) {
+    Slurm *slurm = attempt->slurm;
     attempt->phase = UNSURE;
-    attempt->slurm->submit_after = clock_steady() + attempt->slurm->interval;
     say(attempt, RUN_WAITING, why);
-    map_each (entry, &attempt->slurm->unsubmitted)
-        say(entry->value, RUN_WAITING, why);
+    map_each (entry, &slurm->unsubmitted) {
+        Attempt *other = entry->value;
+        if (!text_equal(other->run->experiment_uid, attempt->run->experiment_uid))
+            continue;
+        map_remove(&slurm->unsubmitted, ID_KEY(other->run->id));
+        other->phase = POSTPONED;
+        say(other, RUN_WAITING, why);
+    }
 }
 
 static void take_sbatch_reply(Attempt *attempt, int status) {
@@ -150,7 +162,9 @@ static void take_sbatch_reply(Attempt *attempt, int status) {
     } else if (status == 0 || WIFSIGNALED(status) || queue_error_passes(text)) {
         postpone(attempt, *text ? text : "sbatch gave no answer");
     } else {
-        finish_in_state(attempt, queue_error_is_about_resources(text) ? RUN_REFUSED : RUN_BLOCKED,
+        finish_in_state(attempt,
+                        queue_error_is_about_resources(text) && point_text_in_resources(attempt->run) ? RUN_REFUSED
+                                                                                                      : RUN_BLOCKED,
                         *text ? text : "sbatch failed");
     }
 }
@@ -173,7 +187,7 @@ static bool start_sbatch(Slurm *slurm, const Run *run, const Texts *argv, Error 
     refresh_files(run);
     AUTO_BUFFER Buffer script = {0};
     submission_script(&script, run, slurm->config, slurm->shim_path);
-    Command command = {(const char **)argv->items, slurm->environment, .input = script.data,
+    Command command = {(const char **)argv->items, environment_of(slurm), .input = script.data,
                        .input_length = script.length};
     if ((slurm->sbatch = process_start(&command, reply, reply, error)) < 0)
         return false;
@@ -186,7 +200,7 @@ static bool start_sbatch(Slurm *slurm, const Run *run, const Texts *argv, Error 
 }
 
 static void submit_next(Slurm *slurm) {
-    while (!slurm->submitting && slurm->unsubmitted.count && clock_steady() >= slurm->submit_after) {
+    while (!slurm->submitting && slurm->unsubmitted.count) {
         Attempt *attempt = slurm->unsubmitted.oldest->value;
         map_remove(&slurm->unsubmitted, ID_KEY(attempt->run->id));
         attempt->phase = SUBMITTING;
@@ -236,7 +250,7 @@ static void follow_queue(Attempt *attempt, const Queue *queue) {
     if (over && attempt->ending && (was_over || !attempt->record.claimed)) {
         finish_as_asked(attempt);
     } else if (over && (was_over || attempt->record.outcome)) {
-        queue_explain_end(attempt->run, entry ? entry->state : NULL, &attempt->record);
+        queue_explain_end(attempt->run, entry, &attempt->record);
         finish(attempt);
     } else if (entry && !over && !attempt->record.claimed) {
         bool pending = text_equal(entry->state, "PENDING"), explained = pending && !text_equal(entry->reason, "None");
@@ -252,7 +266,9 @@ static void follow(Attempt *attempt, const Queue *queue, const char *trouble) {
     Error error;
     if (attempt->phase == SUBMITTING)
         return;
-    if (attempt->phase != UNSUBMITTED && !record_read(attempt->run->attempt_folder, record, &error)) {
+    if (attempt->phase == POSTPONED && (queue || attempt->ending))
+        queue_for_submission(attempt);
+    if (attempt->phase > UNSUBMITTED && !record_read(attempt->run->attempt_folder, record, &error)) {
         say(attempt, RUN_WAITING, error.message);
         return;
     }
@@ -262,9 +278,9 @@ static void follow(Attempt *attempt, const Queue *queue, const char *trouble) {
         attempt->ending = RECORD_DEADLINE;
     if (record->outcome && record->outcome != RECORD_INTERRUPTED) {
         finish(attempt);
-    } else if (attempt->ending && (record->outcome || attempt->phase == UNSUBMITTED)) {
+    } else if (attempt->ending && (record->outcome || attempt->phase <= UNSUBMITTED)) {
         finish_as_asked(attempt);
-    } else if (attempt->phase != UNSUBMITTED) {
+    } else if (attempt->phase > UNSUBMITTED) {
         if (record->claimed && launch_wait(attempt->run, record))
             say(attempt, RUN_WAITING, launch_wait(attempt->run, record));
         else if (record->claimed && attempt->job_id)
@@ -297,7 +313,7 @@ static void send_cancels(Slurm *slurm) {
                 array_push(&ids, text_copy(attempt->job_id));
             }
         }
-        queue_cancel(&ids, signals[cancel], slurm->environment);
+        queue_cancel(&ids, signals[cancel], environment_of(slurm));
     }
 }
 
@@ -306,7 +322,7 @@ static bool needs_queue(Slurm *slurm) {
     map_each (entry, &slurm->attempts) {
         Attempt *attempt = entry->value;
         attempt->sbatch_gone = attempt->phase == UNSURE && sbatch_is_gone(attempt->run);
-        needed |= attempt->phase == UNSURE || attempt->phase == SUBMITTED;
+        needed |= attempt->phase != UNSUBMITTED && attempt->phase != SUBMITTING;
     }
     return needed;
 }
@@ -316,7 +332,7 @@ static void tick(void *argument) {
     __attribute__((cleanup(queue_free))) Queue queue = {0};
     Error error;
     bool polled = clock_steady() >= slurm->next_poll && needs_queue(slurm);
-    bool known = polled && queue_read(&queue, slurm->environment, &error);
+    bool known = polled && queue_read(&queue, environment_of(slurm), &error);
     if (polled)
         slurm->next_poll = clock_steady() + slurm->interval;
     map_each (entry, &slurm->attempts)
@@ -374,7 +390,7 @@ static void slurm_close(void *runner) {
         forget(entry->value);
     map_free(&slurm->attempts);
     map_free(&slurm->unsubmitted);
-    free(slurm->environment);
+    launch_free_texts(&slurm->environment);
     free(slurm->shim_path);
 }
 

@@ -73,6 +73,42 @@ static void add_settings(Texts *argv, const Run *run, const Config *config) {
     }
 }
 
+// Options that ask for the same thing in different ways, of which sbatch refuses two or adds them up.
+static const char *const *const RIVALS[] = {
+    CHOICES("--mem", "--mem-per-cpu", "--mem-per-gpu"),
+    CHOICES("--cpus-per-task", "--cpus-per-gpu"),
+    CHOICES("--gres=gpu", "--gpus", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task"),
+};
+
+static const char *const *rivals_of(const char *option) {
+    bool asks_for_gpus = text_starts_with(option, "--gres=") && strstr(option, "gpu");
+    AUTO_FREE char *name = asks_for_gpus ? text_copy("--gres=gpu") : text_slice(option, strcspn(option, "="));
+    for (size_t i = 0; i < COUNT_OF(RIVALS); i++)
+        if (text_index(name, RIVALS[i]) >= 0)
+            return RIVALS[i];
+    return NULL;
+}
+
+// The option replaces its rivals. A --gres of something else, such as scratch space, keeps the GPUs of an earlier one.
+static void add_overriding(Texts *argv, const char *option) {
+    const char *const *rivals = rivals_of(option);
+    char *added = text_copy(option);
+    size_t kept = 0;
+    array_each (earlier, argv) {
+        if (!rivals && text_starts_with(option, "--gres=") && text_starts_with(*earlier, "--gres=") &&
+            rivals_of(*earlier)) {
+            free(added);
+            added = text_format("%s,%s", *earlier, option + strlen("--gres="));
+        }
+        if (rivals && rivals_of(*earlier) == rivals)
+            free(*earlier);
+        else
+            argv->items[kept++] = *earlier;
+    }
+    argv->count = kept;
+    array_push(argv, added);
+}
+
 static bool add_option(Texts *argv, const char *option, Error *error) {
     AUTO_FREE char *name = text_slice(option, strcspn(option, "="));
     if (!text_starts_with(name, "--") || !name[2])
@@ -81,7 +117,7 @@ static bool add_option(Texts *argv, const char *option, Error *error) {
         if (text_starts_with(*forbidden, name)) // sbatch takes abbreviations
             return error_set(error, ERROR_INVALID, "%s cannot be used, as each attempt is one job that Trimpot follows",
                              *forbidden);
-    array_push(argv, text_copy(option));
+    add_overriding(argv, option);
     return true;
 }
 

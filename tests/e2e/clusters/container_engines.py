@@ -137,4 +137,9 @@ def docker(folder, _registry):
 
 @contextlib.contextmanager
 def apptainer(folder, _registry):
-    yield Engine("apptainer", env={"APPTAINER_CACHEDIR": str(folder / "cache"), "APPTAINER_NOHTTPS": "true"})
+    # Root would otherwise ask for every capability, which a test machine may lack.
+    yield Engine(
+        "apptainer",
+        run_options=["--no-privs"],
+        env={"APPTAINER_CACHEDIR": str(folder / "cache"), "APPTAINER_NOHTTPS": "true"},
+    )

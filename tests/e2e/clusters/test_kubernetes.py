@@ -9,6 +9,7 @@ import json
 import os
 import secrets
 import urllib.request
+from pathlib import Path
 
 import pytest
 import yaml
@@ -28,7 +29,17 @@ from harness import (
     unavailable,
     wait_until,
 )
-from runner_conformance import UNTIL_STOPPED, RunnerConformance, RunnerUnderTest, X, grid, outcomes, replicated
+from runner_conformance import (
+    UNTIL_STOPPED,
+    AllPodsConformance,
+    RunnerConformance,
+    RunnerUnderTest,
+    X,
+    grid,
+    indexed_job,
+    outcomes,
+    replicated,
+)
 from workers import name_of
 
 SECOND_TIME_LUCKY = 'cd "$TRIMPOT_TRIAL_DIR"; if [ -e tried ]; then echo loss=5; exit; fi; touch tried; echo loss=1; '
@@ -133,7 +144,7 @@ def run_pod_for(runner, owner, name, template):
     runner.cluster.request("POST", f"{runner.core}/pods", pod)
 
 
-class TestConformance(RunnerConformance):
+class TestConformance(RunnerConformance, AllPodsConformance):
     pass
 
 
@@ -182,6 +193,12 @@ class TestJobs:
         created = json.dumps(runner.cluster.items(runner.jobs))
         assert token not in created and "hush" not in created
 
+    def test_yes_and_on_are_booleans_where_kubernetes_has_one(self, runner):
+        mounts = [{"name": "scratch", "mountPath": "/scratch", "readOnly": "on"}]
+        main = container("touch /scratch/x || echo loss=1 $A", env=[{"name": "A", "value": "yes"}], volumeMounts=mounts)
+        template = job(main, hostIPC="yes", enableServiceLinks="No", volumes=[{"name": "scratch", "emptyDir": {}}])
+        assert "loss=1 yes\n" in runner.log(runner.run("", trialTemplate=template))
+
     def test_a_failing_init_container_is_named_and_its_log_kept(self, runner):
         template = job(container("echo loss=1"), initContainers=[container("echo no data; exit 4", "fetch")])
         trial = runner.run("", trialTemplate={**template, "retain": True})
@@ -228,6 +245,49 @@ class TestAttempts:
         assert "was evicted" in trial["status"]["attempts"][0]["message"]
         assert runner.values(trial) == [5]
 
+    @pytest.mark.parametrize("how", ["suspended", "deleted"])
+    def test_a_clean_exit_on_term_is_no_result(self, runner, how):
+        runner.share_trial_folders()
+        runner.create(SECOND_TIME_LUCKY + UNTIL_STOPPED.replace("exit 1", "exit 0"))
+        [trial] = runner.wait_until_ready()
+        if how == "suspended":
+            runner.cluster.request("PATCH", f"{runner.jobs}/{name_of(trial)}", {"spec": {"suspend": True}})
+            wait_until(lambda: len(outcomes(runner.service.trials()[0])) == 2 and not runner.pods(), "a new attempt")
+            runner.wait_for_message("the job is suspended")
+            runner.cluster.request("PATCH", f"{runner.jobs}/{name_of(trial)}", {"spec": {"suspend": False}})
+        else:
+            runner.cluster.request("DELETE", f"{runner.core}/pods/{name_of(runner.pods()[0])}")
+        trial = runner.finished_trial()
+        assert outcomes(trial) == ["Disrupted", "Succeeded"]
+        assert how in trial["status"]["attempts"][0]["message"]
+        assert runner.values(trial) == [5]
+
+    def test_a_pod_that_the_kubelet_refuses_is_not_the_points_fault(self, runner):
+        main = container("true", resources={"requests": {"cpu": 1000}})
+        runner.create("", trialTemplate=job(main, nodeName="node"))
+        runner.wait_for_message("waiting to try again")
+        runner.wait_for_message("OutOfcpu")
+        assert set(outcomes(runner.service.trials()[0])[:-1]) == {"Disrupted"}
+
+    @pytest.mark.parametrize(
+        ("message", "expected"),
+        [
+            ("The node was low on resource: memory. Container main was using 9Gi", ["Disrupted"] * 2 + ["Failed"]),
+            ('Usage of EmptyDir volume "scratch" exceeds the limit "1Mi". ', ["Failed"]),
+        ],
+    )
+    def test_a_trial_that_causes_its_own_eviction_fails(self, runner, message, expected):
+        """No kubelet runs these pods, so the test writes what one would."""
+        runner.create("", trialTemplate=job(container("true"), nodeName="elsewhere"))
+        target = {"type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet", "message": message}
+        status = {"phase": "Failed", "reason": "Evicted", "message": message, "conditions": [target]}
+        for _ in expected:
+            [pod] = wait_until(runner.live_pods)
+            runner.cluster.request("PATCH", f"{runner.core}/pods/{pod}/status", {"status": status})
+        trial = runner.finished_trial()
+        assert outcomes(trial) == expected
+        assert message.strip() in condition(trial)["message"]
+
 
 class TestOutages:
     def test_twenty_trials_and_their_logs_survive_killing_the_api_server_and_the_service(self, runner):
@@ -257,6 +317,31 @@ class TestOutages:
         numbers = list(map(str, range(1, 20001)))
         expected = "start\n" + ".".join(numbers * 2) + ".\n" + "\n".join(numbers[:500]) + "\nloss=1"
         assert runner.log(runner.finished_trial()) == expected
+
+    def test_a_rotated_log_is_followed_and_a_gap_is_named(self, runner):
+        runner.share_trial_folders()
+        script = """cd "$TRIMPOT_TRIAL_DIR"; touch started
+            await() { until [ -e $1 ]; do sleep 0.2; done; }
+            fill() { yes `seq -s . 2000` | head -n 1300; }
+            fill; echo loss=4; await a; echo loss=3; await b; fill; echo loss=2; await c; echo loss=1"""
+
+        def rotations():
+            return {
+                path.name.removesuffix(".gz") for path in Path("/var/log/pods").glob(f"{runner.namespace}_*/*/0.log.2*")
+            }
+
+        runner.create(script)
+        wait_until(rotations, "the first rotation")
+        runner.signal("a")
+        wait_until(lambda: runner.values(runner.service.trials()[0]) == [4, 3], "the line after the rotation")
+        runner.service.kill()
+        runner.signal("b")
+        wait_until(lambda: len(rotations()) > 1, "the second rotation")
+        runner.signal("c")
+        runner.service.start()
+        trial = runner.finished_trial()
+        assert runner.values(trial) == [4, 3, 1]
+        assert "rotated the pod's log" in condition(trial)["message"]
 
     def test_logs_beyond_the_stream_limit_are_fetched(self, runner):
         runner.configure(maxLogStreams=0)
@@ -289,6 +374,20 @@ class TestMessages:
         runner.wait_for_message("is forbidden")
         runner.cluster.kubectl("apply", "--namespace", runner.namespace, "-f", ROOT / "conf/kubernetes-rbac.yaml")
         assert state(runner.finished_trial()) == "Succeeded"
+
+    def test_an_injected_sidecar_that_holds_up_the_job(self, runner):
+        define_kind(runner.cluster, "kubeflow.org", "v1", "XGBoostJob")
+        master = {"replicas": 1, "template": {"spec": {"containers": [container("echo loss=1", "xgboost")]}}}
+        spec = {"xgbReplicaSpecs": {"Master": master}}
+        runner.create(
+            "", trialTemplate={"trialSpec": {"apiVersion": "kubeflow.org/v1", "kind": "XGBoostJob", "spec": spec}}
+        )
+        path = f"/apis/kubeflow.org/v1/namespaces/{runner.namespace}/xgboostjobs"
+        [created] = wait_until(lambda: runner.cluster.items(path), "the job")
+        template = created["spec"]["xgbReplicaSpecs"]["Master"]["template"]
+        template["spec"]["containers"].append(container("sleep 600", "istio-proxy"))
+        run_pod_for(runner, created, "master-0", template)
+        runner.wait_for_message("waits for the container istio-proxy")
 
     def test_an_invalid_job(self, runner):
         trial = runner.run("", trialTemplate=job(container("true"), hostname="Not Valid"))
@@ -358,6 +457,10 @@ class TestCollectors:
         main = container("echo loss=1 >>/out/m", volumeMounts=[{"name": "out", "mountPath": "/out"}])
         template = job(main, volumes=[{"name": "out", "hostPath": {"path": str(folder)}}])
         assert runner.values(runner.run("", trialTemplate=template, **collector("File", "/out/m"))) == [1]
+
+    def test_each_pod_of_an_indexed_job_reports_its_file(self, runner):
+        template = indexed_job("echo loss=$JOB_COMPLETION_INDEX >/out/m", 2, SHELL_IMAGE)
+        assert sorted(runner.values(runner.run("", trialTemplate=template, **collector("File", "/out/m")))) == [0, 1]
 
     def test_events_go_through_the_sidecar(self, runner):
         events = base64.b64encode((ROOT / "tests/unit/collectors/events/simple.tfevents").read_bytes()).decode()

@@ -8,15 +8,18 @@ import tempfile
 import time
 
 import pytest
+from container_engines import Registry, apptainer
 from slurm_cluster import SlurmCluster
 
-from harness import condition, state, wait_until
+from harness import condition, manifest, parameter, state, wait_until
 from runner_conformance import (
     UNTIL_STOPPED,
     PlanConformance,
     RunnerConformance,
     RunnerUnderTest,
+    X,
     grid,
+    indexed_job,
     outcomes,
     replicated,
 )
@@ -43,10 +46,10 @@ def slurm(cluster):
 def start_runner(slurm, start_service, trimpot):
     """start_runner(wrappers={program: script}, **configuration). In a wrapper, $real is Slurm's own program."""
 
-    def start(wrappers=None, **settings):
+    def start(wrappers=None, env=None, **settings):
         for program, script in (wrappers or {}).items():
             trimpot.write(f"bin/{program}", f"#!/bin/sh\nreal={shutil.which(program)}\n{script}\n").chmod(0o755)
-        env = {**slurm.env, "PATH": f"{trimpot.folder}/bin:{os.environ['PATH']}"}
+        env = {**slurm.env, **(env or {}), "PATH": f"{trimpot.folder}/bin:{os.environ['PATH']}"}
         config = {"trialsFolder": "shared 100%j", "slurm": {"pollSeconds": POLL_SECONDS, **settings}}
         return RunnerUnderTest("slurm", start_service(config=config, env=env), slurm.jobs)
 
@@ -114,9 +117,101 @@ def test_resources_and_settings_become_options(start_runner, slurm):
 
 
 def test_a_refused_submission_says_why(runner):
-    trial = runner.run("echo loss=1", annotations={"trimpot/slurm-partition": "none; true"})
-    assert state(trial) == "Failed"
-    assert "invalid partition specified: none; true" in condition(trial)["message"]
+    runner.create("echo loss=1", annotations={"trimpot/slurm-partition": "none; true"})
+    runner.wait_for_message("invalid partition specified: none; true")
+
+
+def test_a_point_that_asks_for_more_than_a_node_has_fails(runner):
+    limits = {"resources": {"limits": {"memory": X}}}
+    trial = runner.run("echo loss=1", limits, parameters=[parameter("x", "categorical", list=["64Gi"])])
+    assert state(trial) == "Failed" and "Memory specification" in condition(trial)["message"]
+
+
+def test_a_drained_partition_holds_up_only_its_own_trials(runner, slurm):
+    slurm("scontrol", "update", "PartitionName=urgent", "State=DRAIN")
+    try:
+        runner.create("echo loss=1", annotations={"trimpot/slurm-partition": "urgent"}, **grid(3, parallel=3))
+        runner.wait_for_message("inactive or drain")
+        assert state(runner.service.run(manifest("other", runner="slurm", maxTrialCount=1))) == "Succeeded"
+    finally:
+        slurm("scontrol", "update", "PartitionName=urgent", "State=UP")
+    runner.service.wait()
+    assert list(map(outcomes, runner.service.trials())) == [["Succeeded"]] * 3
+
+
+def test_refusals_that_pass_are_waited_out(start_runner, trimpot):
+    """These take an accounting database, a newer Slurm or minutes to provoke, so a wrapper says them in turn."""
+    policy = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"
+    refusals = [f"AssocGrpSubmitJobsLimit: {policy}", f"QOSGrpSubmitJobsLimit: {policy}"]
+    refusals += ["Unable to create job record, try again", "Rate limit exceeded, please retry momentarily"]
+    refusals += ["Communication connection failure", "Unexpected missing socket error"]
+    left = trimpot.write("refusals", "".join(f"sbatch: error: {line}\n" for line in refusals))
+    runner = start_runner(
+        {"sbatch": '[ -s refusals ] || exec "$real" "$@"; head -1 refusals; sed -i 1d refusals; exit 1'}
+    )
+    assert outcomes(runner.run("echo loss=1")) == ["Succeeded"]
+    assert left.read_text() == ""
+
+
+def test_one_replica_is_not_taken_for_a_task_of_srun(runner):
+    trial = runner.run("echo $SLURM_NTASKS,$SLURM_PROCID,$SLURM_CPUS_PER_TASK", {"resources": {"limits": {"cpu": 2}}})
+    assert runner.log(trial) == ",,2\n"
+
+
+@pytest.mark.parametrize("variable", ["SLURM_CLUSTERS", "SBATCH_CLUSTERS"])
+def test_all_commands_go_to_the_cluster_that_the_environment_names(start_runner, tmp_path, variable):
+    """Naming a cluster takes an accounting database, so the wrappers note the name and pass the command on."""
+    note = 'echo "${0##*/} $SLURM_CLUSTERS$SBATCH_CLUSTERS" >>asked; unset SLURM_CLUSTERS; exec "$real" "$@"'
+    runner = start_runner(dict.fromkeys(["sbatch", "squeue", "scancel"], note), env={variable: "far,near"})
+    runner.create("echo loss=1", annotations=HOLD)
+    runner.wait_for_message("JobHeldUser")
+    runner.service.delete("experiments/demo")
+    runner.assert_nothing_is_left()
+    asked = (tmp_path / "asked").read_text().splitlines()
+    assert set(asked) == {"sbatch far", "squeue far", "scancel far"} and asked.count("sbatch far") == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"options": ["--mem-per-cpu=20M"]}, "MinMemoryCPU=20M"),
+        ({"env": {"SBATCH_MEM_PER_CPU": "20M"}}, "MinMemoryNode=100M"),
+        ({"options": ["--gpus=2"]}, "TresPerJob=gres:gpu:2"),
+    ],
+)
+def test_a_sites_way_of_asking_does_not_clash_with_ours(start_runner, slurm, settings, expected):
+    runner = start_runner(**settings)
+    runner.create("true", {"resources": {"limits": {"memory": "100Mi", "nvidia.com/gpu": 1}}}, annotations=HOLD)
+    runner.wait_for_message("JobHeldUser")
+    assert expected in slurm("scontrol", "show", "job", *slurm.jobs()).split()
+
+
+def test_a_forgotten_job_that_ran_out_of_memory_is_known_by_its_output(start_runner, slurm, tmp_path):
+    """This cluster has no cgroups, so the test kills the shim and writes what slurmstepd would."""
+    runner = start_runner({"squeue": '[ -e forgotten ] || exec "$real" "$@"'})
+    runner.create(UNTIL_STOPPED)
+    runner.wait_until_ready()
+    runner.service.kill()
+    slurm("scancel", "--batch", "--signal=KILL", *slurm.jobs())
+    runner.assert_nothing_is_left()
+    [output], [record] = tmp_path.rglob("slurm.out"), tmp_path.rglob("record")
+    output.write_text("slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n")
+    record.write_text("start 1\n")
+    (tmp_path / "forgotten").touch()
+    runner.service.start()
+    assert "ran out of memory" in condition(runner.finished_trial())["message"]
+
+
+def test_replicas_run_in_an_image_that_apptainer_pulls_once(start_runner, tmp_path):
+    with Registry(tmp_path) as registry, apptainer(tmp_path, registry) as engine:
+        image = registry.publish("model", {"opt/train": "echo loss=$WORLD_SIZE $FROM_IMAGE"})
+        runner = start_runner(env=engine.env, containers=engine.settings())
+        template = replicated("PyTorchJob", {"Master": (1, "/opt/train"), "Worker": (1, "/opt/train")}, image)
+        runner.create("", trialTemplate={**template, "container": True}, **grid(2, parallel=2))
+        runner.service.wait()
+        assert [runner.log(trial) for trial in runner.service.trials()] == ["loss=2 yes\n"] * 2
+        assert len(registry.downloads) == 1
+        registry.shutdown()
 
 
 def test_a_pending_job_says_why_and_can_be_killed(runner):
@@ -132,6 +227,14 @@ def test_the_deadline_ends_a_pending_job(runner):
     trial = runner.run("echo loss=1", {"activeDeadlineSeconds": 1}, annotations=HOLD)
     assert "DeadlineExceeded" in str(condition(trial))
     runner.assert_nothing_is_left()
+
+
+def test_a_limit_on_running_time_leaves_out_the_queue(runner, slurm):
+    """A pod's own deadline is lowered as PAI-DLC's JobMaxRunningTimeMinutes is, and can be shorter than a minute."""
+    template = indexed_job("echo loss=1", 1)
+    template["trialSpec"]["spec"]["template"]["spec"]["activeDeadlineSeconds"] = 2
+    runner.create("", trialTemplate=template, annotations={"trimpot/slurm-options": "--begin=now+3"})
+    assert state(runner.finished_trial()) == "Succeeded"
 
 
 def test_one_query_per_interval_serves_all_trials(start_runner, tmp_path):
@@ -244,6 +347,6 @@ def test_trials_wait_for_a_controller_that_is_down(runner, slurm):
 
 def test_a_job_that_cannot_start_the_shim_says_what_must_be_shared(start_runner):
     runner = start_runner({"sbatch": """sed 's|/trimpot-shim|/unseen/trimpot-shim|' | "$real" "$@" """})
-    message = condition(runner.run("echo loss=1"))["message"]
-    assert "the nodes must see it, and trialsFolder" in message
-    assert "/unseen/trimpot-shim" in message
+    runner.create("echo loss=1")
+    runner.wait_for_message("the nodes must see it, and trialsFolder")
+    runner.wait_for_message("/unseen/trimpot-shim")

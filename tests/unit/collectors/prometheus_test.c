@@ -16,6 +16,28 @@ static void a_sample_counts_when_it_changes(void **state) {
     assert_string_equal(rig_finish(rig), "loss=0.5 accuracy=Inf loss=0.25 ");
 }
 
+static void a_gauge_counts_only_once_it_has_been_set(void **state) {
+    Rig *rig = *state;
+    AUTO_CLOSE int endpoint = endpoint_open(rig);
+    rig_follow(rig, PROMETHEUS);
+    free(endpoint_answer(endpoint, "loss 0.0\naccuracy NaN\n"));
+    free(endpoint_answer(endpoint, "loss 0.5\naccuracy 0\n"));
+    rig_await(rig, 2);
+    free(endpoint_answer(endpoint, "loss 0.0\naccuracy 0\n"));
+    rig_await(rig, 3);
+    assert_string_equal(rig_finish(rig), "loss=0.5 accuracy=0 loss=0 ");
+}
+
+static void a_gauge_that_stays_zero_is_named(void **state) {
+    Rig *rig = *state;
+    AUTO_CLOSE int endpoint = endpoint_open(rig);
+    rig_follow(rig, PROMETHEUS);
+    free(endpoint_answer(endpoint, "loss 0\naccuracy 0 1700000000250\n"));
+    rig_await(rig, 1);
+    assert_string_equal(rig_finish(rig), "accuracy=0 ");
+    assert_contains(rig->problem, "loss stayed 0");
+}
+
 static void labels_choose_among_series(void **state) {
     Rig *rig = *state;
     rig->names = (const char *[]){"loss{split=\"val\"}", "loss", NULL};
@@ -44,6 +66,8 @@ int main(void) {
     unsetenv("NO_PROXY");
     const struct CMUnitTest tests[] = {
         rig_test(a_sample_counts_when_it_changes),
+        rig_test(a_gauge_counts_only_once_it_has_been_set),
+        rig_test(a_gauge_that_stays_zero_is_named),
         rig_test(labels_choose_among_series),
         rig_test(the_path_and_headers_are_sent_without_a_proxy),
     };
