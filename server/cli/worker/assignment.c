@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "server/collectors/collection.h"
+#include "server/runners/katib_proxy.h"
 #include "server/spec/prepare.h"
 #include "server/spec/variables.h"
 
@@ -45,6 +46,8 @@ static json_t *build_environment(const Assignment *assignment) {
         trial_variables(assignment->spec,
                         &(TrialFacts){run->trial, run->attempt, doc_integer(document, "seed", 0),
                                       doc_get(document, "parameters"), run->trial_folder, assignment->parent_folder}));
+    if (trial_sends_metrics(assignment->spec))
+        katib_proxy_add(environment, assignment->place->config);
     return environment;
 }
 

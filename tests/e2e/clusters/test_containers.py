@@ -276,3 +276,15 @@ def test_a_container_gets_only_its_gpu(start_runner):
     assert seen == ["CUDA_VISIBLE_DEVICES=0\nHAS_3=1\n", "CUDA_VISIBLE_DEVICES=0\nHAS_5=1\n"]
     runner.service.delete("experiments/demo")
     runner.assert_nothing_is_left()
+
+
+def test_a_worker_runs_a_trial_in_its_image(service, engine, registry):
+    image = registry.publish("for-a-worker", {"opt/train": 'echo weights >"$TRIMPOT_TRIAL_DIR/model"; echo loss=1'})
+    template = {"command": ["/opt/train"], "image": image, "container": True}
+    service.create(manifest(runner="external", trialTemplate=template, maxTrialCount=1))
+    config = service.sandbox.write("worker.yaml", {"containers": engine.settings()})
+    service.cli("worker", "demo", "--config", config, env=engine.env)
+    [trial] = service.trials()
+    assert state(trial) == "Succeeded"
+    assert service.get(f"trials/{name_of(trial)}/files/model") == "weights\n"
+    assert not engine.leftovers()
