@@ -36,7 +36,7 @@ function(trimpot_library name)
 endfunction()
 
 foreach(folder base algorithms store trialgen server/config server/runners server/collectors server/notify server/spec
-               server/values server/search server/views server/controller server/http web server/api server/cli)
+               server/values server/search server/views server/data server/controller server/http web server/api server/cli)
   add_subdirectory(${folder})
 endforeach()
 

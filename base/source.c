@@ -11,8 +11,16 @@ typedef struct {
     char spelling[];
 } Place;
 
+// Long lists are the bulk of a large document, so an entry costs no more than its line.
+typedef struct {
+    json_t *kept;
+    ARRAY(int) lines; // by index
+} ListLines;
+
+// A number has a Place only among the nodes, and only if it was not spelled as it would be written.
 struct SourceMap {
     Map slots, nodes; // of Place
+    Map lists;        // of ListLines
 };
 
 json_t *slot_value(Slot slot) {
@@ -38,6 +46,15 @@ static const Place *node_place(const SourceMap *source, const json_t *node) {
     return source ? map_get(&source->nodes, &node, sizeof node) : NULL;
 }
 
+static int slot_line(const SourceMap *source, Slot slot) {
+    if (source && !slot.key) {
+        const ListLines *list = map_get(&source->lists, &slot.container, sizeof slot.container);
+        return list && slot.index < list->lines.count ? list->lines.items[slot.index] : 0;
+    }
+    const Place *place = slot_place(source, slot);
+    return place ? place->line : 0;
+}
+
 static void place_free(Place *place) {
     if (place)
         json_decref(place->kept);
@@ -58,14 +75,41 @@ SourceMap *source_new(void) {
     return NEW(SourceMap);
 }
 
+static void note_list_line(SourceMap *source, Slot slot, int line) {
+    ListLines *list = map_get(&source->lists, &slot.container, sizeof slot.container);
+    if (!list) {
+        map_put(&source->lists, &slot.container, sizeof slot.container, list = NEW(ListLines));
+        list->kept = json_incref((json_t *)slot.container);
+    }
+    while (list->lines.count <= slot.index)
+        array_push(&list->lines, 0);
+    list->lines.items[slot.index] = line;
+}
+
+static bool is_usual_spelling(const json_t *value, const char *spelling) {
+    if (json_is_boolean(value))
+        return text_equal(spelling, json_is_true(value) ? "true" : "false");
+    const char *digits = spelling + (*spelling == '-');
+    return json_is_integer(value) && !digits[strspn(digits, "0123456789")] &&
+           (*digits != '0' || text_equal(spelling, "0"));
+}
+
 void source_note(SourceMap *source, Slot slot, int line, const char *spelling) {
     if (!source)
         return;
-    AUTO_BUFFER Buffer key = slot_key(slot);
-    put(&source->slots, key.data, key.length, slot.container, line, spelling);
     const json_t *value = slot_value(slot);
+    if (spelling && is_usual_spelling(value, spelling))
+        spelling = NULL;
     if (spelling && json_is_number(value))
         put(&source->nodes, &value, sizeof value, value, line, spelling);
+    if (!json_is_boolean(value))
+        spelling = NULL;
+    if (!slot.key)
+        note_list_line(source, slot, line);
+    if (slot.key || spelling) {
+        AUTO_BUFFER Buffer key = slot_key(slot);
+        put(&source->slots, key.data, key.length, slot.container, line, spelling);
+    }
 }
 
 void source_note_document(SourceMap *source, json_t *document, int line) {
@@ -74,9 +118,10 @@ void source_note_document(SourceMap *source, json_t *document, int line) {
 }
 
 void source_note_copy(SourceMap *source, Slot copy, Slot original) {
-    const Place *place = slot_place(source, original);
-    if (place)
-        source_note(source, copy, place->line, *place->spelling ? place->spelling : NULL);
+    const Place *place = json_is_boolean(slot_value(original)) ? slot_place(source, original) : NULL;
+    int line = slot_line(source, original);
+    if (line)
+        source_note(source, copy, line, place && *place->spelling ? place->spelling : NULL);
 }
 
 json_t *source_copy(const SourceMap *source, const json_t *value) {
@@ -123,8 +168,7 @@ int source_line(const SourceMap *source, const json_t *document, const char *fie
     for (const json_t *node = document; *field && (json_is_object(node) || json_is_array(node));) {
         Slot slot = next_slot(node, &field);
         node = slot_value(slot);
-        place = slot_place(source, slot);
-        line = place ? place->line : line;
+        line = slot_line(source, slot) ?: line;
     }
     return line;
 }
@@ -159,6 +203,12 @@ void source_free(SourceMap *source) {
         place_free(entry->value);
     map_each (entry, &source->nodes)
         place_free(entry->value);
+    map_each (entry, &source->lists) {
+        AUTO_FREE ListLines *list = entry->value;
+        json_decref(list->kept);
+        array_free(&list->lines);
+    }
+    map_free(&source->lists);
     map_free(&source->slots);
     map_free(&source->nodes);
     free(source);

@@ -20,7 +20,7 @@ typedef struct {
 int source_line(const SourceMap *source, const json_t *document, const char *field);
 // Gives a line to each fault that has none, from position `first` on, and sorts those faults by line.
 void source_locate(const SourceMap *source, const json_t *document, Faults *faults, size_t first);
-// A bare number as its author spelled it, such as 0.10 or 1e-3, borrowed; NULL if unknown.
+// A bare number as its author spelled it, such as 0.10 or 1e-3, borrowed. NULL if unknown, or plain digits.
 const char *source_spelling(const SourceMap *source, const json_t *number);
 // The string, number or boolean in `slot` as its author spelled it, for the caller to free; NULL for anything else.
 char *source_text(const SourceMap *source, Slot slot);

@@ -31,6 +31,13 @@ void store_remove_attempt(Store *store, int64_t id) {
     store_run(store, "DELETE FROM attempts WHERE id = ?", ARGUMENTS(INTEGER(id)));
 }
 
+void store_disown_attempts(Store *store, int64_t experiment, Micros time) {
+    store_run(store,
+              "UPDATE attempts SET memo = NULL, completion_time = iif(outcome = ?3, ?2, completion_time), "
+              "outcome = iif(outcome = ?3, ?4, outcome) WHERE trial IN (SELECT id FROM trials WHERE experiment = ?1)",
+              ARGUMENTS(INTEGER(experiment), INTEGER(time), INTEGER(ATTEMPT_RUNNING), INTEGER(ATTEMPT_DISRUPTED)));
+}
+
 bool store_find_attempt(Store *store, int64_t trial, int64_t number, AttemptRow *row) {
     return table_find(store, &attempts, "WHERE trial = ? AND number = ?", ARGUMENTS(INTEGER(trial), INTEGER(number)),
                       row);

@@ -31,6 +31,8 @@ void attempt_row_clear(AttemptRow *row);
 // Inserts the row if its id is 0.
 void store_save_attempt(Store *store, AttemptRow *row);
 void store_remove_attempt(Store *store, int64_t id);
+// Ends the experiment's running attempts as disrupted, and forgets what their runners noted of any attempt's job.
+void store_disown_attempts(Store *store, int64_t experiment, Micros time);
 bool store_find_attempt(Store *store, int64_t trial, int64_t number, AttemptRow *row);
 // AttemptRows, in order.
 Rows store_attempts_of(Store *store, int64_t trial);

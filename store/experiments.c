@@ -94,6 +94,16 @@ void store_update_progress(Store *store, const ProgressRow *progress) {
     table_update(store, &progresses, progress);
 }
 
+void store_set_experiment_folder(Store *store, int64_t id, const char *folder) {
+    store_run(store, "UPDATE experiments SET folder = ? WHERE id = ?", ARGUMENTS(TEXT(folder), INTEGER(id)));
+}
+
+Rows store_experiments_outside(Store *store) {
+    static const Column columns[] = {FIXED(ExperimentRow, id), FIXED(ExperimentRow, folder), {0}};
+    static const Table folders = {"experiments", sizeof(ExperimentRow), columns};
+    return table_select(store, &folders, "WHERE folder LIKE '/%'", NULL);
+}
+
 void store_remove_experiment(Store *store, int64_t id) {
     store_run(store, "DELETE FROM experiments WHERE id = ?", ARGUMENTS(INTEGER(id)));
 }

@@ -69,6 +69,7 @@ static inline int64_t progress_finished_total(const ProgressRow *progress) {
 void store_add_experiment(Store *store, ExperimentRow *row, ProgressRow *progress);
 void store_update_experiment(Store *store, const ExperimentRow *row);
 void store_update_progress(Store *store, const ProgressRow *progress);
+void store_set_experiment_folder(Store *store, int64_t id, const char *folder);
 // Its trials are already removed.
 void store_remove_experiment(Store *store, int64_t id);
 
@@ -78,6 +79,8 @@ bool store_get_experiment(Store *store, int64_t id, ExperimentRow *row, Progress
 // ProgressRows in order of id, or of version, of the experiments that are not deleted. NULL matches any name.
 Rows store_progress_after(Store *store, const char *namespace, const char *name, int64_t id);
 Rows store_progress_since(Store *store, const char *namespace, const char *name, int64_t version);
+// ExperimentRows with only their id and folder, of those whose folder is outside the data folder.
+Rows store_experiments_outside(Store *store);
 // ProgressRows of the experiments that need the controller.
 Rows store_unsettled_progress(Store *store);
 

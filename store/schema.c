@@ -118,6 +118,10 @@ static const char format_2[] =
     "  hook INTEGER NOT NULL, time INTEGER NOT NULL, body TEXT NOT NULL);"
     "CREATE INDEX notifications_by_hook ON notifications (experiment, hook);"
 
+    // Backups of one database should get one lineage, though each is converted by itself.
+    "CREATE TABLE lineage (id TEXT NOT NULL);"
+    "INSERT INTO lineage SELECT coalesce((SELECT uid FROM experiments ORDER BY id LIMIT 1), hex(randomblob(16)));"
+
     "CREATE INDEX receipts_by_time ON receipts (time);";
 
 // Users name waiting points by id, so none may be used twice.

@@ -42,7 +42,18 @@ void store_execute(Store *store, const char *sql) {
         store_check(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
 }
 
+bool store_check_place(Store *store, Error *error) {
+    int moved = 0;
+    sqlite3_file_control(store->database, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return !moved || error_set(error, ERROR_UNAVAILABLE,
+                               "the database %s has been moved, removed or replaced, so nothing can be stored; "
+                               "put it back, or start the service again where it is now",
+                               sqlite3_db_filename(store->database, "main"));
+}
+
 bool store_commit(Store *store, Error *error) {
+    if (store->changed && !store->failure.code)
+        store_check_place(store, &store->failure);
     if (store->begun)
         store_integer(store, "COMMIT", NULL);
     if (!sqlite3_get_autocommit(store->database))
@@ -70,8 +81,7 @@ static void warn_of_shared_disk(const char *folder) {
                       "a local disk, and only trialsFolder on the shared one");
 }
 
-static Store *connect_to(const char *data_folder, int flags, Error *error) {
-    AUTO_FREE char *path = text_format("%s/trimpot.db", data_folder);
+static Store *connect_to_file(const char *path, int flags, Error *error) {
     if (!(flags & SQLITE_OPEN_CREATE) && access(path, F_OK) != 0) {
         error_fill_errno(error, "cannot open the database %s", path);
         return NULL;
@@ -80,7 +90,7 @@ static Store *connect_to(const char *data_folder, int flags, Error *error) {
     if (flags & SQLITE_OPEN_CREATE)
         mknod(path, S_IFREG | 0600, 0);
     Store *store = NEW(Store);
-    if (sqlite3_open_v2(path, &store->database, flags | SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) {
+    if (sqlite3_open_v2(path, &store->database, flags | SQLITE_OPEN_NOMUTEX, NULL)) {
         error_fill(error, ERROR_SYSTEM, "", "cannot open the database %s: %s", path, sqlite3_errmsg(store->database));
         store_close(store);
         return NULL;
@@ -88,6 +98,11 @@ static Store *connect_to(const char *data_folder, int flags, Error *error) {
     sqlite3_busy_timeout(store->database, BUSY_MILLISECONDS);
     sqlite3_db_config(store->database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     return store;
+}
+
+static Store *connect_to(const char *data_folder, int flags, Error *error) {
+    AUTO_FREE char *path = text_format("%s/" STORE_FILE, data_folder);
+    return connect_to_file(path, flags | SQLITE_OPEN_READWRITE, error);
 }
 
 static bool prepare_writer(Store *store, StoreConversion *convert, Error *error) {
@@ -138,10 +153,32 @@ void store_close(Store *store) {
 }
 
 bool store_copy_to(Store *store, const char *path, Error *error) {
+    mknod(path, S_IFREG | 0600, 0);
     char *sql = sqlite3_mprintf("VACUUM INTO %Q", path);
     store_execute(store, sql);
     sqlite3_free(sql);
     return store_commit(store, error);
+}
+
+bool store_copy_backup(const char *backup, const char *path, Error *error) {
+    Store *store = connect_to_file(backup, SQLITE_OPEN_READONLY, error);
+    int format = 0;
+    bool ok = store && schema_read_format(store, &format, error) &&
+              (format || error_set(error, ERROR_INVALID, "%s is empty, so it is no backup", backup)) &&
+              store_copy_to(store, path, error);
+    store_close(store);
+    return ok;
+}
+
+char *store_lineage(Store *store) {
+    typedef struct {
+        char *id;
+    } LineageRow;
+    static const Column columns[] = {FIXED(LineageRow, id), {0}};
+    static const Table lineage = {"lineage", sizeof(LineageRow), columns};
+    LineageRow row = {0};
+    table_find(store, &lineage, "", NULL, &row);
+    return row.id;
 }
 
 char *store_new_uid(void) {

@@ -37,6 +37,15 @@ static bool is_locked(int lock, int byte) {
     return fcntl(lock, F_OFD_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
 }
 
+// The service's pid if it is stopped, as by Ctrl-Z, and so would never answer; otherwise 0.
+static pid_t stopped_service(int lock) {
+    struct flock holder = {.l_type = F_WRLCK, .l_start = ANSWERING_BYTE, .l_len = 1};
+    AUTO_FREE char *path = fcntl(lock, F_OFD_GETLK, &holder) == 0 ? text_format("/proc/%d/status", holder.l_pid) : NULL;
+    AUTO_BUFFER Buffer status = {0};
+    return path && file_read(path, &status, &(Error){0}) && strstr(buffer_text(&status), "\nState:\tT") ? holder.l_pid
+                                                                                                        : 0;
+}
+
 static char *record_path(const char *data_folder) {
     return text_format("%s/endpoint.json", data_folder);
 }
@@ -67,6 +76,12 @@ bool endpoint_find(Endpoint *endpoint, const char *data_folder, Error *error) {
         return error_set(error, ERROR_NOT_FOUND, "no service is running on %s", data_folder);
     if (!is_locked(lock, ANSWERING_BYTE))
         return error_set(error, ERROR_UNAVAILABLE, "the service on %s is starting or stopping", data_folder);
+    pid_t stopped = stopped_service(lock);
+    if (stopped)
+        return error_set(error, ERROR_SYSTEM,
+                         "the service on %s, process %d, is stopped, as after Ctrl-Z; let it go on with `fg` or `bg` "
+                         "in its terminal, or with `kill -CONT %d`",
+                         data_folder, stopped, stopped);
     return read_record(endpoint, data_folder, error);
 }
 

@@ -2,12 +2,14 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "server/api/folder.h"
 #include "server/api/routes.h"
+#include "server/data/data.h"
 
 typedef struct {
     int file;
@@ -52,18 +54,41 @@ bool handle_files(Request *request, Error *error) {
            reply_result(request, folder_list(folder, path));
 }
 
+// The copy is unlinked once it is open. -1 on failure.
+static int copy_database(const Api *api, const char *folder, struct stat *status, Error *error) {
+    AUTO_FREE char *path = text_format("%s/copy", folder);
+    int file = views_backup(api->views, path, error) ? folder_open(folder, "copy", status, error) : -1;
+    file_remove_tree(folder, &(Error){0});
+    return file;
+}
+
+// A copy that filled the data folder's disk would hold up the service's own writes.
+static bool has_room_for_copy(const char *data_folder) {
+    AUTO_FREE char *database = text_format("%s/" STORE_FILE, data_folder), *log = text_format("%s-wal", database);
+    struct stat main = {0}, recent = {0};
+    struct statvfs disk = {0};
+    stat(database, &main);
+    stat(log, &recent);
+    statvfs(data_folder, &disk);
+    return disk.f_bavail * disk.f_frsize > 2 * (uint64_t)(main.st_size + recent.st_size);
+}
+
 bool handle_backup(Request *request, Error *error) {
-    // One at a time, under one name, so that what a crash leaves behind goes with the next backup.
+    // One at a time, under one name, so that what a crash leaves in the data folder goes with the next backup.
     static atomic_flag copying = ATOMIC_FLAG_INIT;
     if (atomic_flag_test_and_set(&copying))
         return error_set(error, ERROR_UNAVAILABLE, "another backup is being made; try again");
-    AUTO_FREE char *folder = text_format("%s/backup.tmp", request->api->config->data_folder);
-    AUTO_FREE char *path = text_format("%s/copy", folder);
+    const char *data_folder = request->api->config->data_folder;
+    AUTO_FREE char *here = text_format("%s/backup.tmp", data_folder);
+    AUTO_FREE char *elsewhere = text_format("%s/trimpot-backup-XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
     struct stat status;
-    bool copied = file_remove_tree(folder, error) && file_make_folders(folder, error) &&
-                  views_backup(request->api->views, path, error);
-    int file = copied ? folder_open(folder, "copy", &status, error) : -1;
-    file_remove_tree(folder, &(Error){0});
+    int file = -1;
+    if (file_remove_tree(here, error) && has_room_for_copy(data_folder))
+        file = file_make_folders(here, error) ? copy_database(request->api, here, &status, error) : -1;
+    else if (mkdtemp(elsewhere))
+        file = copy_database(request->api, elsewhere, &status, error);
+    else
+        error_fill_errno(error, "the data folder has no room for a copy, and %s cannot be made", elsewhere);
     atomic_flag_clear(&copying);
-    return file >= 0 && reply_file(request, file, status.st_size, "trimpot.db");
+    return file >= 0 && reply_file(request, file, status.st_size, STORE_FILE);
 }

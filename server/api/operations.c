@@ -8,6 +8,9 @@
 #include "server/api/routes.h"
 
 bool handle_health(Request *request, Error *error) {
+    // Anyone may ask, so the answer names no path.
+    if (!views_check_place(request->api->views, error))
+        return error_set(error, ERROR_UNAVAILABLE, "the database has been moved or removed, or cannot be opened");
     Buffer body = {0};
     buffer_add(&body, "ok\n");
     return reply_bytes(request, TEXT_TYPE, &body);

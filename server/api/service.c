@@ -144,7 +144,10 @@ static bool open_views(Api *api, Error *error) {
         return api->views;
     __attribute__((cleanup(endpoint_free))) Endpoint last = {0};
     AUTO_CLOSE int lock = endpoint_lock(api->config->data_folder, &last, error);
-    return lock >= 0 && controller_migrate(api->config, error) && (api->views = views_open(api->config, error));
+    Store *store = lock < 0 ? NULL : data_open(api->config, false, error);
+    bool converted = store;
+    store_close(store);
+    return converted && (api->views = views_open(api->config, error));
 }
 
 static bool start_parts(Service *service, const ServiceOptions *options, Error *error) {
@@ -249,6 +252,20 @@ void service_stop(Service *service) {
     free(service->sign_in_link);
     file_close_indirect(&service->lock);
     free(service);
+}
+
+bool service_backup(const Config *config, const char *path, Error *error) {
+    Views *views = views_open(config, error);
+    bool saved = views && views_backup(views, path, error);
+    views_close(views);
+    return saved;
+}
+
+bool service_restore(const Config *config, const char *backup, bool replace, Restored *restored, Error *error) {
+    __attribute__((cleanup(endpoint_free))) Endpoint last = {0};
+    AUTO_CLOSE int lock =
+        file_make_folders(config->data_folder, error) ? endpoint_lock(config->data_folder, &last, error) : -1;
+    return lock >= 0 && data_restore(config, backup, replace, restored, error);
 }
 
 const Endpoint *service_endpoint(const Service *service) {

@@ -11,6 +11,12 @@ static bool download(Client *client, FILE *file, Error *error) {
                           error);
 }
 
+// Beside the data folder, the copy is written straight to its place, so no other disk needs room for it.
+static bool fill(Client *client, FILE *file, const char *path, Error *error) {
+    return client->remote && !client->same_folder ? download(client, file, error)
+                                                  : service_backup(client->config, path, error);
+}
+
 // The name appears only once the copy is whole and on the disk.
 static bool save(Client *client, const char *path, Error *error) {
     if (access(path, F_OK) == 0)
@@ -20,7 +26,7 @@ static bool save(Client *client, const char *path, Error *error) {
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (!file)
         return error_errno(error, "cannot write %s", path);
-    bool ok = download(client, file, error) &&
+    bool ok = fill(client, file, temporary, error) &&
               ((fsync(descriptor) == 0 && rename(temporary, path) == 0) || error_errno(error, "cannot write %s", path));
     fclose(file);
     if (!ok)
@@ -41,7 +47,7 @@ static ExitStatus backup(const Arguments *arguments) {
     if (piped ? !download(&client, stdout, &error) : !save(&client, path, &error))
         return print_failure(&error);
     if (!piped)
-        print_line("Saved %s. To restore it, copy it into an empty data folder as trimpot.db.", path);
+        print_line("Saved %s. `trimpot restore` brings it back.", path);
     return EXIT_OK;
 }
 

@@ -25,6 +25,7 @@ extern const Subcommand manual_command;
 extern const Subcommand queue_command;
 extern const Subcommand render_command;
 extern const Subcommand report_command;
+extern const Subcommand restore_command;
 extern const Subcommand resume_command;
 extern const Subcommand retry_command;
 extern const Subcommand run_command;
@@ -62,6 +63,7 @@ const Subcommand *const *subcommands(void) {
         &report_command,      //
         &token_command,       //
         &backup_command,      //
+        &restore_command,     //
         &kubeconfig_command,  //
         &completion_command,  //
         &version_command,     //

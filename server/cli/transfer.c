@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "server/cli/print.h"
 
-enum { REFUSAL_BYTES = 4 << 20, CONNECT_SECONDS = 10, KEEPALIVE_SECONDS = 20 };
+enum { REFUSAL_BYTES = 4 << 20, CONNECT_SECONDS = 10, KEEPALIVE_SECONDS = 20, SILENT_SECONDS = 10 };
 
 static long reply_status(const Transfer *transfer) {
     long status = 0;
@@ -43,13 +44,27 @@ static size_t take_header(char *bytes, size_t one, size_t length, void *context)
     return length;
 }
 
+static int note_silence(void *context, curl_off_t expected, curl_off_t received, curl_off_t to_send, curl_off_t sent) {
+    Transfer *transfer = context;
+    if (transfer->note_time && clock_steady() > transfer->note_time && sent == to_send && !reply_status(transfer)) {
+        print_note("Still waiting for the service at %s, which is busy, or stopped as after Ctrl-Z.",
+                   transfer->client->endpoint.url);
+        transfer->note_time = 0;
+    }
+    return 0;
+}
+
 static void add_header(Transfer *transfer, const char *start, const char *value) {
     AUTO_FREE char *header = text_format("%s%s", start, value);
     transfer->headers = curl_slist_append(transfer->headers, header);
 }
 
 void transfer_prepare(Transfer *transfer, const Client *client, CURL *curl, const Request *request) {
-    *transfer = (Transfer){.client = client, .curl = curl, .request = *request, .refusal.limit = REFUSAL_BYTES};
+    *transfer = (Transfer){.client = client,
+                           .curl = curl,
+                           .request = *request,
+                           .refusal.limit = REFUSAL_BYTES,
+                           .note_time = clock_steady() + SILENT_SECONDS * SECOND};
     AUTO_FREE char *url = text_format("%s%s", client->endpoint.local_url, request->path);
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_URL, url);
@@ -66,6 +81,9 @@ void transfer_prepare(Transfer *transfer, const Client *client, CURL *curl, cons
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, note_silence);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     if (client_is_on_this_host(client))
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
     if (getenv("SSL_CERT_FILE"))

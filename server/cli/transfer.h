@@ -3,6 +3,7 @@
 
 #include <curl/curl.h>
 
+#include "base/clock.h"
 #include "server/cli/request.h"
 
 typedef struct {
@@ -10,8 +11,9 @@ typedef struct {
     CURL *curl;
     Request request;
     struct curl_slist *headers;
-    Buffer refusal; // the body of a reply that is no success
-    int sink_errno; // why the sink stopped, or 0
+    Buffer refusal;   // the body of a reply that is no success
+    int sink_errno;   // why the sink stopped, or 0
+    Micros note_time; // when to say that no answer has come; 0 once that is said
     char detail[CURL_ERROR_SIZE];
 } Transfer;
 

@@ -1,1 +1,1 @@
-trimpot_library(controller trimpot_search trimpot_views)
+trimpot_library(controller trimpot_data trimpot_search trimpot_views)

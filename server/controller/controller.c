@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "server/controller/commands/bodies.h"
 #include "server/controller/commands/commands.h"
-#include "server/controller/conversion.h"
 #include "server/controller/core/host.h"
 #include "server/controller/core/receipts.h"
 #include "server/controller/experiments/deliveries.h"
@@ -14,6 +13,8 @@
 #include "server/controller/experiments/reconciler.h"
 #include "server/controller/trials/jobs.h"
 #include "server/controller/trials/scheduler.h"
+#include "server/data/data.h"
+#include "server/data/reserve.h"
 #include "store/versions.h"
 
 enum { SEARCH_THREADS = 64, FILE_THREADS = 16 };
@@ -170,9 +171,17 @@ static void end_turn(void *argument) {
     pthread_mutex_unlock(&controller->lock);
 }
 
+static bool frees_space(const Command *command) {
+    return command->kind == COMMAND_DELETE && command->resource == RESOURCE_EXPERIMENT && !command->dry_run;
+}
+
 static void take_call(void *argument) {
     Call *call = argument;
     Controller *controller = call->controller;
+    if (controller->recovery && controller->failure.code == ERROR_NO_SPACE && frees_space(call->command)) {
+        loop_cancel_timer(controller->loop, &controller->recovery);
+        recover(controller);
+    }
     State *state = controller->state;
     if (!state) {
         call_reject(call, &controller->failure);
@@ -193,6 +202,8 @@ void controller_submit(Controller *controller, Command *command) {
         call_reject(call, &error);
         return;
     }
+    if (frees_space(command))
+        reserve_release(controller->options.config);
     pthread_mutex_lock(&controller->lock);
     bool stopped = controller->stopped;
     if (!stopped)
@@ -214,11 +225,12 @@ static void open_first(void *argument) {
 Controller *controller_start(const ControllerOptions *options, Error *error) {
     Controller *controller = NEW(Controller);
     *controller = (Controller){.options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!(controller->store = store_open_writer(options->config->data_folder, convert_format_1, error)) ||
+    if (!(controller->store = data_open(options->config, true, error)) ||
         !(controller->loop = loop_start("controller", end_turn, controller, error))) {
         controller_free(controller);
         return NULL;
     }
+    reserve_keep(options->config);
     loop_call(controller->loop, open_first, controller);
     return controller;
 }
@@ -253,11 +265,4 @@ ControllerFigures controller_figures(Controller *controller) {
     ControllerFigures figures = controller->figures;
     pthread_mutex_unlock(&controller->lock);
     return figures;
-}
-
-bool controller_migrate(const Config *config, Error *error) {
-    Store *store = store_open_writer(config->data_folder, convert_format_1, error);
-    bool opened = store;
-    store_close(store);
-    return opened;
 }

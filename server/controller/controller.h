@@ -20,6 +20,3 @@ void controller_submit(Controller *controller, Command *command);
 
 // From any thread.
 ControllerFigures controller_figures(Controller *controller);
-
-// The caller holds the data folder's lock. Migrates its database, as controller_start would, and does nothing else.
-bool controller_migrate(const Config *config, Error *error);

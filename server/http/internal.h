@@ -14,7 +14,9 @@
 typedef struct {
     HttpServer *server;
     struct MHD_Daemon *mhd;
-    LoopTimer *timer;
+    int listener;
+    LoopTimer *timer, *pause;
+    bool starved; // the last connection could not be accepted
     bool tls, only_tunnels;
     bool due; // libmicrohttpd has work, which it does at the end of the loop's turn
 } Daemon;

@@ -6,12 +6,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "server/http/internal.h"
 
 enum {
     MOST_CONNECTIONS = 16384,
     IDLE_SECONDS = 600, // workers keep a connection between reports; under pressure, eviction comes sooner
     FILLER_THREADS = 4,
+    ACCEPT_PAUSE = 50 * MILLISECOND,
     STOP_GRACE = SECOND, // for clients to take their replies
 };
 
@@ -44,6 +46,37 @@ static void make_room(HttpServer *server) {
     oldest->evicted = true;
     server->evicted++;
     shutdown(oldest->socket, SHUT_RDWR);
+}
+
+static void accept_connections(void *argument, int listener, uint32_t events);
+
+static void resume_accepting(void *argument) {
+    Daemon *daemon = argument;
+    Loop *loop = daemon->server->loop;
+    if (!loop_watch(loop, daemon->listener, EPOLLIN, accept_connections, daemon, &(Error){0}))
+        loop_set_timer(loop, &daemon->pause, ACCEPT_PAUSE, resume_accepting, daemon);
+}
+
+// libmicrohttpd could accept by itself, but once out of descriptors it waits for a connection to close, and there may
+// be none.
+static void accept_connections(void *argument, int listener, uint32_t events) {
+    Daemon *daemon = argument;
+    HttpServer *server = daemon->server;
+    mark_due(daemon);
+    while ((size_t)server->connection_count < server->connection_limit) {
+        struct sockaddr_storage address;
+        socklen_t length = sizeof address;
+        int socket = accept4(listener, (struct sockaddr *)&address, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (socket < 0 && errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM)
+            return;
+        if (socket < 0 && !daemon->starved)
+            log_write(LOG_WARNING, NULL, "cannot accept connections for now: %m");
+        if ((daemon->starved = socket < 0))
+            break;
+        MHD_add_connection(daemon->mhd, socket, (struct sockaddr *)&address, length);
+    }
+    loop_unwatch(server->loop, listener);
+    loop_set_timer(server->loop, &daemon->pause, ACCEPT_PAUSE, resume_accepting, daemon);
 }
 
 static void on_connection(void *context, struct MHD_Connection *mhd, void **slot,
@@ -83,27 +116,29 @@ static void open_daemon(void *argument) {
     Opening *opening = argument;
     HttpServer *server = opening->server;
     const TlsIdentity *identity = opening->identity;
-    Daemon *daemon =
-        memory_copy(&(Daemon){server, .tls = identity != NULL, .only_tunnels = opening->only_tunnels}, sizeof *daemon);
+    Daemon *daemon = memory_copy(
+        &(Daemon){server, .listener = opening->socket, .tls = identity != NULL, .only_tunnels = opening->only_tunnels},
+        sizeof *daemon);
     struct MHD_OptionItem tls_options[] = {
         {identity ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, identity ? identity->certificate : NULL},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, identity ? identity->key : NULL},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
         {MHD_OPTION_END}};
     daemon->mhd = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (identity ? MHD_USE_TLS : 0), 0, NULL, NULL, exchange_step, daemon,
-        MHD_OPTION_LISTEN_SOCKET, opening->socket, MHD_OPTION_CONNECTION_LIMIT, (unsigned)server->connection_limit,
+        MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME | (identity ? MHD_USE_TLS : 0), 0, NULL,
+        NULL, exchange_step, daemon, MHD_OPTION_CONNECTION_LIMIT, (unsigned)server->connection_limit,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED, exchange_complete, daemon,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
         MHD_OPTION_ARRAY, tls_options, MHD_OPTION_END);
     if (!daemon->mhd) {
+        close(daemon->listener);
         free(daemon);
         error_fill(opening->error, ERROR_SYSTEM, "", "cannot start the HTTP server");
         return;
     }
     array_push(&server->daemons, daemon);
     opening->ok = loop_watch(server->loop, daemon_descriptor(daemon), EPOLLIN, on_daemon_ready, daemon, opening->error);
-    mark_due(daemon); // the first run starts listening
+    resume_accepting(daemon);
 }
 
 static bool serve(Opening opening, Listener *listener) {
@@ -128,6 +163,9 @@ static void finish_stopping(void *argument) {
     array_each (daemon, &server->daemons) {
         loop_unwatch(server->loop, daemon_descriptor(*daemon));
         loop_cancel_timer(server->loop, &(*daemon)->timer);
+        loop_cancel_timer(server->loop, &(*daemon)->pause);
+        loop_unwatch(server->loop, (*daemon)->listener);
+        close((*daemon)->listener);
         MHD_stop_daemon((*daemon)->mhd);
         free(*daemon);
     }

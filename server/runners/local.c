@@ -203,6 +203,10 @@ static void inspect(void *argument) {
         attempt->start = record.start;
         clear_up(attempt, record.claimed, RECORD_INTERRUPTED,
                  rebooted ? "the machine was restarted" : "its " SHIM_NAME " was killed");
+    } else if (run->has_run) {
+        // Its folder is gone, as after a restore, but its processes may not be. The next look ends them.
+        AUTO_CLOSE int claim = record_claim(run->attempt_folder);
+        loop_set_timer(attempt->local->loop, &attempt->timer, claim < 0 ? RETRY_DELAY : 0, inspect, attempt);
     } else if (!run->plan) {
         clear_up(attempt, false, RECORD_INTERRUPTED, CANNOT_BE_STARTED);
     } else {

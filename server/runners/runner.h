@@ -37,6 +37,7 @@ typedef struct {
     const char *primary_log;       // NAME of the log that metrics are read from
     Micros first_start;            // when the job's activeDeadlineSeconds began to count
     bool adopted;                  // an earlier process of the service may have started this attempt
+    bool has_run;                  // and it is known to have begun running
 
     // For runners that do not share files.
     const char *const *metric_names; // NULL-terminated, the objective first

@@ -19,14 +19,22 @@
 enum { LONGEST_NAME = 54, LONGEST_NAME_IN_CLUSTER = 40 };
 
 // Katib's SDK passes search.categorical()'s list as the wrong argument, so it arrives as the distribution.
-static void mend_sdk_lists(json_t *parameters) {
-    for (size_t i = 0; i < json_array_size(parameters); i++) {
-        json_t *space = doc_get(json_array_get(parameters, i), "feasibleSpace");
-        if (json_is_array(doc_get(space, "distribution")) && !json_array_size(doc_get(space, "list"))) {
-            json_object_set(space, "list", doc_get(space, "distribution"));
-            json_object_del(space, "distribution");
-        }
+static bool has_sdk_list(const json_t *space) {
+    return json_is_array(doc_get(space, "distribution")) && !json_array_size(doc_get(space, "list"));
+}
+
+// The document may be large, so it is copied only if it needs mending.
+static json_t *mend_sdk_lists(const json_t *document, const SourceMap *source) {
+    json_t *mended = NULL;
+    for (size_t i = 0; i < json_array_size(doc_get(document, "spec.parameters")); i++) {
+        if (!has_sdk_list(doc_get(json_array_get(doc_get(document, "spec.parameters"), i), "feasibleSpace")))
+            continue;
+        mended = mended ?: source_copy(source, document);
+        json_t *space = doc_get(json_array_get(doc_get(mended, "spec.parameters"), i), "feasibleSpace");
+        json_object_set(space, "list", doc_get(space, "distribution"));
+        json_object_del(space, "distribution");
     }
+    return mended ?: json_incref((json_t *)document);
 }
 
 // Drops empty lists, as Katib does, and refuses long ones. The job is the template's own business.
@@ -181,8 +189,7 @@ static void check_spec(Check *check, json_t *spec) {
 }
 
 json_t *admit_experiment(const json_t *document, const Admission *admission, Faults *faults) {
-    json_auto_t *mended = source_copy(admission->source, document);
-    mend_sdk_lists(doc_get(mended, "spec.parameters"));
+    json_auto_t *mended = mend_sdk_lists(document, admission->source);
     Check check = check_begin(&experiment_schema, mended, admission);
     check.document = document;
     if (doc_get(check.manifest, "spec"))

@@ -4,11 +4,14 @@
 
 #include "base/text.h"
 
-char *folder_to_store(const Config *config, const ExperimentRow *row) {
+bool folder_is_in_data(const Config *config) {
     AUTO_FREE char *inside = text_format("%s/", config->data_folder);
-    const char *root = config->trials_folder;
-    return text_format("%s/%s/%s.%.8s", text_starts_with(root, inside) ? root + strlen(inside) : root, row->namespace,
-                       row->name, row->uid);
+    return text_starts_with(config->trials_folder, inside);
+}
+
+char *folder_to_store(const Config *config, const ExperimentRow *row) {
+    const char *root = config->trials_folder + (folder_is_in_data(config) ? strlen(config->data_folder) + 1 : 0);
+    return text_format("%s/%s/%s.%.8s", root, row->namespace, row->name, row->uid);
 }
 
 char *folder_of_experiment(const Config *config, const ExperimentRow *row) {

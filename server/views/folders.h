@@ -10,6 +10,8 @@
 #include "server/config/config.h"
 #include "store/experiments.h"
 
+// Whether the trials folder lies inside the data folder.
+bool folder_is_in_data(const Config *config);
 // The value for a new ExperimentRow's `folder`.
 char *folder_to_store(const Config *config, const ExperimentRow *row);
 char *folder_of_experiment(const Config *config, const ExperimentRow *row);

@@ -96,6 +96,14 @@ void trial_place_free(TrialPlace *place) {
     *place = (TrialPlace){0};
 }
 
+bool views_check_place(Views *views, Error *error) {
+    Snapshot snapshot;
+    if (!snapshot_open(&snapshot, views, error))
+        return false;
+    store_check_place(snapshot.store, error);
+    return snapshot_close(&snapshot);
+}
+
 bool views_backup(Views *views, const char *path, Error *error) {
     Snapshot snapshot;
     if (!snapshot_open(&snapshot, views, error))

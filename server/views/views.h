@@ -82,5 +82,7 @@ void trial_place_free(TrialPlace *place);
 
 // A stored Secret with its values, so that a patch can keep them. Never for a reply.
 json_t *views_secret(Views *views, const char *namespace, const char *name, Error *error);
+// Fails if the database is no longer where it was.
+bool views_check_place(Views *views, Error *error);
 // Writes a consistent copy of the database to a new file.
 bool views_backup(Views *views, const char *path, Error *error);

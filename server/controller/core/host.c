@@ -1,17 +1,27 @@
 #include "server/controller/core/host.h"
 
+#include <sys/param.h>
+#include <sys/resource.h>
+
 #include "base/number.h"
 #include "base/text.h"
 #include "server/runners/gpus.h"
 
+enum { RESERVED_DESCRIPTORS = 64 }; // for databases, logs and threads
+
 struct Host {
-    size_t running;
+    size_t running, slots;
     Gpus gpus;
     Map exclusive; // by path or port
 };
 
 void host_open(State *state) {
+    // Each running trial takes a descriptor, and connections may take half of them.
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    size_t half = descriptors.rlim_cur / 2, affordable = half - MIN(RESERVED_DESCRIPTORS, half * 3 / 4);
     state->host = NEW(struct Host);
+    state->host->slots = MIN(state->config->max_running_trials, affordable);
 }
 
 void host_free(struct Host *host) {
@@ -43,7 +53,7 @@ static void find_gpus(void *argument) {
 }
 
 bool host_is_full(const State *state) {
-    return state->host->running >= state->config->max_running_trials;
+    return state->host->running >= state->host->slots;
 }
 
 static Room lacking(Room room, char **why, char *text) {
@@ -75,10 +85,12 @@ Room host_find_room(State *state, const TrialLaunch *launch, bool gpus_reserved,
                        text_format("Waiting for a free GPU: it needs %s of the service's %zu", number_text(wanted).text,
                                    json_array_size(all->ids)));
     if (host_is_full(state))
-        return lacking(
-            ROOM_NO_SLOT, why,
-            text_format("Waiting for a free slot: the service's limit is %zu running trials (maxRunningTrials)",
-                        state->config->max_running_trials));
+        return lacking(ROOM_NO_SLOT, why,
+                       text_format("Waiting for a free slot: the service's limit is %zu running trials (%s)",
+                                   state->host->slots,
+                                   state->host->slots == state->config->max_running_trials
+                                       ? "maxRunningTrials"
+                                       : "for more, raise its limit of open files, ulimit -n"));
     *gpus = json_incref(grant);
     return ROOM_FOUND;
 }

@@ -8,6 +8,7 @@
 #include "server/controller/experiments/warm_start.h"
 #include "server/controller/trials/attempts.h"
 #include "server/controller/trials/discard.h"
+#include "server/data/reserve.h"
 #include "server/views/folders.h"
 #include "server/views/objects.h"
 #include "store/receipts.h"
@@ -105,6 +106,7 @@ static void remove_files(void *argument) {
     Error error;
     if (!file_remove_tree(experiment->folder, &error) || !file_remove_tree(checkouts, &error))
         log_write(LOG_WARNING, experiment->row.name, "%s", error.message);
+    reserve_keep(experiment->state->config);
     state_post(experiment->state, take_files_removed, NULL, experiment);
 }
 

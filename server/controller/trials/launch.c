@@ -179,6 +179,7 @@ void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *at
         .primary_log = attempt->primary_log,
         .first_start = row->job_start_time,
         .adopted = adopted,
+        .has_run = adopted && attempt->run_time,
         .metric_names = dispatch->spec->metric_names,
         .checkpoint_folder = trial->launch.checkpoint_folder,
         .lookup = launch_look_up,

@@ -105,3 +105,19 @@ def test_a_full_disk_for_trial_folders_makes_trials_wait(small_disk, start_servi
     wait_until(lambda: "space" in str(service.experiment()["status"]["conditions"]), service.trials)
     ballast.unlink()
     assert service.wait()["status"].get("trialsSucceeded") == 3, service.trials()
+
+
+def test_an_experiment_whose_checkpoints_fill_the_disk_can_be_deleted(small_disk, start_service, gate, tmp_path):
+    service = start_service(data=small_disk / "data", env={"TMPDIR": str(tmp_path)})
+    service.create(gate.manifest('cat /dev/zero > "$TRIMPOT_TRIAL_DIR/checkpoint"; sleep 600', maxTrialCount=1))
+    gate.wait(1)
+    gate.open()
+    wait_until(lambda: not os.statvfs(small_disk).f_bavail and refused_write(service))
+    service.cli("backup", tmp_path / "remote.db")
+    service.sandbox("backup", tmp_path / "local.db", "--data", service.data)
+    for name in ("remote", "local"):
+        service.sandbox("restore", tmp_path / f"{name}.db", "--data", name)
+        assert "demo" in service.sandbox("get", "experiments", "--data", name).stdout
+    service.delete("experiments/demo")
+    assert service.run(manifest("next"))["status"]["trialsSucceeded"] == 3
+    assert (service.data / "reserve").exists()

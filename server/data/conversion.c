@@ -1,4 +1,4 @@
-#include "server/controller/conversion.h"
+#include "server/data/conversion.h"
 
 #include <math.h>
 

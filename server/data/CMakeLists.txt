@@ -1,0 +1,1 @@
+trimpot_library(data trimpot_views)
