@@ -30,9 +30,10 @@ static double lag_of(const Horizon *horizon, TrialNumber trial, const Sample *sa
 static void add_latest(Output *output, const Evidence *evidence, TrialNumber trial) {
     const TrialRecord *record = &evidence->history->trials.items[trial];
     const Sample *latest = curve_latest(&record->curve);
-    if (!record->running && (record->outcome == OUTCOME_COMPLETE || !latest))
+    bool partial = latest && isfinite(latest->results[0]);
+    if (!record->running && (record->outcome == OUTCOME_COMPLETE || !partial))
         add_row(output, evidence, trial, history_losses(evidence->history, trial)[0], 0);
-    else if (latest && isfinite(latest->results[0]))
+    else if (partial)
         add_row(output, evidence, trial, latest->results[0],
                 fmin(lag_of(evidence->encoder->horizon, trial, latest), GREATEST_LAG));
 }
