@@ -176,6 +176,9 @@ static bool show_one(Printer *printer, Client *client, json_t *object, bool with
         return true;
     end_table(printer);
     print_line("%s", message);
+    AUTO_FREE char *spent = summary_spent(object);
+    if (spent)
+        print_line("Spent: %s", spent);
     summary_print_warnings(object, 0);
     if (!with_trials || !doc_integer(object, "status.trials", 0))
         return true;

@@ -111,6 +111,8 @@ json_t *listing_row(const Listing *listing, const json_t *object, bool timed) {
     }
     Micros created = clock_now();
     clock_parse(doc_text(object, "metadata.creationTimestamp") ?: "", &created);
+    if (timed && address.kind == &kind_trial && doc_get(listing->experiment, "spec.cost"))
+        add_owned(&row, "COST", summary_cost(object));
     if (timed && address.kind == &kind_trial)
         add(&row, "DURATION", summary_duration(object).text);
     else if (timed)

@@ -2,6 +2,7 @@
 // warning of the service, cannot put the drawing out of step.
 #include "server/cli/progress.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -106,8 +107,9 @@ static void trial_finished(Progress *progress, const json_t *trial) {
     AUTO_FREE char *count = count_text(progress);
     AUTO_FREE char *description = describe_trial(progress, trial);
     progress_clear(progress);
-    print_note("[%s] %s  (%s%s%s%s)", count, description, succeeded ? "" : state, succeeded ? "" : " after ",
-               summary_duration(trial).text, remark);
+    AUTO_FREE char *spent = summary_spent(progress->experiment);
+    print_note("[%s%s%s] %s  (%s%s%s%s)", count, spent ? ", " : "", spent ?: "", description, succeeded ? "" : state,
+               succeeded ? "" : " after ", summary_duration(trial).text, remark);
     // The trials of one script are mostly misread alike, so one example will do.
     bool first_unread = message && !progress->unread_printed && strstr(message, "metrics could not be read");
     progress->unread_printed |= first_unread;
@@ -169,9 +171,13 @@ static void add_heading(Buffer *panel, const Progress *progress) {
     int64_t failed = doc_integer(experiment, "status.trialsFailed", 0);
     AUTO_BUFFER Buffer line = {0};
     AUTO_FREE char *count = count_text(progress);
-    for (int i = 0; most && i < BAR_WIDTH; i++)
-        buffer_add(&line, i < progress->finished * BAR_WIDTH / most ? "━" : "·");
-    buffer_format(&line, "%s%s trials", most ? "  " : "", count);
+    AUTO_FREE char *spent = summary_spent(experiment);
+    double max_cost = json_number_value(doc_get(experiment, "spec.cost.max"));
+    double used = fmax(most ? (double)progress->finished / (double)most : 0,
+                       max_cost > 0 ? json_number_value(doc_get(experiment, "status.cost")) / max_cost : 0);
+    for (int i = 0; (most || max_cost > 0) && i < BAR_WIDTH; i++)
+        buffer_add(&line, i + 1 <= used * BAR_WIDTH + 1e-9 ? "━" : "·");
+    buffer_format(&line, "%s%s trials%s%s", line.length ? "  " : "", count, spent ? ", " : "", spent ?: "");
     if (failed)
         buffer_format(&line, ", %ld failed", failed);
     add_line(panel, "%s  %s  %s", doc_text(experiment, "metadata.name"), line.data, summary_duration(experiment).text);

@@ -26,6 +26,20 @@ char *summary_assignments(const json_t *assignments, bool exact) {
     return buffer_detach(&text);
 }
 
+char *summary_cost(const json_t *object) {
+    double cost = json_number_value(doc_get(object, "status.cost"));
+    return cost < 100 ? text_format("%.3g", cost) : text_format("%.0f", cost);
+}
+
+char *summary_spent(const json_t *experiment) {
+    if (!doc_get(experiment, "spec.cost"))
+        return NULL;
+    AUTO_FREE char *spent = summary_cost(experiment);
+    const json_t *max = doc_get(experiment, "spec.cost.max");
+    return text_format("%s%s%s %s", spent, max ? " of " : "", max ? number_text(json_number_value(max)).text : "",
+                       doc_text(experiment, "spec.cost.metricName") ?: "seconds × GPUs");
+}
+
 TimeText summary_duration(const json_t *object) {
     Micros start, end = clock_now();
     if (!clock_parse(doc_text(object, "status.startTime") ?: "", &start))
@@ -40,6 +54,9 @@ void summary_print_best(const json_t *experiment) {
         return;
     const json_t *best = doc_get(experiment, "status.currentOptimalTrial");
     const json_t *objective = doc_get(experiment, "spec.objective");
+    AUTO_FREE char *spent = summary_spent(experiment);
+    if (spent)
+        print_line("Spent: %s", spent);
     print_line("Best trial: %s", experiment_best_trial(experiment));
     json_auto_t *metrics = objective_metrics(objective);
     const char *name;

@@ -142,3 +142,14 @@ def test_under_latest_a_stopped_trial_does_not_win_with_its_early_value(service)
     _, first = play(service, [0.1, 0.3, 0.5, 0.6])
     assert play(service, [0.2, 0.5, 0.8, 0.9])[0] == 1
     assert service.experiment()["status"]["currentOptimalTrial"]["bestTrialName"] == name_of(first)
+
+
+def test_run_and_get_show_what_is_spent(trimpot):
+    cost = {"metricName": "tokens", "max": 1000}
+    document = manifest(script="echo loss=1 tokens=400", cost=cost, maxTrialCount=None, parallelTrialCount=1)
+    trimpot.write("frugal.yaml", document)
+    ran = trimpot("run", "frugal.yaml")
+    assert "Spent: 1200 of 1000 tokens" in ran.stdout and "of 1000 tokens] " in ran.stderr
+    shown = trimpot("get", "demo").stdout.splitlines()
+    assert "Spent: 1200 of 1000 tokens" in shown
+    assert shown[-4].split()[-2] == "COST" and [line.split()[-2] for line in shown[-3:]] == ["400"] * 3
