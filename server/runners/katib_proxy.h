@@ -1,5 +1,5 @@
 // The variables that lead a trial's calls of Katib's gRPC DBManager to the service, with the trial's token, and leave
-// its other gRPC traffic alone. Pure.
+// its other gRPC traffic alone as far as variables can; trialgen/scripts/katib_site.py does the rest. Pure.
 #pragma once
 
 #include "server/config/config.h"

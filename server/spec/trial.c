@@ -7,6 +7,7 @@
 #include "server/collectors/collection.h"
 #include "server/collectors/collector.h"
 #include "server/spec/parameters.h"
+#include "server/spec/variables.h"
 #include "trialgen/render.h"
 
 #define COLLECTOR "spec.metricsCollectorSpec"
@@ -126,6 +127,8 @@ void trial_make_private(TrialLaunch *launch, const ExperimentSpec *spec, const c
         place_metrics_file(launch, collector, trial_folder, faults);
     else if (source == SOURCE_ENDPOINT)
         place_metrics_port(launch, (int)doc_integer(collector, "source.httpGet.port", 0), faults);
+    if (trial_sends_metrics(spec))
+        render_adapt_katib_sdk(launch->plan, getenv("PYTHONPATH"));
 }
 
 bool trial_lower(TrialLaunch *launch, const ExperimentSpec *spec, const Config *config, const json_t *job,

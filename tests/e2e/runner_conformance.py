@@ -20,6 +20,7 @@ from harness import (
     state,
     wait_until,
 )
+from jobs import train_job
 from workers import name_of
 
 X = "${trialParameters.x}"
@@ -278,6 +279,15 @@ class PlanConformance(AllPodsConformance):
         trials = runner.service.trials()
         assert [runner.values(trial) for trial in trials] == [[int(assignments(trial)["x"])] for trial in trials]
         assert len({runner.log(trial).split()[-1] for trial in trials}) == 2
+
+    def test_the_nodes_of_a_train_job_know_their_places(self, runner):
+        job = train_job(
+            'echo "$PET_NODE_RANK of $PET_NNODES at $PET_MASTER_ADDR:$PET_MASTER_PORT"; echo loss=1', numNodes=2
+        )
+        trial = runner.run("", trialTemplate={"trialSpec": job})
+        assert runner.values(trial) == [1]
+        assert re.fullmatch(r"0 of 2 at \S+:\d+\nloss=1\n", runner.log(trial))
+        assert runner.log(trial, replica="node-1") == "1" + runner.log(trial)[1:]
 
     def test_a_failing_replica_ends_the_others_and_is_named(self, runner):
         self.start(runner, "PyTorchJob", {"Master": (1, UNTIL_STOPPED), "Worker": (1, "echo no data; exit 4")})

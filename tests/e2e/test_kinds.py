@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from harness import ROOT, assignments, condition, observed, state, wait_until
-from jobs import OPERATORS, SHELL_JOB_TYPE, commit, experiment, kubeflow, pai_dlc, pod, racetrack
+from jobs import OPERATORS, SHELL_JOB_TYPE, commit, experiment, kubeflow, pai_dlc, pod, racetrack, train_job
 
-REPLICAS = {"Job": 2, "PAI-DLC": 2, "Racetrack": 1, "MPIJob v1alpha2": 3}
+REPLICAS = {"Job": 2, "TrainJob": 2, "PAI-DLC": 2, "Racetrack": 1, "MPIJob v1alpha2": 3}
 REPLICAS |= {kind: sum(roles.values()) for kind, (_, roles) in OPERATORS.items()}
 every_kind = pytest.mark.parametrize("kind", REPLICAS)
 
@@ -28,6 +28,9 @@ def of_kind(tmp_path):
         if kind == "Job":
             pods = {"template": pod(script), "parallelism": 2, "completionMode": "Indexed"}
             job = {"apiVersion": "batch/v1", "kind": "Job", "spec": pods | limits}
+        elif kind == "TrainJob":
+            job = train_job(script, numNodes=2)
+            job["spec"] |= limits
         elif kind == "PAI-DLC":
             job, template = pai_dlc(script), limits
         elif kind == "Racetrack":
@@ -89,6 +92,7 @@ def test_replicas_run_together_and_the_best_job_can_be_exported(service, of_kind
 
 FAILING = {  # the replica that fails: not the primary one, where the kind lets another fail the job
     "Job": '[ "$JOB_COMPLETION_INDEX" = 1 ]',
+    "TrainJob": '[ "$PET_NODE_RANK" = 1 ]',
     "PAI-DLC": '[ "$RANK" = 1 ]',
     "Racetrack": "true",
     "MPIJob v1alpha2": '[ -n "$OMPI_MCA_plm_rsh_agent" ]',
@@ -108,7 +112,7 @@ def test_a_failing_replica_fails_the_trial_and_ends_the_others(service, of_kind,
     assert_nothing_is_left(service)
 
 
-@every_kind
+@pytest.mark.parametrize("kind", [kind for kind in REPLICAS if kind != "TrainJob"])  # which has no field for retries
 def test_a_retry_starts_the_whole_job_again(service, of_kind, kind):
     first_attempt = f"""{gather(kind)} echo loss=0; if {failing(kind)}; then touch failed; exit 7; fi; sleep 777"""
     script = f"""if [ -e "$TRIMPOT_TRIAL_DIR/failed" ]; then echo loss=2; else {first_attempt}; fi"""

@@ -1,7 +1,7 @@
-"""A trial's sitecustomize: lets Katib's `report_metrics` work outside a pod.
+"""A trial's sitecustomize, for Katib's gRPC calls outside a pod.
 
-That function reads its namespace from a file that only a pod has. Nothing is imported or changed until the trial
-imports Katib's SDK.
+It gives the service's proxy to Katib's channels alone, and tells `report_metrics` the namespace that it would read from
+a pod's file. No module is changed until the trial imports it.
 """
 
 from __future__ import annotations
@@ -14,7 +14,24 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def adapt() -> None:
+PROXY = "TRIMPOT_GRPC_PROXY"
+
+
+def adapt_grpc(grpc: Any) -> None:
+    def with_proxy(open_channel: Any) -> Any:
+        def insecure_channel(target: str, options: Any = None, *more: Any, **named: Any) -> Any:
+            if PROXY in os.environ and str(target).rpartition("/")[2].startswith("katib-db-manager"):
+                options = [*(options or []), ("grpc.http_proxy", os.environ[PROXY])]
+            return open_channel(target, options, *more, **named)
+
+        return insecure_channel
+
+    for module in [grpc, getattr(grpc, "aio", None)]:
+        if module and hasattr(module, "insecure_channel"):
+            module.insecure_channel = with_proxy(module.insecure_channel)
+
+
+def adapt_katib(katib: Any) -> None:
     utils = sys.modules.get("kubeflow.katib.utils.utils")
     stubs = sys.modules.get("kubeflow.katib.katib_api_pb2_grpc")
     if utils and not os.path.isdir("/var/run/secrets/kubernetes.io"):
@@ -36,9 +53,12 @@ def adapt() -> None:
     stubs.DBManagerStub.__init__ = initialise_to_wait
 
 
-class KatibFinder:
+ADAPTERS = {"grpc": adapt_grpc, "kubeflow.katib": adapt_katib}
+
+
+class Finder:
     def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        if name != "kubeflow.katib":
+        if name not in ADAPTERS:
             return None
         from importlib.machinery import PathFinder
 
@@ -48,7 +68,7 @@ class KatibFinder:
 
             def execute_and_adapt(module: Any) -> None:
                 execute(module)
-                adapt()
+                ADAPTERS[name](module)
 
             spec.loader.exec_module = execute_and_adapt
         return spec
@@ -67,5 +87,8 @@ def run_the_hidden_sitecustomize() -> None:
         sys.modules.setdefault("sitecustomize", ours)
 
 
-sys.meta_path.insert(0, KatibFinder())
+if os.environ.get("grpc_proxy", "").startswith("http://trial:"):  # noqa: SIM112
+    os.environ[PROXY] = os.environ.pop("grpc_proxy")
+    os.environ.pop("no_grpc_proxy", None)
+sys.meta_path.insert(0, Finder())
 run_the_hidden_sitecustomize()

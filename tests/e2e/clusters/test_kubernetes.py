@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import secrets
+import sys
 import urllib.request
 from pathlib import Path
 
@@ -29,6 +30,7 @@ from harness import (
     unavailable,
     wait_until,
 )
+from jobs import train_job
 from runner_conformance import (
     UNTIL_STOPPED,
     AllPodsConformance,
@@ -436,6 +438,27 @@ class TestKinds:
         runner.cluster.request("PATCH", f"{path}/{name_of(created)}", {"status": status})
         assert runner.values(runner.finished_trial()) == [3]
 
+    def test_metrics_of_a_train_job_come_from_its_first_node(self, runner):
+        define_kind(runner.cluster, "trainer.kubeflow.org", "v1alpha1", "TrainJob")
+        runner.create("", trialTemplate={"trialSpec": train_job('echo "loss=$INDEX $TRIMPOT_TRIAL"', numNodes=2)})
+        path = f"/apis/trainer.kubeflow.org/v1alpha1/namespaces/{runner.namespace}/trainjobs"
+        [created] = wait_until(lambda: runner.cluster.items(path), "the job")
+        trainer = created["spec"]["trainer"]
+        for index in "10":  # as JobSet makes them, the TrainJob is not their owner
+            labels = {
+                "jobset.sigs.k8s.io/jobset-name": name_of(created),
+                "jobset.sigs.k8s.io/replicatedjob-name": "node",
+            }
+            metadata = {"name": f"node-{index}", "labels": labels | {"batch.kubernetes.io/job-completion-index": index}}
+            node = container(trainer["command"][-1], "node", env=[*trainer["env"], {"name": "INDEX", "value": index}])
+            pod = {"metadata": metadata, "spec": {"restartPolicy": "Never", "containers": [node]}}
+            runner.cluster.request("POST", f"{runner.core}/pods", pod)
+        runner.assert_nothing_is_left()
+        status = {"conditions": [{"type": "Complete", "status": "True"}]}
+        runner.cluster.request("PATCH", f"{path}/{name_of(created)}", {"status": status})
+        trial = runner.finished_trial()
+        assert (state(trial), runner.log(trial)) == ("Succeeded", f"loss=0 {name_of(trial)}\n")
+
 
 def collector(kind, path=None, **fields):
     source = {"source": {"fileSystemPath": {"path": path}}} if path else {}
@@ -470,6 +493,26 @@ class TestCollectors:
 
     def test_a_trial_pushes_to_the_public_url(self, runner):
         assert runner.values(runner.run(f"loss=4; {PUSH}", **collector("Push"))) == [4]
+
+    def test_katibs_sdk_reports_for_its_own_trial_alone(self, runner):
+        script = """if 1:
+            import os
+            from kubeflow import katib
+            katib.report_metrics({"loss": 4})
+            os.environ["KATIB_TRIAL_NAME"] = "other"
+            try:
+                katib.report_metrics({"loss": 0})
+            except RuntimeError as error:
+                print(error)"""
+        folders = sorted(filter(os.path.exists, {"/usr", "/lib", "/lib64", sys.prefix, sys.base_prefix}))
+        volumes = [{"name": f"host-{i}", "hostPath": {"path": folder}} for i, folder in enumerate(folders)]
+        mounts = [{"name": f"host-{i}", "mountPath": folder, "readOnly": True} for i, folder in enumerate(folders)]
+        python = container("", command=[sys.executable, "-c", script], volumeMounts=mounts)  # the test's own
+        runner.create("", trialTemplate={**job(python, volumes=volumes), "retain": True}, **collector("Push"))
+        trial = runner.finished_trial()
+        assert runner.values(trial) == [4], runner.log(trial)
+        assert "PERMISSION_DENIED" in runner.log(trial)
+        assert "http://trial:" not in json.dumps(runner.cluster.items(runner.jobs))
 
     def test_a_custom_collector_shares_the_source_and_cannot_hang_the_trial(self, runner):
         script = f"trap exit TERM; until read -r loss </out/m; do sleep 0.1; done; {PUSH}; sleep 600 & wait"
