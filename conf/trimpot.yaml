@@ -12,6 +12,8 @@ allowInsecure: false
 
 # How trials on other machines (Kubernetes, Slurm) reach the service.
 # publicUrl: https://tuning.example.org:8080
+# A port without TLS for Katib's gRPC, if publicUrl is HTTPS or a reverse proxy. Beyond loopback it needs allowInsecure.
+# grpcListen: 0.0.0.0:6789
 
 # Holds a folder for each trial. The default is `trials` in the data folder; for Slurm, choose a shared disk.
 # trialsFolder: /scratch/trimpot
