@@ -122,11 +122,11 @@ static char *attempt_label(const Job *job) {
     return text_format("trimpot.attempt=%" PRId64, job->mark);
 }
 
-static void add_unless_configured(Words *command, const Job *job, const char *option) {
+static bool is_configured(const Job *job, const char *option) {
     array_each (configured, &job->run_options)
-        if (strncmp(*configured, option, strcspn(option, "=")) == 0)
-            return;
-    array_push(command, option);
+        if (text_starts_with(*configured, option))
+            return true;
+    return false;
 }
 
 Words engine_run_command(const Engine *engine, const Job *job, const Process *process, const char *image,
@@ -138,8 +138,11 @@ Words engine_run_command(const Engine *engine, const Job *job, const Process *pr
         command = engine_command(engine, WORDS("run", "--rm", "--interactive", "--sig-proxy=false", "--log-driver=none",
                                                "--security-opt=label=disable", "--entrypoint", SHIM_IN_CONTAINER,
                                                "--label", attempt_label(job)));
-        add_unless_configured(&command, job, "--network=host");
-        add_unless_configured(&command, job, "--ipc=host"); // PyTorch's loaders need more than a container's /dev/shm
+        if (!is_configured(job, "--net"))
+            array_push(&command, "--network=host");
+        // PyTorch's loaders need more than a container's own, and replicas talk through it.
+        if (!is_configured(job, "--ipc") && !is_configured(job, "--shm-size"))
+            add_mount(&command, "/dev/shm", "/dev/shm", false);
         add_limits(&command, process);
     }
     if (gpus_of(job, process))
