@@ -7,7 +7,8 @@ static const double COST_POWER = 0.4; // of an int, to expect before seeing cost
 static const double STEEPEST_TREND = 3;
 static const double COST_RISK = 0.25;    // how much the variance of a log cost adds to it
 static const double OVERRUN_PENALTY = 8; // at most, or the last of a budget would go to points that are only cheap
-static const double EDGE_PENALTY = 0.4;
+static const double EDGE_PENALTY = 0.5;
+static const double EDGE_TRIALS = 70; // by then it has faded away
 static const double LAST_RESORT = 1e9;
 static const double GUIDE_PULL = 30; // towards what the guide likes; divided by the number of trials, so it fades
 
@@ -120,8 +121,9 @@ void acquisition_score(const Acquisition *acquisition, const double *units, size
     for (size_t i = 0; i < count; i++)
         scores[i] = -acquisition_crowding(acquisition, units + i * axes, acquisition->spacing) -
                     (width > axes ? pull * inputs[i * width + axes] : 0);
-    for (size_t i = 0; history_is_frugal(acquisition->history) && i < count; i++)
-        scores[i] -= edge_penalty(acquisition->history->cube, units + i * axes);
+    double youth = 1 - (double)history_own_count(acquisition->history) / EDGE_TRIALS;
+    for (size_t i = 0; history_is_frugal(acquisition->history) && youth > 0 && i < count; i++)
+        scores[i] -= youth * edge_penalty(acquisition->history->cube, units + i * axes);
     for (const Goal *goal = acquisition->goals; goal < acquisition->goals + acquisition->goal_count; goal++) {
         gp_predict(goal->gp, inputs, count, means, deviations);
         for (size_t i = 0; goal->kind == GOAL_THRIFT && i < count; i++)

@@ -30,7 +30,6 @@ static const double LOCAL_SHARE = 0.5;   // of the turns that do not go to anoth
 static const double RIVAL_SHARE = 0.35;
 static const double MOST_RIVAL_SHARE = 0.7;
 static const double SHARE_WITHOUT_DETAIL = 0.4;
-static const double COARSE_SHARE = 0.4;
 // The neighbours' share of the turns grows from 0 to its most between these numbers of trials.
 static const double NEIGHBOURS_START = 40;
 static const double NEIGHBOURS_FULL = 85;
@@ -223,10 +222,11 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
         return choose_globally(turn, false, proposal);
     double rival_share = staleness < 1 ? 0 : fmin(RIVAL_SHARE * staleness, MOST_RIVAL_SHARE);
     double local_share = LOCAL_SHARE * (1 - rival_share);
-    // While the global model sees every trial, local ones only add detail, of which a noisy or coarse space has less.
+    // While the global model sees every trial, local ones only add detail, of which a noisy space has less, and a
+    // coarse one none.
     if (turn->standings.count <= MODEL_TRIALS && !(fine && quiet)) {
         rival_share *= fine ? SHARE_WITHOUT_DETAIL : 0;
-        local_share *= fine ? SHARE_WITHOUT_DETAIL : COARSE_SHARE;
+        local_share *= fine ? SHARE_WITHOUT_DETAIL : 0;
     }
     // Multiples of the golden ratio deal the turns out evenly, whatever the shares.
     double phase = fmod((double)history_own_count(history) * 0.6180339887, 1);
