@@ -6,7 +6,7 @@ static const double GUIDE_SCALE = 0.3; // brings standardised predictions within
 static const double COST_POWER = 0.4; // of an int, to expect before seeing costs
 static const double STEEPEST_TREND = 3;
 static const double COST_RISK = 0.25;    // how much the variance of a log cost adds to it
-static const double OVERRUN_PENALTY = 8; // at most, or the last of a budget would go to points that are only cheap
+static const double OVERRUN_PENALTY = 8; // past it, the penalty grows slowly, or cheapness alone would count
 static const double EDGE_PENALTY = 0.5;
 static const double EDGE_TRIALS = 70; // by then it has faded away
 static const double LAST_RESORT = 1e9;
@@ -79,7 +79,7 @@ double goal_score(const Goal *goal, double mean, double deviation) {
     if (goal->kind == GOAL_BOUND)
         return BOUND_DEVIATIONS * deviation - mean;
     if (goal->kind == GOAL_THRIFT)
-        return (isfinite(z) ? fmax(log_chance(z), -OVERRUN_PENALTY) : 0) -
+        return (isfinite(z) ? fmax(log_chance(z), fmin(goal->threshold - mean, 0) - OVERRUN_PENALTY) : 0) -
                goal->power * (mean + COST_RISK * deviation * deviation);
     return goal->kind == GOAL_CHANCE ? log_chance(z) - LAST_RESORT * fmax(goal->margin - z, 0)
                                      : log_improvement(z, deviation);

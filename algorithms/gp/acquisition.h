@@ -12,6 +12,7 @@ typedef struct {
     const Cube *cube;
     Gp *guide;              // if not NULL, a model of a related problem, whose prediction is one more input
     const Horizon *horizon; // if not NULL, models learn from the curves and costs that the history has
+    bool ends_only;         // of each curve, only the latest report
 } Encoder;
 
 size_t encoder_width(const Encoder *encoder);

@@ -21,8 +21,8 @@ static double radius_of(const Landscape *landscape, const double *centre, const 
 bool local_choose(const Landscape *landscape, size_t rank, Rng *rng, double *unit) {
     const History *history = landscape->history;
     const Cube *cube = history->cube;
-    // At this scale, a related problem only misleads.
-    Encoder encoder = {cube, .horizon = landscape->horizon};
+    // At this scale, a related problem only misleads. A local model is fitted afresh each time, so it stays small.
+    Encoder encoder = {cube, .horizon = landscape->horizon, .ends_only = true};
     Standings rest = {landscape->standings->trials + rank, landscape->standings->count - rank};
     const double *centre = history_unit(history, rest.trials[0]);
     size_t most = (size_t)fmin(MODEL_TRIALS, NEIGHBOURS + NEIGHBOURS_PER_AXIS * (double)cube->count);

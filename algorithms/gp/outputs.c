@@ -61,7 +61,8 @@ static void add_curves(Output *output, const Evidence *evidence) {
         add_latest(output, evidence, evidence->running[i]);
     for (size_t i = 0; i < evidence->usable; i++)
         add_latest(output, evidence, evidence->trials[i]);
-    for (size_t row = 0, latest_rows = output->values.count; row < latest_rows; row++) {
+    for (size_t row = 0, latest_rows = output->values.count; row < latest_rows && !evidence->encoder->ends_only;
+         row++) {
         add_earlier(output, evidence, output->stages.items[row], 1);
         add_earlier(output, evidence, output->stages.items[row], MIDDLE);
     }

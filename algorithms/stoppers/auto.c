@@ -14,12 +14,15 @@ static const double GAIN_MULTIPLE = 2;
 static const double LEAST_WORTH = 0.5;
 static const double PLENTY_OF_TRIALS = 200;
 static const double DOMINATING_SHARE = 1.0 / 3;
-enum { NOTE_SEARCH = 100, FEWEST_PEERS = 2, FEWEST_FINISHERS = 3, FINISHERS = 24 };
+enum { LARGE_EXPERIMENT = 1000, NOTE_SEARCH = 100, FEWEST_PEERS = 2, FEWEST_FINISHERS = 3, FINISHERS = 24 };
 
-// The fit, for when the sampler's notes have none.
 typedef struct {
+    // The fit, for when the sampler's notes have none.
     double *shapes;
     size_t fitted_trials, fitted_rows;
+    // The trials for the model, and how many had finished when they were chosen.
+    TrialNumber trials[MODEL_TRIALS];
+    size_t count, finished;
 } State;
 
 static void *create(void) {
@@ -70,12 +73,15 @@ static double least_worth(const History *history) {
 static Verdict appraise(State *state, const SamplerContext *context, const Horizon *horizon, TrialNumber trial) {
     const History *history = context->history;
     Rng rng = rng_stream(context->problem->seed ^ (uint64_t)trial, history_curve(history, trial)->steps);
-    Standings standings = standings_make(history, false, &rng);
+    // Choosing sorts all trials, so in a very large experiment it waits for several new ones.
+    if (history->finished.count > state->finished + state->finished / LARGE_EXPERIMENT) {
+        Standings standings = standings_make(history, false, &rng);
+        state->count = standings_sample(&standings, model_most_trials(history), state->trials);
+        state->finished = history->finished.count;
+        standings_free(&standings);
+    }
     Encoder encoder = {context->cube, .horizon = horizon};
-    TrialNumber trials[MODEL_TRIALS];
-    size_t count = standings_sample(&standings, model_most_trials(history), trials);
-    standings_free(&standings);
-    Model model = model_make_around(history, encoder, trials, count, trial);
+    Model model = model_make_around(history, encoder, state->trials, state->count, trial);
     Appraisal appraisal;
     bool guided = search_capabilities(context->problem->algorithm) & SAMPLER_LEARNS;
     bool known = model.outputs[0].gp && fit(state, &model) && model_appraise(&model, trial, guided, &rng, &appraisal);

@@ -21,7 +21,7 @@ static Study *frugal_study(const char *algorithm, double max_cost, uint64_t seed
 
 typedef struct {
     double spent;
-    size_t epochs, stopped;
+    size_t stopped;
 } Usage;
 
 // One worker trains until the budget is gone. Steps count `stride` for each epoch, from 0.
@@ -33,12 +33,13 @@ static Usage train(Study *study, int64_t stride) {
         const double *point = study_point(study, trial);
         double pace = exp(3 * point[1]), loss = NAN;
         bool stop = false;
-        for (int epoch = 1; epoch <= EPOCHS && !stop; epoch++, usage.epochs++) {
+        for (int epoch = 1; epoch <= EPOCHS && !stop; epoch++) {
             loss = loss_at(point, epoch);
             study_report(study, trial, (epoch - 1) * stride, &loss, pace * epoch);
             search_set_spent(study->search, usage.spent += pace);
             stop = search_judge(study->search, trial).stop;
             assert_false(stop && epoch == EPOCHS);
+            stop |= usage.spent >= study->problem.max_cost;
         }
         usage.stopped += stop;
         study_tell(study, trial, stop ? OUTCOME_STOPPED : OUTCOME_COMPLETE, &loss);
@@ -55,7 +56,10 @@ static void a_slow_starter_is_found_among_the_cheap_points_whatever_the_steps(vo
         Usage usage = train(study, stride);
         assert_true(study_best(study) < 0.08);
         assert_true(usage.stopped >= 3);
-        assert_in_range(usage.spent, 0, 4 * usage.epochs); // at random, an epoch costs 6.4
+        size_t cheap = 0; // at random, a quarter would be
+        array_each (trial, &study->trials)
+            cheap += trial->point[1] < 0.25;
+        assert_in_range(cheap, study->trials.count / 2, study->trials.count);
         study_free(study);
     }
 }
