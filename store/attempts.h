@@ -23,6 +23,7 @@ typedef struct {
     bool needs_mark;       // what that path held before the attempt is not yet in `cursor`, so the job has not started
     char *worker;          // the name that its outside worker gave, or NULL
     int64_t lease_seconds; // that its worker asked for, or 0
+    json_t *provenance;    // {host, git: {commit, dirty}} as far as they are known, or NULL
 } AttemptRow;
 
 void attempt_row_clear(AttemptRow *row);

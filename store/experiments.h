@@ -13,7 +13,9 @@ typedef struct {
     int64_t revision; // of its space, template and collector, from 1
     bool deleted;     // hidden, with its name free, while its trials stop and its files and rows are removed
     json_t *manifest;
-    char *created_by; // the name of its author's token, or NULL
+    char *created_by;   // the name of its author's token, or NULL
+    int64_t notes_from; // earlier trials' notes are of another space or algorithm
+    json_t *edits;      // the status's {lastEdit, revisions}, and `lacking` as in EditSubject; or NULL
 } ExperimentRow;
 
 typedef struct {
@@ -33,6 +35,14 @@ typedef struct {
     json_t *runner_memo;        // Run.experiment_memo
     json_t *warm_start; // an entry for each experiment that warmStart names, or NULL; see the controller's warm_start.h
     json_t *warnings;   // {topic: text}, or NULL
+    int64_t unbudgeted; // trials that took a position, and are not in `counts`: adopted and withdrawn ones
+    int64_t first_position; // from which `first_failures` counts
+    int64_t invalidated;
+    int64_t since_best, patience_from; // results in a row with no new optimum; of those after this result
+    int64_t repeats;                   // the trials that `confirm` has made
+    int64_t estimated_results;         // how many results `estimate` has seen; -1 after a review
+    json_t *estimate;                  // as the status shows it, or NULL. With one, `best_loss` is its mean
+    json_t *review;                    // see the controller's review_plan.h; NULL if none is due
     json_t *conditions;
     json_t *notifications; // {a hook's key: {host, delivered, pending, dropped, lastError}}, or NULL
     bool stalled;          // that event was raised, and no trial has run since
@@ -60,6 +70,11 @@ static inline int64_t progress_trial_total(const ProgressRow *progress) {
     for (int state = 0; state < TRIAL_STATES; state++)
         total += progress->counts[state];
     return total;
+}
+
+// The position of the next listed trial.
+static inline int64_t progress_next_position(const ProgressRow *progress) {
+    return progress_trial_total(progress) + progress->unbudgeted;
 }
 
 static inline int64_t progress_finished_total(const ProgressRow *progress) {

@@ -52,3 +52,8 @@ bool store_remove_measurements(Store *store, int64_t trial, int64_t most) {
                   ARGUMENTS(INTEGER(trial), INTEGER(first + most)));
     return first;
 }
+
+void store_remove_measurements_after(Store *store, int64_t trial, int64_t sequence) {
+    store_run(store, "DELETE FROM measurements WHERE trial = ? AND sequence > ?",
+              ARGUMENTS(INTEGER(trial), INTEGER(sequence)));
+}

@@ -25,3 +25,4 @@ Rows store_measurements_of(Store *store, int64_t trial, int64_t attempt, const c
 int64_t store_count_measurements(Store *store, int64_t trial, int64_t attempt, const char *metric);
 // Removes up to `most` of the trial's oldest. False if it had none.
 bool store_remove_measurements(Store *store, int64_t trial, int64_t most);
+void store_remove_measurements_after(Store *store, int64_t trial, int64_t sequence);

@@ -7,7 +7,8 @@
 #define RESULT_COLUMNS                                                                                                 \
     OUTLINE_COLUMNS, RANK_COLUMNS, CHANGING(TrialRow, loss), FIXED(TrialRow, number), FIXED(TrialRow, origin),         \
         CHANGING(TrialRow, result), CHANGING(TrialRow, outcome), CHANGING(TrialRow, attempt),                          \
-        CHANGING(TrialRow, measurement_count), CHANGING(TrialRow, cost), CHANGING(TrialRow, earlier_cost)
+        CHANGING(TrialRow, measurement_count), CHANGING(TrialRow, cost), CHANGING(TrialRow, earlier_cost),             \
+        CHANGING(TrialRow, invalidated), CHANGING(TrialRow, on_front), FIXED(TrialRow, repeat)
 #define HISTORY_COLUMNS                                                                                                \
     RESULT_COLUMNS, FIXED(TrialRow, results_before), FIXED(TrialRow, parameters), FIXED(TrialRow, note)
 #define METADATA_COLUMNS                                                                                               \
@@ -15,7 +16,8 @@
         CHANGING(TrialRow, version)
 
 static const Table outlines = {"trials", sizeof(TrialRow), (const Column[]){OUTLINE_COLUMNS, {0}}};
-static const Table metadata = {"trials", sizeof(TrialRow), (const Column[]){OUTLINE_COLUMNS, METADATA_COLUMNS, {0}}};
+static const Table metadata = {"trials", sizeof(TrialRow),
+                               (const Column[]){OUTLINE_COLUMNS, METADATA_COLUMNS, FIXED(TrialRow, origin), {0}}};
 static const Table front = {"trials", sizeof(TrialRow),
                             (const Column[]){FIXED(TrialRow, id), FIXED(TrialRow, name), RANK_COLUMNS, {0}}};
 static const Table results = {"trials", sizeof(TrialRow), (const Column[]){RESULT_COLUMNS, {0}}};
@@ -41,7 +43,7 @@ static const Table trials = {"trials", sizeof(TrialRow),
                                  CHANGING(TrialRow, told),
                                  CHANGING(TrialRow, attributes),
                                  CHANGING(TrialRow, has_files),
-                                 CHANGING(TrialRow, on_front),
+                                 FIXED(TrialRow, import_id),
                                  {0},
                              }};
 static const Table metrics = {"trials", sizeof(TrialRow),
@@ -51,6 +53,15 @@ static const Table metrics = {"trials", sizeof(TrialRow),
                                                CHANGING(TrialRow, cost),
                                                CHANGING(TrialRow, observation),
                                                {0}}};
+static const Table identities = {"trials", sizeof(TrialRow),
+                                 (const Column[]){FIXED(TrialRow, id),
+                                                  CHANGING(TrialRow, name),
+                                                  CHANGING(TrialRow, origin),
+                                                  CHANGING(TrialRow, revision),
+                                                  CHANGING(TrialRow, parameters),
+                                                  {0}}};
+static const Table messages = {"trials", sizeof(TrialRow),
+                               (const Column[]){OUTLINE_COLUMNS, CHANGING(TrialRow, message), {0}}};
 
 typedef struct {
     int64_t trial;
@@ -74,8 +85,12 @@ void store_save_trial_metrics(Store *store, const TrialRow *row) {
     table_update(store, &metrics, row);
 }
 
-void store_leave_front(Store *store, int64_t id) {
-    store_run(store, "UPDATE trials SET on_front = 0 WHERE id = ?", ARGUMENTS(INTEGER(id)));
+void store_save_trial_identity(Store *store, const TrialRow *row) {
+    table_update(store, &identities, row);
+}
+
+void store_set_front(Store *store, int64_t id, bool on_front) {
+    store_run(store, "UPDATE trials SET on_front = ? WHERE id = ?", ARGUMENTS(INTEGER(on_front), INTEGER(id)));
 }
 
 void store_forget_files(Store *store, int64_t id) {
@@ -118,7 +133,7 @@ Rows store_active_trials(Store *store, int64_t experiment) {
 }
 
 Rows store_trials_after(Store *store, int64_t id) {
-    return table_select(store, &trials, "WHERE id > ? AND origin = 0 ORDER BY id", ARGUMENTS(INTEGER(id)));
+    return table_select(store, &trials, "WHERE id > ? AND origin IN (0, 3) ORDER BY id", ARGUMENTS(INTEGER(id)));
 }
 
 Rows store_trials_since(Store *store, int64_t experiment, int64_t version) {
@@ -141,14 +156,37 @@ bool store_get_result(Store *store, int64_t id, TrialRow *row) {
     return table_find(store, &results, "WHERE id = ?", ARGUMENTS(INTEGER(id)), row);
 }
 
-#define OWN_TRIALS "WHERE experiment = ? AND origin = 0 ORDER BY number"
+bool store_get_numbered_result(Store *store, int64_t experiment, int64_t number, TrialRow *row) {
+    return table_find(store, &results, "WHERE experiment = ? AND number = ?",
+                      ARGUMENTS(INTEGER(experiment), INTEGER(number)), row);
+}
+
+bool store_find_result(Store *store, int64_t experiment, int64_t result, TrialRow *row) {
+    return table_find(store, &results, "WHERE experiment = ? AND result = ?",
+                      ARGUMENTS(INTEGER(experiment), INTEGER(result)), row);
+}
+
+Rows store_latest_failures(Store *store, int64_t experiment, int64_t revision, int64_t most) {
+    return table_select(store, &messages,
+                        "WHERE experiment = ? AND origin = 0 AND revision = ? AND state IN (?, ?) AND invalidated IS "
+                        "NULL ORDER BY number DESC LIMIT ?",
+                        ARGUMENTS(INTEGER(experiment), INTEGER(revision), INTEGER(TRIAL_FAILED),
+                                  INTEGER(TRIAL_METRICS_UNAVAILABLE), INTEGER(most)));
+}
+
+bool store_has_import(Store *store, int64_t experiment, const char *import_id) {
+    return store_integer(store, "SELECT id FROM trials WHERE experiment = ? AND import_id = ?",
+                         ARGUMENTS(INTEGER(experiment), TEXT(import_id)));
+}
 
 Rows store_trial_outlines(Store *store, int64_t experiment) {
-    return table_select(store, &outlines, OWN_TRIALS, ARGUMENTS(INTEGER(experiment)));
+    return table_select(store, &outlines, "WHERE experiment = ? AND origin = 0 ORDER BY number",
+                        ARGUMENTS(INTEGER(experiment)));
 }
 
 Rows store_trial_metadata(Store *store, int64_t experiment) {
-    return table_select(store, &metadata, OWN_TRIALS, ARGUMENTS(INTEGER(experiment)));
+    return table_select(store, &metadata, "WHERE experiment = ? AND name IS NOT NULL ORDER BY number",
+                        ARGUMENTS(INTEGER(experiment)));
 }
 
 Rows store_front(Store *store, int64_t experiment) {

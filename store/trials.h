@@ -16,8 +16,9 @@ typedef enum {
     TRIAL_STATES,
 } TrialState;
 
-// Imported and warm-start trials only inform the sampler. They have no name and no version.
-typedef enum { ORIGIN_RUN, ORIGIN_IMPORT, ORIGIN_WARM_START } Origin;
+// Only trials that ran here or were adopted are listed. The others have no name and no version: imported and warm-start
+// ones inform the sampler, and one that an edit withdrew before it began only keeps its number.
+typedef enum { ORIGIN_RUN, ORIGIN_IMPORT, ORIGIN_WARM_START, ORIGIN_ADOPTED, ORIGIN_WITHDRAWN } Origin;
 
 // Why an active trial is being stopped.
 typedef enum {
@@ -63,6 +64,9 @@ typedef struct {
     json_t *told;              // what an outside worker told, to recognise a repeat
     json_t *attributes;        // the worker's own, or NULL
     bool has_files;            // finished, and its folder has not been pruned
+    bool repeat;               // `confirm` made it
+    json_t *invalidated;       // {reason, time}, or NULL while it is valid
+    char *import_id;           // or NULL
 } TrialRow;
 
 void trial_row_clear(TrialRow *row);
@@ -76,7 +80,9 @@ static inline bool trial_is_finished(const TrialRow *row) {
 void store_save_trial(Store *store, TrialRow *row);
 // Writes only the version, measurement_count, cost and observation, and so spares most of the indexes.
 void store_save_trial_metrics(Store *store, const TrialRow *row);
-void store_leave_front(Store *store, int64_t id);
+// Writes what store_save_trial takes to be fixed, and an edit may change: name, origin, revision and parameters.
+void store_save_trial_identity(Store *store, const TrialRow *row);
+void store_set_front(Store *store, int64_t id, bool on_front);
 void store_forget_files(Store *store, int64_t id);
 // With its job, attempts and measurements.
 void store_remove_trial(Store *store, int64_t id);
@@ -100,9 +106,15 @@ Rows store_trials_since(Store *store, int64_t experiment,
 Rows store_history_from(Store *store, int64_t experiment, int64_t number);  // in order of number
 Rows store_results_after(Store *store, int64_t experiment, int64_t result); // in order of result
 bool store_get_result(Store *store, int64_t id, TrialRow *row);
+bool store_get_numbered_result(Store *store, int64_t experiment, int64_t number, TrialRow *row);
+bool store_find_result(Store *store, int64_t experiment, int64_t result, TrialRow *row);
+// Up to `most` valid trials of ORIGIN_RUN that failed or gave no metrics, newest first, with only their name and
+// message.
+Rows store_latest_failures(Store *store, int64_t experiment, int64_t revision, int64_t most);
+bool store_has_import(Store *store, int64_t experiment, const char *import_id);
 // TrialRows of ORIGIN_RUN with only their id, name and state, in order of number.
 Rows store_trial_outlines(Store *store, int64_t experiment);
-// The same with what their metadata shows.
+// The same with what their metadata shows, and with the adopted ones.
 Rows store_trial_metadata(Store *store, int64_t experiment);
 // TrialRows with only their id, name, losses and `provisional`, in order of number.
 Rows store_front(Store *store, int64_t experiment);

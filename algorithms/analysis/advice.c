@@ -32,19 +32,19 @@ static const double IMPROVING_WINDOW = 0.25, PLATEAU_WINDOW = 0.35; // shares of
 
 typedef struct {
     Cube cube;
-    ARRAY(Run) runs;       // those with a loss
-    ARRAY(Ranked) leaders; // the eligible ones among them, best first; of several runs of a point, only the best
+    ARRAY(Evaluation) runs; // those with a loss
+    ARRAY(Ranked) leaders;  // the eligible ones among them, best first; of several runs of a point, only the best
     Surface surface;
     bool fitted;
     double good; // the model's warped value at the best run
 } Analysis;
 
-static const Run *leader(const Analysis *analysis, size_t rank) {
+static const Evaluation *leader(const Analysis *analysis, size_t rank) {
     return &analysis->runs.items[analysis->leaders.items[rank].id];
 }
 
-static void list_runs(Analysis *analysis, const Run *runs, size_t count) {
-    for (const Run *run = runs; run < runs + count; run++) {
+static void list_runs(Analysis *analysis, const Evaluation *runs, size_t count) {
+    for (const Evaluation *run = runs; run < runs + count; run++) {
         if (isfinite(run->loss) && run->eligible)
             array_push(&analysis->leaders, {run->loss, (int64_t)analysis->runs.count});
         if (isfinite(run->loss))
@@ -95,9 +95,9 @@ static Normal fall_towards(Analysis *analysis, size_t axis, double end, double d
 static void find_bound(Analysis *analysis, size_t index, bool upper, Advice *advice) {
     const Axis *axis = &analysis->cube.axes[index];
     double end = axis_encode(axis, axis_decode(axis, upper)), level = 1 / axis->levels;
-    BoundAdvice found = {index, upper, .leaders = analysis->leaders.count};
+    BoundAdvice found = {index, upper, axis_decode(axis, upper), .leaders = analysis->leaders.count};
     for (size_t rank = 0; rank < found.leaders; rank++) {
-        const Run *run = leader(analysis, rank);
+        const Evaluation *run = leader(analysis, rank);
         double depth = isnan(run->point[index]) ? 1 : fabs(axis_encode(axis, run->point[index]) - end);
         if (rank == 0 && depth > BEST_END)
             return;
@@ -246,7 +246,7 @@ static double modelled_noise(Analysis *analysis) {
     return surface_unwarp_difference(surface, analysis->good, deviation);
 }
 
-static double predicted_loss(const Analysis *analysis, const Run *run) {
+static double predicted_loss(const Analysis *analysis, const Evaluation *run) {
     double input[MOST_AXES], mean;
     surface_place(&analysis->cube, run, input);
     gp_predict(analysis->surface.gp, input, 1, &mean, NULL);
@@ -257,7 +257,7 @@ static double predicted_loss(const Analysis *analysis, const Run *run) {
 static Trend trend_over(const Analysis *analysis, double share, bool predicted) {
     Trend trend = {TREND_UNCLEAR, (size_t)ceil(share * (double)analysis->runs.count), INFINITY, INFINITY};
     for (size_t i = 0; i < analysis->runs.count; i++) {
-        const Run *run = &analysis->runs.items[i];
+        const Evaluation *run = &analysis->runs.items[i];
         if (run->eligible)
             trend.after = fmin(trend.after, predicted ? predicted_loss(analysis, run) : run->loss);
         if (i + trend.window < analysis->runs.count)
@@ -302,7 +302,7 @@ static void advise_on_results(Analysis *analysis, Advice *advice) {
         advice->trend = find_trend(analysis, noise.deviation);
 }
 
-Advice advice_make(const Space *space, const Run *runs, size_t count, bool ranked) {
+Advice advice_make(const Space *space, const Evaluation *runs, size_t count, bool ranked) {
     Analysis analysis = {cube_make(space)};
     list_runs(&analysis, runs, count);
     Advice advice = {analysis.runs.count, .failing = advice_failing_region(space, runs, count)};

@@ -2,7 +2,7 @@
 // They keep silent unless the evidence is clear.
 #pragma once
 
-#include "algorithms/analysis/run.h"
+#include "algorithms/analysis/evaluation.h"
 #include "algorithms/space.h"
 #include "base/memory.h"
 
@@ -10,6 +10,7 @@
 typedef struct {
     size_t parameter;
     bool upper;
+    double limit;          // the value at that end, as in a point
     size_t crowd, leaders; // how many of the best runs lie in the quarter at that end
     double gain;           // of the loss, over that quarter
 } BoundAdvice;
@@ -55,7 +56,7 @@ typedef struct {
 } Advice;
 
 // `runs` have finished, in this order. Without `ranked`, as with several objectives, only failures are looked at.
-Advice advice_make(const Space *space, const Run *runs, size_t count, bool ranked);
+Advice advice_make(const Space *space, const Evaluation *runs, size_t count, bool ranked);
 void advice_free(Advice *advice);
 
-FailingRegion advice_failing_region(const Space *space, const Run *runs, size_t count);
+FailingRegion advice_failing_region(const Space *space, const Evaluation *runs, size_t count);

@@ -47,7 +47,7 @@ static bool is_eligible(const Group *group) {
     return 2 * group->eligible > group->finished;
 }
 
-static void add_run(Group *group, const Run *run) {
+static void add_run(Group *group, const Evaluation *run) {
     group->running += run->running;
     group->finished += !run->running;
     group->eligible += run->eligible;
@@ -60,7 +60,7 @@ static void add_run(Group *group, const Run *run) {
 }
 
 // Those that have a loss, in the order of their first runs.
-static Groups group_runs(const Run *runs, size_t count) {
+static Groups group_runs(const Evaluation *runs, size_t count) {
     Groups groups = {NEW_ARRAY(Group, count), 0, count};
     Map by_key = {0};
     for (size_t i = 0; i < count; i++) {
@@ -80,7 +80,7 @@ static Groups group_runs(const Run *runs, size_t count) {
     return groups;
 }
 
-static void choose_groups(Confirmation *confirmation, const Run *runs, size_t count) {
+static void choose_groups(Confirmation *confirmation, const Evaluation *runs, size_t count) {
     Groups groups = group_runs(runs, count);
     AUTO_FREE double *losses = NEW_ARRAY(double, groups.count);
     AUTO_FREE bool *repeated = NEW_ARRAY(bool, groups.count);
@@ -219,7 +219,7 @@ static bool believe_mixture(Confirmation *confirmation, const Surface *surface, 
     return isfinite(confirmation->noise);
 }
 
-static bool believe_model(Confirmation *confirmation, const Space *space, const Run *runs, Scatter scatter) {
+static bool believe_model(Confirmation *confirmation, const Space *space, const Evaluation *runs, Scatter scatter) {
     Cube cube = cube_make(space);
     double *inputs = NEW_ARRAY(double, confirmation->count *cube.count);
     for (size_t i = 0; i < confirmation->count; i++)
@@ -242,10 +242,10 @@ static size_t find_leader(const Confirmation *confirmation, bool repeatable) {
     return leader;
 }
 
-static void find_typical_run(Group *group, double mean, const Run *runs, size_t count) {
+static void find_typical_run(Group *group, double mean, const Evaluation *runs, size_t count) {
     double nearest = INFINITY;
     group->typical = group->first;
-    for (size_t i = group->first; i < count; i++)
+    for (size_t i = group->first + 1; i < count; i++)
         if (runs[i].key == runs[group->first].key && runs[i].eligible && fabs(runs[i].loss - mean) < nearest) {
             nearest = fabs(runs[i].loss - mean);
             group->typical = i;
@@ -261,7 +261,7 @@ static void expect_run(Confirmation *confirmation, size_t row) {
             confirmation->covariances[i][k] -= column[i] / total * column[k];
 }
 
-Confirmation *confirmation_new(const Space *space, const Run *runs, size_t count) {
+Confirmation *confirmation_new(const Space *space, const Evaluation *runs, size_t count) {
     AUTO_FREE Confirmation *confirmation = NEW(Confirmation);
     choose_groups(confirmation, runs, count);
     if (find_leader(confirmation, false) == SIZE_MAX)

@@ -2,19 +2,19 @@
 // One thread at a time may use it. The same runs in the same order give the same answers.
 #pragma once
 
-#include "algorithms/analysis/run.h"
+#include "algorithms/analysis/evaluation.h"
 #include "algorithms/space.h"
 
 typedef struct Confirmation Confirmation;
 
 typedef struct {
-    size_t run;                  // of that point's eligible runs, the one whose loss is nearest to the mean
+    size_t run;                  // of that point's eligible repeats, the one nearest to the mean; else its first run
     double mean, standard_error; // of the point's true loss
     size_t runs;                 // with a loss
 } Estimate;
 
 // NULL if no point is eligible. It keeps nothing of its arguments. The cost of the model is bounded for any count.
-Confirmation *confirmation_new(const Space *space, const Run *runs, size_t count);
+Confirmation *confirmation_new(const Space *space, const Evaluation *runs, size_t count);
 void confirmation_free(Confirmation *confirmation);
 
 // The point with the least expected loss. False until some point has two losses, since the noise is unknown.

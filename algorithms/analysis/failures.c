@@ -12,7 +12,7 @@ static const double LEAST_RATE = 0.4, LEAST_RATIO = 2.5; // of failures inside; 
 
 typedef struct {
     const Cube *cube;
-    const Run *runs;
+    const Evaluation *runs;
     size_t count;
 } Sample;
 
@@ -20,7 +20,7 @@ static double order_of(const Axis *axis, double value) {
     return axis->parameter->choice_values ? axis->parameter->choice_values[(size_t)value] : value;
 }
 
-static bool cut_holds(const Sample *sample, const Cut *cut, const Run *run) {
+static bool cut_holds(const Sample *sample, const Cut *cut, const Evaluation *run) {
     const Axis *axis = &sample->cube->axes[cut->parameter];
     if (isnan(run->point[cut->parameter]))
         return false;
@@ -28,7 +28,7 @@ static bool cut_holds(const Sample *sample, const Cut *cut, const Run *run) {
     return cut->side == SIDE_AT_MOST ? value <= limit : cut->side == SIDE_AT_LEAST ? value >= limit : value == limit;
 }
 
-static bool region_holds(const Sample *sample, const FailingRegion *region, const Run *run) {
+static bool region_holds(const Sample *sample, const FailingRegion *region, const Evaluation *run) {
     for (size_t i = 0; i < region->cut_count; i++)
         if (!cut_holds(sample, &region->cuts[i], run))
             return false;
@@ -38,7 +38,7 @@ static bool region_holds(const Sample *sample, const FailingRegion *region, cons
 // Fills the counts, and returns minus the log probability of them if failures fell at random.
 static double measure(const Sample *sample, FailingRegion *region) {
     size_t all[2] = {0}, failed[2] = {0};
-    for (const Run *run = sample->runs; run < sample->runs + sample->count; run++) {
+    for (const Evaluation *run = sample->runs; run < sample->runs + sample->count; run++) {
         bool inside = region_holds(sample, region, run);
         all[inside]++;
         failed[inside] += !isfinite(run->loss);
@@ -61,7 +61,7 @@ static double add_best_cut(const Sample *sample, FailingRegion *region) {
     double best = 0;
     for (cut->parameter = 0; cut->parameter < sample->cube->count; cut->parameter++) {
         size_t count = 0;
-        for (const Run *run = sample->runs; run < sample->runs + sample->count; run++)
+        for (const Evaluation *run = sample->runs; run < sample->runs + sample->count; run++)
             if (!isfinite(run->loss) && !isnan(run->point[cut->parameter]))
                 values[count++] = run->point[cut->parameter];
         gsl_sort(values, 1, count);
@@ -88,7 +88,7 @@ static double add_best_cut(const Sample *sample, FailingRegion *region) {
 static bool is_one_spell(const Sample *sample, const FailingRegion *region) {
     size_t spells = 0;
     bool counted = false;
-    for (const Run *run = sample->runs; run < sample->runs + sample->count; run++) {
+    for (const Evaluation *run = sample->runs; run < sample->runs + sample->count; run++) {
         if (isfinite(run->loss)) {
             counted = false;
         } else if (!counted && region_holds(sample, region, run)) {
@@ -107,8 +107,8 @@ static bool is_worth_naming(const Sample *sample, const FailingRegion *region) {
            !is_one_spell(sample, region);
 }
 
-FailingRegion advice_failing_region(const Space *space, const Run *runs, size_t count) {
-    AUTO_FREE Run *inside = NEW_ARRAY(Run, MOST_RUNS);
+FailingRegion advice_failing_region(const Space *space, const Evaluation *runs, size_t count) {
+    AUTO_FREE Evaluation *inside = NEW_ARRAY(Evaluation, MOST_RUNS);
     size_t first = MOST_RUNS;
     for (size_t i = count; i-- > 0 && first > 0;)
         if (!runs[i].overhang)

@@ -12,7 +12,7 @@ static const double LENGTH = 0.5;                        // expected, times the 
 static const double STRAIGHTNESS = 1e4;                  // a warp whose spread is this many times too wide is a line
 static const double NOISY_START = -2, QUIET_START = -16; // logarithms of the noise's variance
 
-void surface_place(const Cube *cube, const Run *run, double *input) {
+void surface_place(const Cube *cube, const Evaluation *run, double *input) {
     AUTO_FREE double *unit = NEW_ARRAY(double, cube->count);
     cube_encode(cube, run->point, unit);
     for (size_t j = 0; run->overhang && j < cube->count; j++)

@@ -1,7 +1,7 @@
 // A Gaussian process fitted to runs, for questions about the objective. One thread at a time may use it.
 #pragma once
 
-#include "algorithms/analysis/run.h"
+#include "algorithms/analysis/evaluation.h"
 #include "algorithms/cube.h"
 #include "algorithms/gp/gp.h"
 
@@ -18,7 +18,7 @@ typedef struct {
 } Normal;
 
 // Writes a run's input of the process: one number per axis.
-void surface_place(const Cube *cube, const Run *run, double *input);
+void surface_place(const Cube *cube, const Evaluation *run, double *input);
 // Of `count` losses, the positions of up to SURFACE_ROWS to fit, ascending: the least ones, those marked in `wanted`
 // (which may be NULL), and an even sample of the rest. Returns how many.
 size_t surface_choose_rows(const double *losses, const bool *wanted, size_t count, size_t *rows);

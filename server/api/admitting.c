@@ -40,11 +40,10 @@ Admission request_admission(Request *request) {
     return (Admission){.config = request->api->config,
                        .namespace = request->namespace,
                        .source = request->source,
-                       .read_config_map = read_config_map,
+                       .read_config_map = request->ignores_config_maps ? NULL : read_config_map,
                        .context = request};
 }
 
-// An edit cannot change the template, and must work even if the template's ConfigMap has gone since.
 bool request_admit(Request *request, const json_t *document, bool is_edit, Error *error) {
     static const char *const validations[] = {"Strict", "Warn", "Ignore", NULL};
     int fields = FIELDS_STRICT;

@@ -170,6 +170,38 @@ components:
           items:
             type: object
             properties: {host: *text, delivered: *count, pending: *count, dropped: *count, lastError: *text}
+        trialsInvalidated: *count
+        revision: {<<: *count, description: "Of the space, the template and the collector; from 1."}
+        bestRevision: {<<: *count, description: The revision of the optimal trial.}
+        lastEdit:
+          type: object
+          description: The latest edit of the spec.
+          properties:
+            generation: *count
+            time: *time
+            revision: *count
+            changes:
+              type: array
+              items:
+                type: object
+                properties: {field: *text, message: *text, effect: {<<: *text, description: On earlier trials.}}
+            noNewTrials: {<<: *text, description: Why the revision that it began runs no trial.}
+        revisions:
+          type: array
+          description: What began each of the latest 20.
+          items: {type: object, properties: {revision: *count, time: *time, changes: {type: array, items: *text}}}
+        estimate:
+          type: object
+          description: With confirm, the optimum's true value, and how often its point has run.
+          properties: {mean: *number, standardError: *number, trials: *count}
+        warmStart:
+          type: array
+          items:
+            type: object
+            properties:
+              experiment: *text
+              used: *count
+              unused: {type: array, items: {type: object, properties: {trials: *count, reason: *text}}}
         pendingTrialList: &names {type: array, items: *text}
         runningTrialList: *names
         succeededTrialList: *names
@@ -218,6 +250,8 @@ components:
               items: {type: number}
             cost: *cost
             attributes: *object
+            importId: *text
+            invalidated: {type: object, description: Its result does not count., properties: {reason: *text, time: *time}}
             attempt: {<<: *count, description: The number of the latest attempt.}
             attempts:
               type: array
@@ -231,6 +265,12 @@ components:
                   outcome: {type: string, enum: [Running, Succeeded, Failed, Disrupted, Stopped]}
                   exitCode: {type: integer}
                   worker: *text
+                  host: *text
+                  git: &git
+                    type: object
+                    description: Of the working folder. It is dirty if a tracked file has changed.
+                    required: [commit]
+                    properties: {commit: *text, dirty: *flag}
                   message: *text
     Suggestion:
       type: object
@@ -281,6 +321,8 @@ components:
       properties:
         count: {type: integer, minimum: 1, default: 1}
         worker: {<<: *text, description: A name that is recorded with each attempt.}
+        host: *text
+        git: *git
         leaseSeconds: {type: integer, minimum: 1, description: "After so long a silence, the same trial is handed out again."}
         launch: {<<: *flag, description: "For trimpot worker, which runs the template and tells how its job ended."}
     Asked:
@@ -333,7 +375,11 @@ components:
             problem: {<<: *text, description: What the collector could not read.}
             hint: {<<: *text, description: Why the collector never read the objective.}
             keptFiles: {<<: *text, description: "What was not uploaded, and where it is."}
+            host: *text
+            git: *git
         attributes: {<<: *object, description: Kept and exported.}
+        host: *text
+        git: *git
         attempt: *attempt
     Import:
       type: object
@@ -341,9 +387,51 @@ components:
       properties:
         trials:
           type: array
-          items: {type: object, required: [parameters, metrics], properties: {parameters: *object, metrics: *metrics}}
+          items:
+            type: object
+            required: [parameters]
+            properties:
+              id: {description: Text or a whole number. A trial whose id was imported before is skipped.}
+              parameters: *object
+              metrics: *metrics
+              points: {type: array, items: {type: object, required: [metrics], properties: *step}}
+              state: {type: string, enum: [Succeeded, EarlyStopped, Failed]}
+              attributes: *object
+              startTime: *time
+              completionTime: *time
+        adopt: {<<: *flag, description: "The trials are listed, exported and can be optimal."}
+    Imported: {type: object, required: [imported], properties: {imported: *count, skipped: *count}}
+    Invalidate:
+      type: object
+      properties: &invalidate
+        reason: *text
+        undo: {<<: *flag, description: Makes it valid again.}
+    InvalidateMany:
+      type: object
+      description: One of before and revision, or both.
+      properties:
+        <<: *invalidate
+        before: {<<: *time, description: The trials that started before this.}
+        revision: {type: integer, minimum: 1}
+    Invalidated: {type: object, required: [trials], properties: {trials: {<<: *count, description: How many changed.}}}
+    Advice:
+      type: object
+      required: [advice]
+      properties:
+        advice:
+          type: array
+          items:
+            type: object
+            required: [type, parameter, message]
+            properties:
+              type: {type: string, enum: [AtBound, Irrelevant, Failing, Noisy, Plateau, Improving]}
+              parameter: {type: string, nullable: true}
+              message: *text
+              action:
+                type: object
+                description: An edit that follows the advice, as a JSON Patch.
+                properties: {label: *text, patch: {type: array, items: *object}}
     Uploaded: {type: object, required: [size], properties: {size: {<<: *count, description: How much the service has.}}}
-    Imported: {type: object, required: [imported], properties: {imported: *count}}
     Points:
       type: object
       required: [points]

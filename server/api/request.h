@@ -37,11 +37,13 @@ typedef struct {
     json_t *body;                  // once parsed; NULL if there is none
     SourceMap *source;
     bool body_is_yaml;
-    Faults faults;           // each becomes a cause of an error reply, or a Warning header
-    json_t *submitted;       // an admitted manifest, kept while the controller has it
-    json_t *config_maps;     // admitted ones that came with a manifest to preview, or NULL
-    char *foreign_namespace; // of a ConfigMap that the manifest refers to and the caller may not read, or NULL
-    char *changed_fields;    // by an edit, for the log; may be NULL
+    Faults faults;            // each becomes a cause of an error reply, or a Warning header
+    json_t *submitted;        // an admitted manifest, kept while the controller has it
+    json_t *config_maps;      // admitted ones that came with a manifest to preview, or NULL
+    char *foreign_namespace;  // of a ConfigMap that the manifest refers to and the caller may not read, or NULL
+    char *changed_fields;     // by an edit, for the log; may be NULL
+    bool ignores_config_maps; // admission is not to read a template from one
+    int64_t generation;       // of the object that an edit read
     Command command;
 } Request;
 

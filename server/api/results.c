@@ -81,6 +81,10 @@ bool handle_curves(Request *request, Error *error) {
                                               query_text(request, "metric"), trials, points, error));
 }
 
+bool handle_advice(Request *request, Error *error) {
+    return reply_result(request, views_advice(request->api->views, request->namespace, request->name, error));
+}
+
 bool handle_importance(Request *request, Error *error) {
     return reply_result(request, views_importance(request->api->views, request->namespace, request->name, error));
 }

@@ -60,7 +60,7 @@ Handler handle_create, handle_replace, handle_patch, handle_delete, handle_actio
 // preview.c
 Handler handle_preview, handle_manifest;
 // results.c
-Handler handle_metrics, handle_curves, handle_importance, handle_export;
+Handler handle_metrics, handle_curves, handle_importance, handle_advice, handle_export;
 // uploads.c
 Handler handle_log_upload, handle_file_upload, handle_command;
 // queue.c

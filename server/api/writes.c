@@ -8,6 +8,7 @@
 #include "server/api/patch.h"
 #include "server/api/rights.h"
 #include "server/api/routes.h"
+#include "server/spec/difference.h"
 
 #define APPLY_PATCH_TYPE "application/apply-patch+yaml"
 
@@ -66,13 +67,27 @@ static bool check_uid(const json_t *current, const char *uid, Error *error) {
            error_set(error, ERROR_CONFLICT, "the uid %.100s is that of another object, perhaps a deleted one", uid);
 }
 
+// kubectl shows nothing else of a reply, so what an edit means for earlier trials is also sent as warnings.
+static void finish_last_update(Command *command, json_t *reply, const Error *error) {
+    Request *request = command->context;
+    const json_t *edit = doc_get(reply, "status.lastEdit");
+    json_t *change;
+    size_t i;
+    if (doc_integer(edit, "generation", 0) == request->generation + 1)
+        json_array_foreach (doc_get(edit, "changes"), i, change)
+            if (doc_text(change, "effect"))
+                faults_warning(&request->faults, doc_text(change, "field"), "%s %s", doc_text(change, "message"),
+                               doc_text(change, "effect"));
+    request_finish(command, reply, error);
+}
+
 // Each conflict is another edit's success, so starting again ends when the others do.
 static void finish_update(Command *command, json_t *reply, const Error *error) {
     Request *request = command->context;
     if (!reply && error->code == ERROR_CONFLICT)
         request_queue(request);
     else
-        request_finish(command, reply, error);
+        finish_last_update(command, reply, error);
 }
 
 static void add_changed_members(json_t *fields, const json_t *one, const json_t *other, const char *parent) {
@@ -96,6 +111,24 @@ static void name_changed_fields(Request *request, const json_t *current) {
     text_assign(&request->changed_fields, text.data);
 }
 
+static bool changes_job(const json_t *current, const json_t *edited) {
+    for (const char *const *field = CHOICES("spec.trialTemplate", "spec.parameters", "spec.metricsCollectorSpec");
+         *field; field++)
+        if (difference_exists(doc_get(current, *field), doc_get(edited, *field), *field))
+            return true;
+    return false;
+}
+
+// An edit that leaves the job alone must work even if the template's ConfigMap has gone or been spoilt since. Any other
+// is checked like a new experiment.
+static bool admit_edit(Request *request, const json_t *current, const json_t *wanted, Error *error) {
+    request->ignores_config_maps = false;
+    if (request_admit(request, wanted, true, error))
+        return !changes_job(current, request->submitted) || request_admit(request, wanted, false, error);
+    request->ignores_config_maps = doc_get(current, "spec.trialTemplate.configMap") && !changes_job(current, wanted);
+    return request->ignores_config_maps && request_admit(request, wanted, true, error);
+}
+
 static bool update(Request *request, const json_t *current, const json_t *wanted, Error *error) {
     int64_t read, given;
     if (!read_version(current, "metadata.resourceVersion", &read, error) ||
@@ -104,7 +137,7 @@ static bool update(Request *request, const json_t *current, const json_t *wanted
         return false;
     if (given > read)
         return error_set(error, ERROR_CONFLICT, "metadata.resourceVersion is newer than the object; read it again");
-    if (!request_admit(request, wanted, true, error) || !check_rights(request, current, error))
+    if (!admit_edit(request, current, wanted, error) || !check_rights(request, current, error))
         return false;
     name_changed_fields(request, current);
     if (request->route->type == &config_map_type)
@@ -123,8 +156,10 @@ static bool update(Request *request, const json_t *current, const json_t *wanted
     bool conditional = given && given < read;
     // Nor can it help if the object is as it was at the last try.
     bool is_last_try = conditional || read == request->command.version;
+    request->generation = doc_integer(current, "metadata.generation", 0);
     request->command.version = conditional ? given : read;
-    return request_submit(request, COMMAND_UPDATE, request->submitted, is_last_try ? request_finish : finish_update);
+    return request_submit(request, COMMAND_UPDATE, request->submitted,
+                          is_last_try ? finish_last_update : finish_update);
 }
 
 static json_t *read_current(const Request *request, Error *error) {

@@ -54,8 +54,8 @@ const Subcommand apply_command = {
     .most = ANY_NUMBER,
     .summary = "Create or edit experiments, ConfigMaps and Secrets",
     .description = "Returns at once; `trimpot wait` waits. Local trials run in the manifest's folder,\n"
-                   "with your PATH. An existing experiment takes changes to its metadata, its three\n"
-                   "counts, suspend and activeDeadlineSeconds, and additions to initialTrials.",
+                   "with your PATH. An existing experiment is edited and goes on from its earlier\n"
+                   "trials; what changed, and what that means for them, goes to standard error.",
     .examples = "trimpot apply -f experiment.yaml",
     .flags =
         FLAGS(&flag_filename, &flag_replace, &(Flag){"dry-run", 0, NULL, "Have the service check, and store nothing"},

@@ -179,8 +179,9 @@ static bool show_one(Printer *printer, Client *client, json_t *object, bool with
     AUTO_FREE char *spent = summary_spent(object);
     if (spent)
         print_line("Spent: %s", spent);
+    summary_print_estimate(object);
     summary_print_warnings(object, 0);
-    if (!with_trials || !doc_integer(object, "status.trials", 0))
+    if (!with_trials || !(doc_integer(object, "status.trials", 0) || doc_get(object, "status.currentOptimalTrial")))
         return true;
     putchar('\n');
     return show_trials(printer, client, object, NULL, error);

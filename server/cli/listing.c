@@ -61,6 +61,7 @@ static void add_trial(Row *row, const json_t *trial) {
     const json_t *experiment = row->listing->experiment;
     const json_t *assignments = doc_get(trial, "spec.parameterAssignments");
     const char *remark = is_optimal(experiment, object_address(trial).name) ? " (best)"
+                         : doc_get(trial, "status.invalidated")             ? " (invalidated)"
                          : json_is_false(doc_get(trial, "status.feasible")) ? " (infeasible)"
                                                                             : "";
     add_owned(row, "STATE", text_format("%s%s", object_state(trial), remark));
@@ -80,8 +81,20 @@ static void add_trial(Row *row, const json_t *trial) {
     size_t i;
     json_array_foreach (parameters, i, entry) {
         name = doc_text(entry, "name");
-        add_owned(row, name, value_text(row, named_entry_text(assignments, name, "value")));
+        const char *value = named_entry_text(assignments, name, "value");
+        add_owned(row, name, value_text(row, value || doc_get(entry, "when") ? value : doc_text(entry, "default")));
     }
+}
+
+static void add_provenance(Row *row, const json_t *trial) {
+    const json_t *attempts = doc_get(trial, "status.attempts"),
+                 *latest = json_array_get(attempts, json_array_size(attempts) - 1);
+    const char *commit = doc_text(latest, "git.commit");
+    add(row, "REVISION", doc_text(trial, "metadata.labels.trimpot/revision"));
+    add(row, "HOST", doc_text(latest, "host"));
+    add_owned(row, "COMMIT",
+              commit ? text_format("%.12s%s", commit, json_is_true(doc_get(latest, "git.dirty")) ? "-dirty" : "")
+                     : NULL);
 }
 
 static void add_keys(Row *row, const json_t *object) {
@@ -117,6 +130,8 @@ json_t *listing_row(const Listing *listing, const json_t *object, bool timed) {
         add(&row, "DURATION", summary_duration(object).text);
     else if (timed)
         add(&row, "AGE", clock_duration_text(clock_now() - created).text);
+    if (listing->wide && address.kind == &kind_trial)
+        add_provenance(&row, object);
     if (listing->wide && doc_get(object, "status"))
         add(&row, "MESSAGE", doc_text(object_condition(object), "message"));
     return row.cells;

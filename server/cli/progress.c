@@ -95,7 +95,7 @@ static char *count_text(const Progress *progress) {
 }
 
 static void trial_finished(Progress *progress, const json_t *trial) {
-    progress->finished++;
+    progress->finished += !doc_get(trial, "metadata.labels.trimpot/imported");
     bool best = improves(progress, trial);
     if (object_version(trial) <= progress->old_version)
         return;
@@ -141,7 +141,9 @@ static void observe_trial(Progress *progress, json_t *trial) {
 void progress_observe(void *context, json_t *object, bool deleted) {
     Progress *progress = context;
     if (object_address(object).kind == &kind_trial) {
-        if (!deleted)
+        if (deleted)
+            json_decref(map_remove(&progress->active, TEXT_KEY(doc_text(object, "metadata.name"))));
+        else
             observe_trial(progress, object);
     } else if (!text_equal(doc_text(object, "metadata.uid"), doc_text(progress->experiment, "metadata.uid")) ||
                deleted) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "server/cli/advise.h"
 #include "server/cli/notifications.h"
 #include "server/cli/print.h"
 #include "server/cli/signals.h"
@@ -91,6 +92,13 @@ static ExitStatus conclude(const Session *session, const json_t *experiment) {
         print_document(experiment, format);
     else
         summary_print_best(experiment);
+    fflush(stdout);
+    long long revision = doc_integer(experiment, "status.revision", 1),
+              of_best = doc_integer(experiment, "status.bestRevision", revision);
+    if (of_best < revision)
+        print_note("The best trial ran under revision %lld; this manifest is revision %lld.", of_best, revision);
+    if (object_is_finished(experiment))
+        advise_in_passing(session->client, experiment);
     if (object_is_finished(experiment))
         return summary_judge(experiment);
     print_note("The experiment is suspended. Run the same command%s to continue it.",
@@ -100,7 +108,7 @@ static ExitStatus conclude(const Session *session, const json_t *experiment) {
 
 static ExitStatus run_document(Session *session, json_t *document) {
     Submitted submitted;
-    SubmitOptions options = {.replace = arguments_has(session->arguments, "replace"), .resume = true};
+    SubmitOptions options = {.replace = arguments_has(session->arguments, "replace"), .resume = true, .must_run = true};
     ExitStatus status = submit_document(&submitted, session->client, session->file, document, options);
     json_auto_t *stored = submitted.object;
     if (status != EXIT_OK || !manifest_is_experiment(document))
@@ -172,7 +180,7 @@ const Subcommand run_command = {
     .description = "Uses the service that is running, or else a built-in one. Progress goes to\n"
                    "standard error. Ctrl-C starts no more trials and lets the running ones finish;\n"
                    "a second one stops them. The same command continues the experiment, with any\n"
-                   "changes to its counts and deadline. Several experiments run one after another.",
+                   "changes to the manifest. Several experiments run one after another.",
     .examples = "trimpot run experiment.yaml\n"
                 "trimpot run experiment.yaml -o json > result.json",
     .flags = FLAGS(&(Flag){"output", 'o', "json|yaml", "Print the final Experiment instead"}, &flag_replace,

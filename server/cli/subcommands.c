@@ -9,6 +9,7 @@ const Flag flag_filename = {"filename", 'f', "FILE", "A manifest, or - for stand
 const Flag flag_help = {"help", 'h', NULL, "Show this help"};
 const Flag flag_namespace = {"namespace", 'n', "NAME", "The namespace (default: default)"};
 
+extern const Subcommand advise_command;
 extern const Subcommand apply_command;
 extern const Subcommand backup_command;
 extern const Subcommand command_command;
@@ -18,6 +19,7 @@ extern const Subcommand delete_command;
 extern const Subcommand export_command;
 extern const Subcommand get_command;
 extern const Subcommand help_command;
+extern const Subcommand invalidate_command;
 extern const Subcommand kill_command;
 extern const Subcommand kubeconfig_command;
 extern const Subcommand logs_command;
@@ -50,6 +52,7 @@ const Subcommand *const *subcommands(void) {
         &convert_command,     //
         &apply_command,       //
         &get_command,         //
+        &advise_command,      //
         &logs_command,        //
         &command_command,     //
         &wait_command,        //
@@ -58,6 +61,7 @@ const Subcommand *const *subcommands(void) {
         &kill_command,        //
         &retry_command,       //
         &queue_command,       //
+        &invalidate_command,  //
         &delete_command,      //
         &export_command,      //
         &report_command,      //

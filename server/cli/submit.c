@@ -1,6 +1,7 @@
 #include "server/cli/submit.h"
 
 #include "base/text.h"
+#include "server/cli/changes.h"
 #include "server/cli/print.h"
 
 const Flag flag_replace = {"replace", 0, NULL, "Delete an experiment of the same name, and start over"};
@@ -56,6 +57,8 @@ typedef struct {
     SubmitOptions options;
     Faults faults;
     Error error;
+    json_t *before; // the object as it was, if it is edited
+    bool idle;      // the edit was only tried, and would run no trial
 } Submission;
 
 static json_t *send_document(Submission *submission, const char *method, Address address) {
@@ -91,8 +94,44 @@ static Submitted update(Submission *submission, Address address) {
     json_t *spec = doc_get(submission->document, "spec");
     if (!submission->options.resume && json_is_true(doc_get(before, "spec.suspend")) && !doc_get(spec, "suspend"))
         json_object_set_new(spec, "suspend", json_true());
+    submission->before = json_incref(before);
+    if (submission->options.must_run && address.kind == &kind_experiment) {
+        Submission trial = {submission->client, submission->file, submission->document, {.dry_run = true}};
+        json_auto_t *preview = send_document(&trial, "PUT", address);
+        faults_free(&trial.faults);
+        if ((submission->idle = doc_get(changes_between(before, preview), "noNewTrials")))
+            return (Submitted){TAKE(preview)};
+    }
     json_t *after = send_document(submission, "PUT", address);
     return (Submitted){after, after && says_the_same(before, after) ? "unchanged" : "configured"};
+}
+
+static ExitStatus refuse_idle_edit(Submitted *submitted, const Submission *submission, const json_t *edit) {
+    AUTO_FAULTS Faults differences = {0};
+    json_t *change;
+    size_t i;
+    json_array_foreach (doc_get(edit, "changes"), i, change)
+        faults_error(&differences, doc_text(change, "field"), "%s", doc_text(change, "message"));
+    manifest_file_report(submission->file, submission->document, &differences);
+    print_note("No trial would run with these changes, because %s, so nothing is stored. Raise maxTrialCount or the "
+               "limit that "
+               "is named, to go on from the earlier trials; or add --replace to delete them and start over.",
+               doc_text(edit, "noNewTrials"));
+    json_decref(TAKE(submitted->object));
+    return EXIT_USAGE;
+}
+
+static void describe_edit(const json_t *experiment, const json_t *before) {
+    const json_t *edit = before ? changes_between(before, experiment) : NULL;
+    long long revision = doc_integer(edit, "revision", 0);
+    if (revision > doc_integer(before, "status.revision", 0))
+        print_note("Revision %lld of \"%s\":", revision, object_address(experiment).name);
+    else if (json_array_size(doc_get(edit, "changes")))
+        print_note("Changes to \"%s\":", object_address(experiment).name);
+    changes_print(edit);
+    if (doc_text(edit, "noNewTrials"))
+        print_note("No trial runs with this revision yet, because %s.", doc_text(edit, "noNewTrials"));
+    changes_print_warm_start(before, experiment);
 }
 
 ExitStatus submit_document(Submitted *submitted, Client *client, const ManifestFile *file, json_t *document,
@@ -107,10 +146,19 @@ ExitStatus submit_document(Submitted *submitted, Client *client, const ManifestF
     bool exists = !submitted->object && submission.error.code == ERROR_EXISTS && address.name;
     if (exists)
         *submitted = update(&submission, address);
+    json_auto_t *before = submission.before;
+    const json_t *edit = before ? changes_between(before, submitted->object) : NULL;
+    if (edit)
+        changes_drop_warnings(edit, &submission.faults);
     bool explained = !manifest_file_report(file, document, &submission.faults);
     faults_free(&submission.faults);
-    if (submitted->object)
+    if (submission.idle)
+        return refuse_idle_edit(submitted, &submission, edit);
+    if (submitted->object) {
+        if (!options.dry_run || before)
+            describe_edit(submitted->object, before);
         return EXIT_OK;
+    }
     ExitStatus status = explained ? EXIT_USAGE : print_failure(&submission.error);
     if (exists && status == EXIT_USAGE && address.kind == &kind_experiment)
         print_note(

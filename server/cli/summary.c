@@ -49,6 +49,16 @@ TimeText summary_duration(const json_t *object) {
     return clock_duration_text(end > start ? end - start : 0);
 }
 
+void summary_print_estimate(const json_t *experiment) {
+    const json_t *estimate = doc_get(experiment, "status.estimate");
+    long long runs = doc_integer(estimate, "trials", 0);
+    if (estimate)
+        print_line("Estimate: %s = %.6g ± %.2g (standard error); its point has run %lld time%s",
+                   doc_text(experiment, "spec.objective.objectiveMetricName"),
+                   json_number_value(doc_get(estimate, "mean")), json_number_value(doc_get(estimate, "standardError")),
+                   runs, runs == 1 ? "" : "s");
+}
+
 void summary_print_best(const json_t *experiment) {
     if (!experiment_best_trial(experiment))
         return;
@@ -65,6 +75,7 @@ void summary_print_best(const json_t *experiment) {
         AUTO_FREE char *value = metric_value(experiment, name);
         print_line("  %s = %s", name, value ?: "-");
     }
+    summary_print_estimate(experiment);
     print_line("Parameters:");
     size_t i;
     json_array_foreach (doc_get(best, "parameterAssignments"), i, entry)

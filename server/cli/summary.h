@@ -20,3 +20,5 @@ void summary_print_best(const json_t *experiment);
 void summary_print_warnings(const json_t *experiment, size_t from);
 // The exit status that a finished experiment or trial stands for; says on stderr why, if it is a failure.
 ExitStatus summary_judge(const json_t *object);
+// With `confirm`, a line with the estimate of the optimum.
+void summary_print_estimate(const json_t *experiment);

@@ -1,10 +1,12 @@
 #include "server/runners/launch.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "server/runners/lines.h"
@@ -264,8 +266,24 @@ const char *launch_wait(const Run *run, const Record *record) {
     return *record->wait ? record->wait : "Looking for its image";
 }
 
-void launch_say_running(RunnerHost host, const Run *run, Micros start, const char *message) {
-    host.report(host.context, &(RunReport){run->id, RUN_RUNNING, message, .start_time = start});
+// NULL until the shim has written it.
+static json_t *read_provenance(const Run *run) {
+    AUTO_FREE char *path = text_format("%s/" PROVENANCE_FILE, run->attempt_folder);
+    AUTO_BUFFER Buffer line = {.limit = 1024};
+    char host[256], commit[65], dirty[2];
+    if (!file_read(path, &line, &(Error){0}) || !text_ends_with(buffer_text(&line), "\n"))
+        return NULL;
+    int words = sscanf(line.data, "%255s %64[0-9a-f] %1s", host, commit, dirty);
+    return words < 1 ? NULL
+                     : json_pack("{s:o, s:o*}", "host", doc_string(host), "git",
+                                 words == 3 ? json_pack("{s:s, s:b}", "commit", commit, "dirty", *dirty == '1') : NULL);
+}
+
+bool launch_say_running(RunnerHost host, const Run *run, Micros start, const char *message) {
+    json_auto_t *provenance = read_provenance(run);
+    host.report(host.context,
+                &(RunReport){run->id, RUN_RUNNING, message, .start_time = start, .provenance = provenance});
+    return provenance;
 }
 
 static bool may_retry(const Run *run, const Record *record) {
@@ -281,7 +299,8 @@ void launch_report(RunnerHost host, const Run *run, const Record *record) {
                         .exit_code = record->exit_code,
                         .start_time = record->start,
                         .end_time = record->end};
-    json_auto_t *job = NULL, *tail = NULL;
+    json_auto_t *job = NULL, *tail = NULL, *provenance = read_provenance(run);
+    report.provenance = provenance;
     if (record->outcome == RECORD_STOPPED) {
         report.state = RUN_STOPPED;
     } else if (record->outcome == RECORD_INTERRUPTED) {

@@ -35,7 +35,7 @@ const char **launch_environment(void);
 void launch_report(RunnerHost host, const Run *run, const Record *record);
 // What an attempt that has a shim still waits for, borrowed; NULL if it runs.
 const char *launch_wait(const Run *run, const Record *record);
-// RUN_RUNNING since `start`. The message may be NULL.
-void launch_say_running(RunnerHost host, const Run *run, Micros start, const char *message);
+// RUN_RUNNING since `start`. The message may be NULL. False if the shim has yet to note its provenance.
+bool launch_say_running(RunnerHost host, const Run *run, Micros start, const char *message);
 // A report that carries only a message, which may be NULL.
 void launch_say(RunnerHost host, const Run *run, RunState state, const char *message);

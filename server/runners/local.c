@@ -21,6 +21,7 @@
 #include "server/runners/sweep.h"
 
 static const Micros RETRY_DELAY = SECOND, SWEEP_DELAY = 50 * MILLISECOND, IMAGE_DELAY = 100 * MILLISECOND;
+static const Micros FIRST_LOOK = 100 * MILLISECOND, LAST_LOOK = 20 * SECOND;
 
 typedef struct {
     const Config *config;
@@ -38,7 +39,8 @@ typedef struct {
     pid_t child; // a shim that we started and have not reaped, or 0
     int shim;    // from process_watch, or -1
     pid_t shim_pid;
-    LoopTimer *timer;
+    LoopTimer *timer, *provenance_timer;
+    Micros provenance_delay, running_since;
     Micros start; // of a shim that was lost, or 0
     bool stopping;
     bool cleared;                        // a shim has been started to remove the containers of a lost one
@@ -55,6 +57,7 @@ typedef struct {
 static void inspect(void *argument);
 
 static void unwatch(Attempt *attempt) {
+    loop_cancel_timer(attempt->local->loop, &attempt->provenance_timer);
     if (attempt->shim < 0)
         return;
     loop_cancel_timer(attempt->local->loop, &attempt->timer);
@@ -133,10 +136,21 @@ static void look_for_progress(void *argument) {
     say_progress(attempt, &record);
 }
 
+// Says it again until the shim, which may have to wait for git, has noted the provenance.
+static void repeat_running(void *argument) {
+    Attempt *attempt = argument;
+    attempt->provenance_delay = attempt->provenance_delay ? 2 * attempt->provenance_delay : FIRST_LOOK;
+    if (!launch_say_running(attempt->local->host, attempt->run, attempt->running_since, NULL) &&
+        attempt->provenance_delay < LAST_LOOK)
+        loop_set_timer(attempt->local->loop, &attempt->provenance_timer, attempt->provenance_delay, repeat_running,
+                       attempt);
+}
+
 static void say_progress(Attempt *attempt, const Record *record) {
     const char *wait = launch_wait(attempt->run, record);
     if (!wait) {
-        launch_say_running(attempt->local->host, attempt->run, record->start, NULL);
+        attempt->running_since = record->start;
+        repeat_running(attempt);
         return;
     }
     if (!text_equal(wait, attempt->said))

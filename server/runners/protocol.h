@@ -9,6 +9,9 @@
 
 #define SHIM_NAME "trimpot-shim"
 
+// In the attempt's folder, one line: the host, and in a Git repository the commit and 1 if a tracked file has changed.
+#define PROVENANCE_FILE "provenance"
+
 // Stops the attempt. If it is sent by sigqueue, its value is the longest grace, in milliseconds.
 #define SIGNAL_STOP SIGUSR1
 #define SIGNAL_STOP_NAME "USR1"

@@ -76,6 +76,7 @@ typedef struct {
     // clock of the machine that ran it, which may differ from ours.
     Micros start_time, end_time;
     const json_t *experiment_memo; // may be NULL; stored unless the experiment has one
+    const json_t *provenance;      // {host, git: {commit, dirty}} as far as they are known; may be NULL
 } RunReport;
 
 // Any thread may call `report`. It does not block.

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "server/spec/placement.h"
 #include "server/spec/points.h"
 #include "server/spec/stored_points.h"
 #include "server/values/ranking.h"
@@ -21,22 +22,24 @@ typedef struct {
 
 struct Feed {
     ExperimentSpec *spec;
-    int64_t experiment;
+    int64_t experiment, notes_from;
+    Placement placement;
     Search *search;
     int64_t numbered, results; // what the Search has seen
     Map curves;                // CurveReaders, by trial id
-    double *point, *losses;    // scratch
+    double *losses;            // scratch
     bool *is_judged;           // by metric: whether the Search is told of it
     bool steps_repeat;         // some trial has reported the objective more than once in a step, and gone on
 };
 
-Feed *feed_new(ExperimentSpec *spec, int64_t experiment) {
+Feed *feed_new(ExperimentSpec *spec, int64_t experiment, int64_t notes_from) {
     const SearchProblem *problem = &spec->problem;
     Feed *feed = NEW(Feed);
     *feed = (Feed){.spec = spec_retain(spec),
                    .experiment = experiment,
                    .search = search_new(problem),
-                   .point = NEW_ARRAY(double, spec->space.count),
+                   .notes_from = notes_from,
+                   .placement = placement_make(spec),
                    .losses = NEW_ARRAY(double, problem->objective_count + problem->constraint_count),
                    .is_judged = NEW_ARRAY(bool, spec->metric_count)};
     for (size_t i = 0; i < problem->objective_count; i++)
@@ -62,8 +65,8 @@ void feed_free(Feed *feed) {
         close_curve(feed, *(const int64_t *)entry->key);
     map_free(&feed->curves);
     search_free(feed->search);
+    placement_free(&feed->placement);
     spec_release(feed->spec);
-    free(feed->point);
     free(feed->losses);
     free(feed->is_judged);
     free(feed);
@@ -160,13 +163,14 @@ static void read_curve(Feed *feed, Store *store, ChangedCurve *curve, int64_t up
 
 static void finish_trial(Feed *feed, Store *store, const TrialRow *row) {
     const SearchProblem *problem = &feed->spec->problem;
-    bool has_curve = row->outcome == OUTCOME_COMPLETE || row->outcome == OUTCOME_STOPPED;
+    Outcome outcome = row->invalidated ? OUTCOME_ABANDONED : (Outcome)row->outcome;
+    bool has_curve = (outcome == OUTCOME_COMPLETE || outcome == OUTCOME_STOPPED) && !row->repeat;
     if (has_curve && row->measurement_count && search_wants_reports(problem))
         read_curve(feed, store, &(ChangedCurve){row->id, row->number, row->attempt, .judged = INT64_MAX},
                    row->measurement_count);
     close_curve(feed, row->id);
     const double *losses = row->losses.data;
-    search_finish(feed->search, row->number, row->outcome, losses, losses ? losses + problem->objective_count : NULL,
+    search_finish(feed->search, row->number, outcome, losses, losses ? losses + problem->objective_count : NULL,
                   problem->weighs_cost ? row->cost - row->earlier_cost : NAN);
 }
 
@@ -177,14 +181,21 @@ static void read_results(Feed *feed, Store *store, Rows *results, int64_t up_to)
 }
 
 static void add_trial(Feed *feed, const TrialRow *row) {
-    if (!stored_point_load(feed->spec, row->parameters, feed->point)) {
+    Placement *placement = &feed->placement;
+    Placing placing = placement_find(placement, row->parameters);
+    bool prior = row->origin == ORIGIN_WARM_START;
+    const double *note = row->number >= feed->notes_from ? row->note.data : NULL;
+    size_t note_count = note ? row->note.size / sizeof *note : 0;
+    if (placing == PLACED_NOWHERE || row->origin == ORIGIN_WITHDRAWN) {
         // It keeps its number, and says nothing.
         AUTO_FREE double *any = point_at_end(feed->spec, false);
         search_finish(feed->search, search_add_prior(feed->search, any), OUTCOME_ABANDONED, NULL, NULL, NAN);
-    } else if (row->origin == ORIGIN_WARM_START) {
-        search_add_prior(feed->search, feed->point);
+    } else if (placing == PLACED_OUTSIDE || row->invalidated) {
+        search_add_outside(feed->search, placement->point, placement->overhang, prior, note, note_count);
+    } else if (prior) {
+        search_add_prior(feed->search, placement->point);
     } else {
-        search_add(feed->search, feed->point, row->note.data, row->note.size / sizeof(double));
+        search_add(feed->search, placement->point, note, note_count);
     }
 }
 

@@ -21,8 +21,8 @@ typedef struct {
     ARRAY(ChangedCurve) curves; // for a new Feed, those of all active trials
 } FeedTarget;
 
-// Keeps a reference to `spec`.
-Feed *feed_new(ExperimentSpec *spec, int64_t experiment);
+// Keeps a reference to `spec`. `notes_from` is as in ExperimentRow.
+Feed *feed_new(ExperimentSpec *spec, int64_t experiment, int64_t notes_from);
 void feed_free(Feed *feed);
 
 // After a failure the Feed is of no further use.

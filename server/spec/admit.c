@@ -2,6 +2,7 @@
 #include "server/spec/admit.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -11,6 +12,7 @@
 #include "server/spec/nas.h"
 #include "server/spec/objective.h"
 #include "server/spec/parameters.h"
+#include "server/spec/placement.h"
 #include "server/spec/points.h"
 #include "server/spec/schema.h"
 #include "server/spec/where.h"
@@ -125,13 +127,36 @@ static void check_algorithms(Check *check, const ExperimentSpec *spec, bool has_
     faults_merge(&check->rules, "spec", &found);
 }
 
+static void check_confirm(Check *check, const ExperimentSpec *spec) {
+    if (!spec->confirm_trials)
+        return;
+    if (spec->problem.objective_count > 1)
+        faults_error(&check->rules, "spec.confirm", "picks one optimum, so it cannot go with additionalObjectives");
+    else if (!spec_can_confirm(spec))
+        faults_error(&check->rules, "spec.confirm", "cannot go with %s, whose trials do not stand on their own",
+                     spec->problem.algorithm);
+    if (spec->max_trials >= 0 && spec->confirm_trials >= spec->max_trials)
+        faults_error(&check->rules, "spec.confirm.trialCount",
+                     "is part of maxTrialCount (%lld), and must leave some of it for the search",
+                     (long long)spec->max_trials);
+    if (spec->max_trials < 0 && !spec->patience && isnan(spec->goal))
+        faults_warning(&check->rules, "spec.confirm",
+                       "begins when the search ends, which without maxTrialCount, patience or goal it may never do");
+}
+
 static void check_initial_trials(Check *check, const ExperimentSpec *spec) {
-    AUTO_FREE double *point = NEW_ARRAY(double, spec->space.count);
+    AUTO_PLACEMENT Placement placement = placement_make(spec);
     json_t *values;
     size_t i;
     json_array_foreach (doc_get(check->manifest, "spec.initialTrials"), i, values) {
         Error error;
-        if (check->rules.errors < FAULTS_KEPT && !point_read(spec, values, point, &error)) {
+        if (check->rules.errors >= FAULTS_KEPT)
+            break;
+        json_auto_t *point = placement_read(&placement, values, &error);
+        if (point && placement.placing != PLACED_INSIDE)
+            error_fill(&error, ERROR_INVALID, "",
+                       "needs a value for each parameter whose default is outside the space");
+        if (!point || placement.placing != PLACED_INSIDE) {
             AUTO_FREE char *field = text_format("spec.initialTrials[%zu]%s%s", i, *error.field ? "." : "", error.field);
             faults_error(&check->rules, field, "%s", error.message);
         }
@@ -183,6 +208,7 @@ static void check_spec(Check *check, json_t *spec) {
     Error unused;
     AUTO_SPEC ExperimentSpec *loaded = spec_load(usable, 0, &unused);
     check_algorithms(check, loaded, has_space);
+    check_confirm(check, loaded);
     if (exact_space && !loaded->problem.layer_count)
         check_initial_trials(check, loaded);
     check_template(check, has_space ? loaded : NULL);

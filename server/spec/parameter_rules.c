@@ -104,6 +104,28 @@ static bool has_control_character(const char *text) {
     return *text;
 }
 
+// It says what earlier trials had, such as no weight decay at all, so it need not be a value that is now searched.
+static bool check_default(json_t *checked, const char *text, Faults *faults) {
+    json_auto_t *list = json_pack("[O]", checked);
+    Space space = parameters_load(list);
+    const Parameter *parameter = space.parameters;
+    Error error;
+    double value;
+    bool fits = parameter_read(parameter, text, &value, &error),
+         is_number = number_parse(text, &value) && isfinite(value);
+    bool sound =
+        fits || (parameter->choices ? is_number || !parameter->choice_values
+                                    : is_number && (parameter->type != PARAMETER_INT || value == trunc(value)));
+    if (!sound)
+        faults_error(faults, "default", "%s takes %s number, not \"%.100s\"", parameter->name,
+                     parameter->type == PARAMETER_INT ? "a whole" : "a finite", text);
+    else if (!fits)
+        faults_warning(faults, "default", "puts the trials that lack this parameter outside the space: %s",
+                       error.message);
+    space_free(&space);
+    return sound;
+}
+
 // The parameter without its condition, or NULL if it cannot be loaded.
 static json_t *check_parameter(json_t *written, Faults *faults) {
     const char *name = doc_text(written, "name"), *type = doc_text(written, "parameterType");
@@ -118,7 +140,10 @@ static json_t *check_parameter(json_t *written, Faults *faults) {
         check_list(space, type, faults);
     if (faults->errors || !name)
         return NULL;
-    return json_pack("{s:s, s:s, s:O}", "name", name, "parameterType", type, "feasibleSpace", space);
+    json_t *checked = json_pack("{s:s, s:s, s:O}", "name", name, "parameterType", type, "feasibleSpace", space);
+    if (doc_text(written, "default") && check_default(checked, doc_text(written, "default"), faults))
+        json_object_set(checked, "default", doc_get(written, "default"));
+    return checked;
 }
 
 static json_t *stand_in(const char *name) {

@@ -92,6 +92,22 @@ Space parameters_load(const json_t *parameters) {
     return space;
 }
 
+json_t *parameters_by_name(const json_t *parameters) {
+    json_t *named = json_object(), *parameter;
+    size_t i;
+    json_array_foreach (parameters, i, parameter)
+        json_object_set(named, doc_text(parameter, "name"), parameter);
+    return named;
+}
+
+json_t *parameters_defaults(const json_t *parameters) {
+    json_t *defaults = json_object(), *parameter;
+    size_t i;
+    json_array_foreach (parameters, i, parameter)
+        json_object_set(defaults, doc_text(parameter, "name"), doc_get(parameter, "default"));
+    return defaults;
+}
+
 ptrdiff_t space_find(const Space *space, const char *name) {
     for (size_t i = 0; i < space->count; i++)
         if (text_equal(space->parameters[i].name, name))

@@ -13,6 +13,9 @@ json_t *parameters_check(json_t *parameters, const char *field, Faults *faults);
 json_t *parameter_conditions(const json_t *written);
 // For a checked list.
 Space parameters_load(const json_t *parameters);
+// From such a list: {name: the parameter}, and {name: its default} of those that have one.
+json_t *parameters_by_name(const json_t *parameters);
+json_t *parameters_defaults(const json_t *parameters);
 // The position of the parameter of that name, or -1.
 ptrdiff_t space_find(const Space *space, const char *name);
 // NULL-terminated. The caller frees the list, whose names are the space's.

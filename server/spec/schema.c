@@ -62,6 +62,7 @@ static const Field parameter[] = {
     {"feasibleSpace", FIELD_OBJECT, "The values that it may take.", .members = feasible_space, .required = true},
     {"when", FIELD_OBJECT, "A condition, or a list of them. Unless all hold, the parameter has no value.",
      .members = when, .or_list = true},
+    {"default", FIELD_TEXT, "The value that a trial is taken to have had if it ran, or was imported, without it."},
     {0},
 };
 
@@ -121,7 +122,7 @@ static const Field early_stopping[] = {
 
 static const Field cost[] = {
     {"metricName", FIELD_TEXT, "A metric with the trial's running total. By default, seconds of run time times GPUs."},
-    {"max", FIELD_NUMBER, "Succeeds once all attempts together have cost this much. Editable."},
+    {"max", FIELD_NUMBER, "Succeeds once all attempts together have cost this much."},
     {0},
 };
 
@@ -253,6 +254,11 @@ static const Field hook[] = {
     {0},
 };
 
+static const Field confirm[] = {
+    {"trialCount", FIELD_INTEGER, "How many of maxTrialCount run the leading points again.", FROM(1), .required = true},
+    {0},
+};
+
 static const Field spec[] = {
     {"objective", FIELD_OBJECT, "What to optimise.", .members = objective, .required = true},
     {"parameters", FIELD_LIST, "The search space.", .item = OBJECTS(parameter)},
@@ -262,13 +268,14 @@ static const Field spec[] = {
     {"earlyStopping", FIELD_OBJECT, "Stops trials that do badly.", .members = early_stopping},
     {"cost", FIELD_OBJECT, "A budget of compute. With it, auto weighs a point's promise against its cost.",
      .members = cost},
-    {"parallelTrialCount", FIELD_INTEGER, "Trials active at once. Editable.", FROM(1), .otherwise = "3"},
-    {"maxTrialCount", FIELD_INTEGER, "Succeeds after this many finished trials; unlimited by default. Editable.",
-     FROM(1)},
-    {"maxFailedTrialCount", FIELD_INTEGER, "Fails after this many trials failed or gave no metrics. Editable.",
-     FROM(0)},
-    {"activeDeadlineSeconds", FIELD_INTEGER, "Succeeds after this much time. Editable.", FROM(1)},
-    {"suspend", FIELD_BOOLEAN, "True starts no more trials. Editable."},
+    {"parallelTrialCount", FIELD_INTEGER, "Trials active at once.", FROM(1), .otherwise = "3"},
+    {"maxTrialCount", FIELD_INTEGER, "Succeeds after this many finished trials; unlimited by default.", FROM(1)},
+    {"maxFailedTrialCount", FIELD_INTEGER, "Fails after this many trials failed or gave no metrics.", FROM(0)},
+    {"activeDeadlineSeconds", FIELD_INTEGER, "Succeeds after this much time.", FROM(1)},
+    {"patience", FIELD_INTEGER, "Succeeds after this many finished trials in a row with no new optimum.", FROM(1)},
+    {"confirm", FIELD_OBJECT, "For a noisy objective: ends with repeats, and picks the optimum by their estimate.",
+     .members = confirm},
+    {"suspend", FIELD_BOOLEAN, "True starts no more trials."},
     {"resumePolicy", FIELD_TEXT, "Unless Never, raising the limit that ended the experiment restarts it.",
      .choices = resume_policy_names, .otherwise = "\"LongRunning\""},
     {"runner", FIELD_TEXT, "local, kubernetes, slurm, pai-dlc, or external for workers that ask and tell."},

@@ -83,6 +83,9 @@ ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error) {
         .max_failed_trials = doc_integer(written, "maxFailedTrialCount", -1),
         .deadline_seconds = doc_integer(written, "activeDeadlineSeconds", -1),
         .lease_seconds = doc_integer(written, "leaseSeconds", -1),
+        .patience = doc_integer(written, "patience", 0),
+        .confirm_trials = doc_integer(written, "confirm.trialCount", 0),
+        .defaults = parameters_defaults(doc_get(written, "parameters")),
         .resume_policy = policy < 0 ? RESUME_LONG_RUNNING : (ResumePolicy)policy,
         .suspend = json_is_true(doc_get(written, "suspend")),
         .retain = json_is_true(doc_get(written, "trialTemplate.retain")),
@@ -90,6 +93,11 @@ ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error) {
     objective_load(spec, doc_get(written, "objective"));
     load_search(spec, written, seed);
     return spec;
+}
+
+bool spec_can_confirm(const ExperimentSpec *spec) {
+    unsigned unfit = SAMPLER_REPEATS | SAMPLER_FIXED_PLAN | SAMPLER_LAYERS;
+    return spec->problem.objective_count == 1 && !(search_capabilities(spec->problem.algorithm) & unfit);
 }
 
 ExperimentSpec *spec_retain(ExperimentSpec *spec) {
@@ -108,6 +116,7 @@ void spec_release(ExperimentSpec *spec) {
     free(spec->shown_strategies);
     free(spec->objectives);
     free(spec->constraints);
+    json_decref(spec->defaults);
     json_decref(spec->metrics);
     json_decref(spec->operations);
     json_decref(spec->manifest);

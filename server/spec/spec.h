@@ -25,6 +25,7 @@ typedef struct {
     const RunnerType *runner;
 
     Space space;
+    json_t *defaults; // {name: text} of the parameters that have one
     SearchProblem problem;
     json_t *operations; // for enas, every variant of every operation, by id; otherwise NULL
 
@@ -44,6 +45,7 @@ typedef struct {
 
     int64_t parallel_trials;
     int64_t max_trials, max_failed_trials, deadline_seconds, lease_seconds; // -1 if not set
+    int64_t patience, confirm_trials;                                       // 0 if not set
     ResumePolicy resume_policy;
     bool suspend, retain;
 } ExperimentSpec;
@@ -51,6 +53,8 @@ typedef struct {
 // Keeps a reference to `manifest`, which must not change afterwards. It was admitted by this or an earlier release,
 // so no rule is checked again. `seed` serves where there is no random_state.
 ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error);
+// Whether it has one objective, and trials that can be run again on their own.
+bool spec_can_confirm(const ExperimentSpec *spec);
 ExperimentSpec *spec_retain(ExperimentSpec *spec);
 void spec_release(ExperimentSpec *spec);
 

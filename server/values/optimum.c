@@ -31,6 +31,6 @@ void optimum_offer_to_front(Store *store, const ExperimentSpec *spec, Front *fro
     TrialIds dominated = {0};
     row->on_front = front_offer(front, row, &dominated);
     array_each (id, &dominated)
-        store_leave_front(store, *id);
+        store_set_front(store, *id, false);
     array_free(&dominated);
 }

@@ -38,6 +38,33 @@ void ranking_score(const ExperimentSpec *spec, const Summary *summaries, TrialRo
     row->provisional = row->state == TRIAL_EARLY_STOPPED && spec->problem.ranks_by_latest;
 }
 
+void ranking_judge(const ExperimentSpec *spec, const Summary *summaries, Outcome outcome, TrialRow *row) {
+    bool has_result = (outcome == OUTCOME_COMPLETE || outcome == OUTCOME_STOPPED) && summaries->count;
+    bool is_text = has_result && summaries->text && isnan(summaries->min);
+    // Whatever else became of it, a broken constraint tells the search where not to go.
+    bool broke = outcome != OUTCOME_ABANDONED && ranking_breaks_constraint(spec, summaries);
+    free(row->losses.data);
+    row->losses = (Blob){0};
+    if (has_result || broke)
+        ranking_score(spec, summaries, row);
+    if (!has_result || row->invalidated)
+        row->loss = NAN;
+    bool says_nothing = is_text || (!has_result && !broke && outcome != OUTCOME_CRASHED);
+    row->outcome = says_nothing ? OUTCOME_ABANDONED : outcome;
+}
+
+void ranking_rescore(const ExperimentSpec *spec, TrialRow *row) {
+    bool as_stored = row->state == TRIAL_FAILED || row->state == TRIAL_KILLED || row->origin == ORIGIN_WARM_START;
+    Outcome by_state = row->state == TRIAL_EARLY_STOPPED ? OUTCOME_STOPPED : OUTCOME_COMPLETE;
+    Summary *summaries = summaries_load(spec, row->observation);
+    ranking_judge(spec, summaries, as_stored ? (Outcome)row->outcome : by_state, row);
+    summaries_free(spec, summaries);
+}
+
+bool trial_has_text_result(const TrialRow *row) {
+    return row->outcome == OUTCOME_ABANDONED && row->losses.data;
+}
+
 double ranking_reported_cost(const ExperimentSpec *spec, const Summary *summaries) {
     if (spec->cost_metric < 0)
         return NAN;
@@ -47,9 +74,10 @@ double ranking_reported_cost(const ExperimentSpec *spec, const Summary *summarie
 }
 
 bool trial_is_feasible(const ExperimentSpec *spec, const TrialRow *row) {
-    const double *violations = (const double *)row->losses.data + spec->problem.objective_count;
-    for (size_t i = 0; i < spec->problem.constraint_count; i++)
-        if (!(violations[i] <= 0))
+    // By the row's own count, which lags behind an edit of the constraints until it is scored again.
+    const double *losses = row->losses.data;
+    for (size_t i = spec->problem.objective_count; i < row->losses.size / sizeof *losses; i++)
+        if (!(losses[i] <= 0))
             return false;
     return true;
 }

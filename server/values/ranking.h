@@ -14,6 +14,12 @@ void ranking_losses(const ExperimentSpec *spec, const Summary *summaries, double
 bool ranking_breaks_constraint(const ExperimentSpec *spec, const Summary *summaries);
 // Sets the row's `losses`, `loss` and `provisional`. Its state is final.
 void ranking_score(const ExperimentSpec *spec, const Summary *summaries, TrialRow *row);
+// Sets the row's `outcome`, and scores it if it has anything to tell the search. An invalidated trial does not rank.
+void ranking_judge(const ExperimentSpec *spec, const Summary *summaries, Outcome outcome, TrialRow *row);
+// The same for a stored finished trial, under a spec that may have changed.
+void ranking_rescore(const ExperimentSpec *spec, TrialRow *row);
+// Whether a judged trial reported its objective, but never as a number.
+bool trial_has_text_result(const TrialRow *row);
 // The latest value of the cost metric; NaN if there is none.
 double ranking_reported_cost(const ExperimentSpec *spec, const Summary *summaries);
 

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "algorithms/importance.h"
-#include "server/spec/stored_points.h"
+#include "server/spec/placement.h"
 #include "server/values/ranking.h"
 #include "server/views/snapshot.h"
 
@@ -68,17 +68,25 @@ static Importance estimate(Store *store, const ExperimentSpec *spec, Results *re
     return importance_estimate(&spec->space, &trials, shares);
 }
 
+// Shares are of the variation over the space as it is now.
+static bool lies_within_ranges(Placement *placement, const json_t *parameters) {
+    bool within = placement_find(placement, parameters) != PLACED_NOWHERE;
+    for (size_t i = 0; i < placement->cube.count; i++)
+        within &= placement->overhang[i] == 0;
+    return within;
+}
+
 static json_t *importance(Store *store, const Subject *subject) {
     const Space *space = &subject->spec->space;
     AUTO_BUFFER Buffer points = {0};
     Results results = {0};
-    AUTO_FREE double *point = NEW_ARRAY(double, space->count);
+    AUTO_PLACEMENT Placement placement = placement_make(subject->spec);
     AUTO_ROWS Rows rows = store_history_from(store, subject->row->id, 0);
     for (TrialRow trial = {0}; rows_next(&rows, &trial);) {
         if (!trial.result || trial.outcome == OUTCOME_ABANDONED || trial.origin == ORIGIN_WARM_START ||
-            !stored_point_load(subject->spec, trial.parameters, point))
+            trial.invalidated || !lies_within_ranges(&placement, trial.parameters))
             continue;
-        buffer_append(&points, point, space->count * sizeof *point);
+        buffer_append(&points, placement.point, space->count * sizeof(double));
         array_push(&results, {trial.id, .loss = trial.losses.data ? *(double *)trial.losses.data : NAN,
                               .stopped = trial.outcome == OUTCOME_STOPPED});
     }

@@ -61,7 +61,7 @@ static bool list_experiments(Listing *listing) {
 
 static bool offer_trial(Listing *listing, const TrialRow *row, int64_t position) {
     const ViewQuery *query = listing->query;
-    if (row->origin != ORIGIN_RUN || !matches(query->name, row->name))
+    if (!row->name || !matches(query->name, row->name))
         return true;
     const Subject *subject = snapshot_experiment(&listing->snapshot, row->experiment);
     if (!subject || !matches(query->namespace, subject->row->namespace) ||

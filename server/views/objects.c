@@ -8,6 +8,7 @@
 #include "server/spec/stored_points.h"
 #include "server/values/ranking.h"
 #include "store/attempts.h"
+#include "store/revisions.h"
 
 static const char KATIB_VERSION[] = "kubeflow.org/v1beta1", EXPERIMENT_LABEL[] = "katib.kubeflow.org/experiment",
                   REVISION_LABEL[] = "trimpot/revision";
@@ -115,6 +116,8 @@ json_t *object_trial_metadata(const Subject *subject, const TrialRow *row) {
     json_t *metadata = owned_metadata(subject, row->name, row->labels);
     json_object_set_new(json_object_get(metadata, "labels"), REVISION_LABEL,
                         json_sprintf("%lld", (long long)row->revision));
+    if (row->origin == ORIGIN_ADOPTED)
+        json_object_set_new(json_object_get(metadata, "labels"), "trimpot/imported", json_string("true"));
     return stamp(metadata, row->uid, row->created_time, row->version);
 }
 
@@ -129,12 +132,15 @@ static json_t *add_observation(json_t *holder, const ExperimentSpec *spec, const
 
 static void add_optimum(json_t *status, Store *store, const Subject *subject) {
     AUTO_TRIAL TrialRow best = {0};
-    if (!subject->progress->best_trial || !store_get_trial(store, subject->progress->best_trial, &best))
+    if (!subject->progress->best_trial || doc_get(subject->progress->review, "elect") ||
+        !store_get_trial(store, subject->progress->best_trial, &best))
         return;
     json_t *optimal = json_pack("{s:s, s:o}", "bestTrialName", best.name, "parameterAssignments",
                                 stored_point_assignments(subject->spec, best.parameters));
     json_object_set_new(status, "currentOptimalTrial", optimal);
     json_object_set_new(status, "bestValues", add_observation(optimal, subject->spec, &best));
+    set_count(status, "bestRevision", best.revision);
+    json_object_set_new(status, "estimate", json_deep_copy(subject->progress->estimate));
 }
 
 static json_t *list_warnings(json_t *warnings) {
@@ -142,6 +148,21 @@ static json_t *list_warnings(json_t *warnings) {
     const char *topic;
     json_object_foreach (warnings, topic, text)
         json_array_append(list, text);
+    return list;
+}
+
+static json_t *list_warm_start(const json_t *sources) {
+    json_t *list = sources ? json_array() : NULL, *source, *count;
+    size_t i;
+    json_array_foreach (sources, i, source) {
+        json_t *unused = json_array();
+        const char *reason;
+        json_object_foreach (doc_get(source, "unused"), reason, count)
+            json_array_append_new(unused,
+                                  json_pack("{s:I, s:s}", "trials", json_integer_value(count), "reason", reason));
+        json_array_append_new(list, json_pack("{s:s, s:I, s:o}", "experiment", doc_text(source, "experiment"), "used",
+                                              (json_int_t)doc_integer(source, "used", 0), "unused", unused));
+    }
     return list;
 }
 
@@ -160,6 +181,11 @@ json_t *object_experiment(Store *store, const Subject *subject) {
     json_object_set_new(status, "createdBy", json_string(subject->row->created_by));
     json_object_set_new(status, "notifications",
                         hooks_status(doc_get(subject->row->manifest, "spec.notify"), progress->notifications));
+    set_count(status, "trialsInvalidated", progress->invalidated);
+    set_count(status, "revision", subject->row->revision);
+    for (const char *const *key = (const char *const[]){"lastEdit", "revisions", NULL}; *key; key++)
+        json_object_set_new(status, *key, json_deep_copy(doc_get(subject->row->edits, *key)));
+    json_object_set_new(status, "warmStart", list_warm_start(progress->warm_start));
     json_object_set_new(status, "warnings", list_warnings(progress->warnings));
     return assemble(RESOURCE_EXPERIMENT, object_experiment_metadata(subject),
                     json_incref(doc_get(subject->row->manifest, "spec")), status);
@@ -167,11 +193,15 @@ json_t *object_experiment(Store *store, const Subject *subject) {
 
 json_t *object_add_trial_lists(json_t *experiment, Store *store, int64_t id, bool brief) {
     json_t *status = json_object_get(experiment, "status");
-    if (!brief) {
+    if (brief) {
+        json_object_del(status, "revisions");
+    } else {
         AUTO_ROWS Rows trials = store_trial_outlines(store, id);
         for (TrialRow row = {0}; rows_next(&trials, &row);)
             append_name(status, states[row.state].list, row.name);
     }
+    if (!doc_get(status, "currentOptimalTrial")) // as during a review
+        return experiment;
     AUTO_ROWS Rows front = store_front(store, id);
     for (TrialRow row = {0}; rows_next(&front, &row);)
         append_name(status, "paretoTrialList", row.name);
@@ -264,6 +294,7 @@ static json_t *trial_attempts(Store *store, const TrialRow *trial) {
                                     isnan(row.exit_code) ? NULL : json_integer((json_int_t)row.exit_code), "message",
                                     doc_string(row.message ? row.message : row.problem), "gpus",
                                     doc_get(row.gpus, "devices"), "worker", row.worker);
+        json_object_update(attempt, row.provenance);
         set_time(attempt, "startTime", row.start_time);
         set_time(attempt, "completionTime", row.completion_time);
         json_array_append_new(attempts, attempt);
@@ -271,23 +302,31 @@ static json_t *trial_attempts(Store *store, const TrialRow *trial) {
     return attempts;
 }
 
-static json_t *trial_spec(Store *store, const Subject *subject, const TrialRow *row, bool brief) {
+json_t *object_shared_trial_spec(const ExperimentSpec *spec) {
     static const char *const template_fields[] = {"primaryPodLabels", "primaryContainerName", "successCondition",
                                                   "failureCondition"};
-    const json_t *manifest = subject->row->manifest;
-    json_t *spec = json_pack("{s:o, s:I}", "parameterAssignments",
-                             stored_point_assignments(subject->spec, row->parameters), "seed", (json_int_t)row->seed);
+    json_t *shared = json_object();
+    if (spec->retain)
+        json_object_set_new(shared, "retainRun", json_true());
+    share(shared, "metricsCollector", spec->manifest, "spec.metricsCollectorSpec");
+    for (size_t i = 0; i < COUNT_OF(template_fields); i++)
+        share(shared, template_fields[i], doc_get(spec->manifest, "spec.trialTemplate"), template_fields[i]);
+    return shared;
+}
+
+static json_t *trial_spec(Store *store, const Subject *subject, const TrialRow *row, bool brief) {
+    json_t *spec = json_pack("{s:o}", "parameterAssignments", stored_point_assignments(subject->spec, row->parameters));
+    if (row->origin == ORIGIN_RUN)
+        json_object_set_new(spec, "seed", json_integer(row->seed));
     if (brief)
         return spec;
-    share(spec, "objective", manifest, "spec.objective");
+    share(spec, "objective", subject->row->manifest, "spec.objective");
     json_object_set_new(spec, "runSpec", store_get_job(store, row->id));
-    if (subject->spec->runner->hands_out && !json_object_get(spec, "runSpec"))
+    if ((subject->spec->runner->hands_out && !json_object_get(spec, "runSpec")) || row->origin != ORIGIN_RUN)
         return spec;
-    if (subject->spec->retain)
-        json_object_set_new(spec, "retainRun", json_true());
-    share(spec, "metricsCollector", manifest, "spec.metricsCollectorSpec");
-    for (size_t i = 0; i < COUNT_OF(template_fields); i++)
-        share(spec, template_fields[i], doc_get(manifest, "spec.trialTemplate"), template_fields[i]);
+    json_object_update_new(spec, row->revision < subject->row->revision
+                                     ? store_revision_trial_spec(store, subject->row->id, row->revision)
+                                     : object_shared_trial_spec(subject->spec));
     return spec;
 }
 
@@ -306,6 +345,8 @@ json_t *object_trial(Store *store, const Subject *subject, const TrialRow *row, 
     }
     if (!isnan(row->cost))
         json_object_set_new(status, "cost", json_real(row->cost));
+    json_object_set_new(status, "invalidated", json_deep_copy(row->invalidated));
+    json_object_set_new(status, "importId", doc_string(row->import_id));
     if (row->attributes)
         json_object_set_new(status, "attributes", json_deep_copy(row->attributes));
     return assemble(RESOURCE_TRIAL, object_trial_metadata(subject, row), trial_spec(store, subject, row, brief),

@@ -20,6 +20,8 @@ json_t *object_add_trial_lists(json_t *experiment, Store *store, int64_t id, boo
 json_t *object_listed_experiment(Store *store, const Subject *subject, bool brief);
 json_t *object_suggestion(Store *store, const Subject *subject, bool brief);
 json_t *object_trial(Store *store, const Subject *subject, const TrialRow *row, bool brief);
+// What the specs of a revision's Trials have in common.
+json_t *object_shared_trial_spec(const ExperimentSpec *spec);
 // A Secret's values are left out.
 json_t *object_document(const DocumentRow *row);
 // What a watch shows of a deleted object.

@@ -60,6 +60,8 @@ json_t *views_curves(Views *views, const char *namespace, const char *experiment
                      size_t most_trials, size_t most, Error *error);
 // {"importance": {NAME: share}}; the mapping is empty while there are too few results.
 json_t *views_importance(Views *views, const char *namespace, const char *experiment, Error *error);
+// {"advice": [{type, parameter, message, action}]}
+json_t *views_advice(Views *views, const char *namespace, const char *experiment, Error *error);
 
 // {"items": [{id, parameterAssignments, message}]}: the first `most` waiting points, or with 0 all.
 json_t *views_queue(Views *views, const char *namespace, const char *experiment, int64_t most, Error *error);

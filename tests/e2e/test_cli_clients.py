@@ -57,8 +57,8 @@ def test_apply_creates_edits_and_refuses(trimpot, service):
     assert service.cli("apply", "-f", "-", input=edited).stdout == "experiment/demo configured\n"
     assert (service.experiment()["spec"]["maxTrialCount"], service.experiment()["spec"]["suspend"]) == (9, True)
 
-    trimpot.write("m.yaml", manifest(runner="external", algorithm=algorithm("sobol")))
-    assert re.search(r"m.yaml:\d+: spec.algorithm.algorithmName: ", service.cli("apply", path, status=2).stderr)
+    trimpot.write("m.yaml", manifest(runner="external", objective={"type": "maximize", "objectiveMetricName": "loss"}))
+    assert re.search(r"m.yaml:\d+: spec.objective.type: ", service.cli("apply", path, status=2).stderr)
     assert service.cli("apply", path, "--replace").stdout == "experiment/demo replaced\n"
 
 

@@ -21,6 +21,7 @@ OPERATIONS = {
         readMetricsOfTrial readLogOfTrial listLogsOfTrial listFilesOfTrial readFileOfTrial
         exportExperiment readImportanceOfExperiment readCurvesOfExperiment
         readManifestOfExperiment listQueueOfExperiment readCommandOfTrial
+        readAdviceOfExperiment
         readSession signIn signOut readEndpoint readCapabilities readFigures readManifestSchema
         readVersion listCoreVersions listCoreResources listGroups readGroup listKatibResources
         readTrainJob listTrainJob listAllTrainJob readClusterTrainingRuntime listAllClusterTrainingRuntime
@@ -32,6 +33,7 @@ OPERATIONS = {
         createExperiment replaceExperiment patchExperiment deleteExperiment previewExperiment
         importIntoExperiment interruptExperiment killTrial retryTrial
         queuePointInExperiment removePointFromExperiment
+        invalidateTrial invalidateTrialsOfExperiment
         createConfigMap replaceConfigMap patchConfigMap deleteConfigMap
         createSecret replaceSecret patchSecret deleteSecret createNamespace patchNamespace
     """,

@@ -45,11 +45,12 @@ void command_apply(Call *call) {
         [COMMAND_QUEUE] = command_queue,
         [COMMAND_DEQUEUE] = command_dequeue,
         [COMMAND_INTERRUPT] = command_interrupt,
+        [COMMAND_INVALIDATE_MANY] = command_invalidate_many,
     };
     static void (*const on_trial[])(Call *, const Target *) = {
         [COMMAND_METRICS] = command_metrics, [COMMAND_ERASE_METRICS] = command_erase_metrics,
         [COMMAND_TELL] = command_tell,       [COMMAND_KILL] = command_kill,
-        [COMMAND_RETRY] = command_retry,
+        [COMMAND_RETRY] = command_retry,     [COMMAND_INVALIDATE] = command_invalidate,
     };
     CommandKind kind = call->command->kind;
     if (kind <= COMMAND_DELETE && call->command->resource != RESOURCE_EXPERIMENT)

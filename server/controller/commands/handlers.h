@@ -11,10 +11,11 @@ typedef struct {
     Trial *active;
 } Target;
 
-// edits.c
+// creation.c
 void command_create_experiment(Call *call);
-void command_update_experiment(Call *call, Experiment *experiment);
 void command_delete_experiment(Call *call, Experiment *experiment);
+// updates.c
+void command_update_experiment(Call *call, Experiment *experiment);
 // documents.c
 void command_change_document(Call *call);
 // reports.c
@@ -30,3 +31,5 @@ void command_kill(Call *call, const Target *target);
 void command_queue(Call *call, Experiment *experiment);
 void command_dequeue(Call *call, Experiment *experiment);
 void command_retry(Call *call, const Target *target);
+void command_invalidate(Call *call, const Target *target);
+void command_invalidate_many(Call *call, Experiment *experiment);

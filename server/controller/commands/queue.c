@@ -5,6 +5,7 @@
 #include "server/controller/commands/handlers.h"
 #include "server/controller/core/receipts.h"
 #include "server/controller/experiments/endings.h"
+#include "server/spec/placement.h"
 #include "server/spec/points.h"
 #include "server/spec/stored_points.h"
 #include "server/views/queue.h"
@@ -58,11 +59,16 @@ void command_queue(Call *call, Experiment *experiment) {
 void command_retry(Call *call, const Target *target) {
     if (receipt_replay(call, target->experiment))
         return;
+    AUTO_PLACEMENT Placement placement = placement_make(target->experiment->spec);
+    json_auto_t *parameters = placement_runnable(&placement, target->row->parameters);
     if (target->active)
         call_refuse(call, ERROR_CONFLICT, "trial \"%s\" has not finished; wait for it or kill it first",
                     target->row->name);
+    else if (!parameters)
+        call_refuse(call, ERROR_CONFLICT, "the point of trial \"%s\" is outside the space as it has been edited",
+                    target->row->name);
     else
-        enqueue(call, target->experiment, target->row->parameters, target->row);
+        enqueue(call, target->experiment, parameters, target->row);
 }
 
 void command_dequeue(Call *call, Experiment *experiment) {

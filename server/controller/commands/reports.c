@@ -6,6 +6,7 @@
 #include "server/controller/commands/handlers.h"
 #include "server/controller/core/receipts.h"
 #include "server/controller/experiments/asks.h"
+#include "server/controller/experiments/confirm.h"
 #include "server/controller/experiments/searcher.h"
 #include "server/controller/trials/handouts.h"
 #include "server/controller/trials/measurements.h"
@@ -40,20 +41,13 @@ void command_import(Call *call, Experiment *experiment) {
     experiment_touch(experiment);
 }
 
-static void give_step(Measurements *measurements, size_t first, int64_t step) {
-    for (size_t i = first; i < measurements->count; i++) {
-        measurements->items[i].has_step = true;
-        measurements->items[i].step = step;
-    }
-}
-
 static bool read_report(const ExperimentSpec *spec, const json_t *report, const char *field, Measurements *read,
                         json_t *ignored, Error *error) {
     size_t first = read->count;
     if (!measurements_read(spec, json_object_get(report, "metrics"), field, read, ignored, error))
         return false;
     if (json_object_get(report, "step"))
-        give_step(read, first, doc_integer(report, "step", 0));
+        measurements_give_step(read, first, doc_integer(report, "step", 0));
     const char *text = doc_text(report, "time"), *end;
     Micros time = 0;
     if (text && (!(end = clock_parse(text, &time)) || *end || time <= 0))
@@ -260,6 +254,7 @@ static void take_tell(const Call *call, Trial *trial, json_t *told, Measurements
         resume_unaware_attempt(trial);
     if (!trial->attempt)
         return;
+    attempt_note_provenance(trial->attempt, call->body);
     if (doc_get(told, "lost")) {
         handout_lose(trial->attempt, doc_text(told, "lost"));
         return;
@@ -267,7 +262,7 @@ static void take_tell(const Call *call, Trial *trial, json_t *told, Measurements
     // The result comes at the end of the curve, whatever its steps.
     const Summary *objective = trial->summaries;
     if (objective->step > objective->count && !trial->experiment->spec->step_metric)
-        give_step(measurements, 0, objective->step);
+        measurements_give_step(measurements, 0, objective->step);
     measurements_record(trial, measurements->items, measurements->count);
     trial->row.told = json_incref(told);
     set_attributes(&trial->row, call);
@@ -328,6 +323,10 @@ void command_tell(Call *call, const Target *target) {
             row->version = ++call->state->version;
             store_save_trial(call->state->store, row);
         }
-        call_succeed(call, trial_show_stored(experiment, id));
+        // The answer waits for the estimate, so that whoever reads the experiment next sees this result in it.
+        if (confirm_estimate_is_stale(experiment))
+            call_await(call, trial_show_stored(experiment, id), experiment->row.id);
+        else
+            call_succeed(call, trial_show_stored(experiment, id));
     }
 }

@@ -1,7 +1,8 @@
-// `interrupt` and `kill`.
-#include "server/controller/commands/edits.h"
+// `interrupt`, `kill` and `invalidate`.
 #include "server/controller/commands/handlers.h"
+#include "server/controller/commands/updates.h"
 #include "server/controller/experiments/conditions.h"
+#include "server/controller/experiments/invalidation.h"
 #include "server/controller/trials/attempts.h"
 #include "server/views/objects.h"
 
@@ -15,7 +16,7 @@ void command_interrupt(Call *call, Experiment *experiment) {
             call_fail(call);
             return;
         }
-        edit_replace_spec(experiment, spec);
+        update_replace_spec(experiment, spec);
     }
     map_each (entry, &experiment->trials) {
         Trial *trial = entry->value;
@@ -42,4 +43,21 @@ void command_kill(Call *call, const Target *target) {
         call_await(call, reply, id);
     else
         call_succeed(call, reply);
+}
+
+void command_invalidate(Call *call, const Target *target) {
+    invalidation_add(call, target->experiment, target->row->id);
+}
+
+void command_invalidate_many(Call *call, Experiment *experiment) {
+    long long revision = doc_integer(call->body, "revision", 0);
+    if (!revision && !doc_get(call->body, "before"))
+        error_fill(&call->error, ERROR_INVALID, "body", "needs `before` or `revision`, to choose the trials");
+    else if (revision > experiment->row.revision)
+        error_fill(&call->error, ERROR_INVALID, "revision", "there is no revision %lld; the latest is %lld", revision,
+                   (long long)experiment->row.revision);
+    if (call->error.code)
+        call_fail(call);
+    else
+        invalidation_add(call, experiment, 0);
 }

@@ -13,16 +13,18 @@ typedef enum {
     COMMAND_DELETE, // an Experiment is gone at once, and the answer waits a while for its trials and files to go
     // On an experiment. Bodies and replies are those of the REST routes, and are checked here.
     COMMAND_ASK,
-    COMMAND_IMPORT,    // → {"imported": N}
-    COMMAND_QUEUE,     // → a Status that says when the point will run
-    COMMAND_DEQUEUE,   // {"id": N} → a Status
-    COMMAND_INTERRUPT, // → the Experiment
+    COMMAND_IMPORT,          // → {"imported": N, "skipped": N}
+    COMMAND_QUEUE,           // → a Status that says when the point will run
+    COMMAND_DEQUEUE,         // {"id": N} → a Status
+    COMMAND_INTERRUPT,       // → the Experiment
+    COMMAND_INVALIDATE_MANY, // → {"trials": N}
     // On a trial.
     COMMAND_METRICS,
     COMMAND_ERASE_METRICS, // → {}. A finished trial keeps its result
     COMMAND_TELL,
-    COMMAND_KILL,  // → the Trial
-    COMMAND_RETRY, // → a Status that says when the point will run
+    COMMAND_INVALIDATE, // → the Trial
+    COMMAND_KILL,       // → the Trial
+    COMMAND_RETRY,      // → a Status that says when the point will run
 } CommandKind;
 
 typedef struct Command Command;

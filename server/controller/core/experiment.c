@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "server/values/ranking.h"
 #include "server/views/objects.h"
 
 void experiment_touch(Experiment *experiment) {
@@ -58,6 +59,14 @@ int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way) 
     return experiment->spec->max_trials - progress_finished_total(&experiment->progress) - under_way;
 }
 
+bool experiment_meets_goal(const Experiment *experiment, const ExperimentSpec *spec) {
+    return experiment->progress.best_loss <= objective_flip(spec, spec->goal);
+}
+
+bool experiment_is_out_of_patience(const Experiment *experiment, const ExperimentSpec *spec) {
+    return spec->patience && experiment->progress.best_trial && experiment->progress.since_best >= spec->patience;
+}
+
 int64_t experiment_queue_point(Experiment *experiment, json_t *parameters, const TrialRow *like, int64_t lost_leases) {
     QueuedPointRow row = {.experiment = experiment->row.id,
                           .parameters = parameters,
@@ -85,8 +94,8 @@ void experiment_warn(Experiment *experiment, const char *topic, const char *form
     experiment_changed(experiment);
 }
 
-bool experiment_read_template(const Experiment *experiment, char **text, Error *error) {
-    const json_t *source = doc_get(experiment->spec->manifest, "spec.trialTemplate.configMap");
+bool experiment_read_template(const Experiment *experiment, const ExperimentSpec *spec, char **text, Error *error) {
+    const json_t *source = doc_get(spec->manifest, "spec.trialTemplate.configMap");
     if (!source)
         return true;
     const char *namespace = doc_text(source, "configMapNamespace"), *name = doc_text(source, "configMapName");

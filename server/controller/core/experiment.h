@@ -43,6 +43,12 @@ typedef struct {
     Map changed_curves;  // the active trials whose curves the search has yet to read, by id
     Calls asks, imports; // waiting for the sampler
     ARRAY(WaitingReport) reports;
+    Calls invalidations; // see experiments/invalidation.h
+    size_t invalidations_begun;
+    int64_t reviewed_results, marked; // how far the review has come; the trials whose validity it has changed
+    struct Rereading *rereading;
+    bool doubts_exhaustion;       // the search has yet to say whether a point is left
+    int64_t nothing_to_repeat_at; // 1 more than the count of results at which `confirm` found no point; or 0
     Pacing pacing;
     Activity activity;
     Map deliveries; // by hook; see experiments/deliveries.h
@@ -69,6 +75,9 @@ json_t *experiment_show(Experiment *experiment);
 bool experiment_is_open(const Experiment *experiment);
 // How many more trials maxTrialCount allows, beside the finished ones and `under_way` others. Negative once lowered.
 int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way);
+// By the limits of `spec`, which may be an edited one.
+bool experiment_meets_goal(const Experiment *experiment, const ExperimentSpec *spec);
+bool experiment_is_out_of_patience(const Experiment *experiment, const ExperimentSpec *spec);
 // `parameters` is a stored point, and is borrowed. `like` gives the parent and labels, and may be NULL.
 // Returns the waiting point's id.
 int64_t experiment_queue_point(Experiment *experiment, json_t *parameters, const TrialRow *like, int64_t lost_leases);
@@ -76,4 +85,4 @@ int64_t experiment_queue_point(Experiment *experiment, json_t *parameters, const
 PRINTF_LIKE(3) void experiment_warn(Experiment *experiment, const char *topic, const char *format, ...);
 // The template's text, for the caller to free, if it is kept in a ConfigMap; otherwise *text stays NULL. Fails as
 // unavailable, with what is missing as the message.
-bool experiment_read_template(const Experiment *experiment, char **text, Error *error);
+bool experiment_read_template(const Experiment *experiment, const ExperimentSpec *spec, char **text, Error *error);

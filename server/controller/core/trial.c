@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "server/spec/variables.h"
 #include "server/views/objects.h"
+#include "store/revisions.h"
 
 static char *new_name(const Experiment *experiment) {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyz0123456789";
@@ -22,10 +23,30 @@ static char *new_name(const Experiment *experiment) {
     }
 }
 
+void trial_row_identify(Experiment *experiment, TrialRow *row) {
+    row->name = new_name(experiment);
+    row->uid = store_new_uid();
+    row->position = progress_next_position(&experiment->progress);
+    row->created_version = row->version = ++experiment->state->version;
+}
+
+// The active trials of one revision mostly lie next to each other, and so share it.
+static ExperimentSpec *spec_of_revision(const Experiment *experiment, int64_t revision) {
+    const Trial *previous = experiment->trials.count ? experiment->trials.newest->value : NULL;
+    if (previous && previous->earlier_spec && previous->row.revision == revision)
+        return spec_retain(previous->earlier_spec);
+    json_auto_t *manifest = store_revision_manifest(experiment->state->store, experiment->row.id, revision);
+    return manifest ? spec_load(manifest, experiment->row.seed, &(Error){0}) : NULL;
+}
+
 Trial *trial_load(Experiment *experiment, TrialRow *row) {
     Trial *trial = NEW(Trial);
-    *trial = (Trial){experiment, *row, summaries_load(experiment->spec, row->observation),
-                     .judged = row->measurement_count, .may_have_files = !experiment->spec->runner->hands_out};
+    *trial = (Trial){experiment,
+                     *row,
+                     row->revision < experiment->row.revision ? spec_of_revision(experiment, row->revision) : NULL,
+                     summaries_load(experiment->spec, row->observation),
+                     .judged = row->measurement_count,
+                     .may_have_files = !experiment->spec->runner->hands_out};
     *row = (TrialRow){0};
     map_put(&experiment->trials, ID_KEY(trial->row.id), trial);
     map_put(&experiment->state->trials, ID_KEY(trial->row.id), trial);
@@ -35,25 +56,24 @@ Trial *trial_load(Experiment *experiment, TrialRow *row) {
 
 Trial *trial_create(Experiment *experiment, const NewTrial *new) {
     State *state = experiment->state;
-    int64_t version = ++state->version, position = progress_trial_total(&experiment->progress);
     TrialRow row = {.experiment = experiment->row.id,
                     .number = experiment->progress.numbered++,
                     .results_before = new->results_before,
                     .parameters = json_incref(new->parameters),
                     .note = {new->note.size ? memory_copy(new->note.data, new->note.size) : NULL, new->note.size},
                     .loss = NAN,
-                    .name = new_name(experiment),
-                    .uid = store_new_uid(),
-                    .position = position,
+
                     .revision = experiment->row.revision,
-                    .seed = trial_seed(experiment->spec, position),
+
                     .parent = new->parent,
                     .lost_leases = new->lost_leases,
                     .labels = json_incref(new->labels),
-                    .created_version = version,
-                    .version = version,
+                    .repeat = new->repeat,
                     .created_time = clock_now()};
+    trial_row_identify(experiment, &row);
+    row.seed = trial_seed(experiment->spec, row.position);
     store_save_trial(state->store, &row);
+    experiment->progress.repeats += row.repeat;
     experiment->progress.counts[TRIAL_PENDING]++;
     experiment_changed(experiment);
     state->figures.trials_created++;
@@ -67,6 +87,7 @@ void trial_unload(Trial *trial) {
     map_remove(&experiment->state->trials, ID_KEY(trial->row.id));
     summaries_free(experiment->spec, trial->summaries);
     trial_launch_free(&trial->launch);
+    spec_release(trial->earlier_spec);
     json_decref(trial->job);
     trial_row_clear(&trial->row);
     free(trial);
@@ -138,7 +159,11 @@ void trial_set_state(Trial *trial, TrialState state, const char *message) {
 
 void trial_curve_changed(Trial *trial) {
     Experiment *experiment = trial->experiment;
-    if (search_wants_reports(&experiment->spec->problem))
+    // A repeat runs to its end, and an invalidated trial's curve says nothing.
+    if (trial->row.repeat || trial->row.invalidated) {
+        trial->judged = trial->row.measurement_count;
+        map_remove(&experiment->changed_curves, ID_KEY(trial->row.id));
+    } else if (search_wants_reports(&experiment->spec->problem))
         map_put(&experiment->changed_curves, ID_KEY(trial->row.id), trial);
     if (experiment->spec->problem.stopper)
         experiment_touch(experiment);

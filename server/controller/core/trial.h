@@ -11,9 +11,10 @@ typedef enum { LACK_NOTHING, LACK_SLOT, LACK_GPUS, LACK_DOCUMENT } Lack;
 typedef struct {
     Experiment *experiment;
     TrialRow row;
-    Summary *summaries;      // of the latest attempt, by metric
-    struct Attempt *attempt; // NULL while there is none under way
-    int64_t judged;          // the sequence of the last measurement that has had its verdict
+    ExperimentSpec *earlier_spec; // that of its revision, once an edit has ended that; else NULL
+    Summary *summaries;           // of the latest attempt, by metric
+    struct Attempt *attempt;      // NULL while there is none under way
+    int64_t judged;               // the sequence of the last measurement that has had its verdict
     size_t waiting_reports;
     bool may_have_files; // it has run as a job, or on a worker that gave its name and so may upload some
     json_t *job;         // NULL until it is rendered
@@ -32,10 +33,18 @@ typedef struct {
     Blob note;
     json_t *labels;
     int64_t parent, lost_leases, results_before;
+    bool repeat;
 } NewTrial;
+
+// What its job is made and read by. Its summaries always go by the experiment's spec.
+static inline ExperimentSpec *trial_job_spec(const Trial *trial) {
+    return trial->earlier_spec ?: trial->experiment->spec;
+}
 
 // Makes a pending trial.
 Trial *trial_create(Experiment *experiment, const NewTrial *new);
+// Gives a new row its name, uid, position and first version.
+void trial_row_identify(Experiment *experiment, TrialRow *row);
 // Takes the fields of a stored active trial.
 Trial *trial_load(Experiment *experiment, TrialRow *row);
 // It has no attempt under way.

@@ -91,6 +91,8 @@ static void hand_out(Call *call, Experiment *experiment, int64_t count) {
         else if (!remote_job_begin(trial, worker, lease_seconds, &error))
             continue;
         json_array_append_new(given, json_pack("[I, I]", (json_int_t)trial->row.id, (json_int_t)trial->row.attempt));
+        if (attempt_note_provenance(trial->attempt, call->body))
+            attempt_save(trial->attempt);
     }
     if (json_array_size(given))
         receipt_keep(call, experiment, given);

@@ -57,6 +57,8 @@ static char *worker_wanted(const Experiment *experiment, const Trial *oldest) {
 
 static char *what_it_waits_for(const Experiment *experiment) {
     const Trial *oldest = experiment->trials.count ? experiment->trials.oldest->value : NULL;
+    if (experiment->progress.review)
+        return text_copy("Experiment goes through its earlier trials again");
     if (experiment->progress.counts[TRIAL_RUNNING])
         return NULL;
     if (!experiment_is_open(experiment))
@@ -69,7 +71,7 @@ static char *what_it_waits_for(const Experiment *experiment) {
                    : NULL;
     AUTO_FREE char *template_text = NULL;
     Error error;
-    if (!experiment_read_template(experiment, &template_text, &error))
+    if (!experiment_read_template(experiment, experiment->spec, &template_text, &error))
         return text_format("Experiment waits for its trial template: %s", error.message);
     return text_copy("Experiment waits for the algorithm's next point");
 }

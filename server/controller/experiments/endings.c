@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "server/controller/core/notifications.h"
 #include "server/controller/experiments/conditions.h"
+#include "server/controller/experiments/confirm.h"
 #include "server/controller/experiments/deliveries.h"
 #include "server/controller/trials/attempts.h"
 #include "server/controller/trials/results.h"
@@ -23,7 +24,7 @@ PRINTF_LIKE(3) static Ending ending(const char *type, const char *reason, const 
 }
 
 static Ending by_goal(const Experiment *experiment, const ExperimentSpec *spec) {
-    if (experiment->progress.best_loss <= objective_flip(spec, spec->goal))
+    if (experiment_meets_goal(experiment, spec) && !confirm_left(experiment, spec))
         return ending("Succeeded", "ExperimentGoalReached", "Experiment has succeeded: %s reached the goal of %s",
                       spec->metric_names[0], number_text(spec->goal).text);
     return (Ending){0};
@@ -51,9 +52,18 @@ static Ending by_budget(const Experiment *experiment, const ExperimentSpec *spec
 }
 
 static Ending by_exhaustion(const Experiment *experiment, const ExperimentSpec *spec) {
-    if (experiment->progress.exhausted && !experiment->trials.count && !experiment->progress.queued)
+    if (experiment->progress.exhausted && !experiment->trials.count && !experiment->progress.queued &&
+        !confirm_left(experiment, spec))
         return ending("Succeeded", "ExperimentSuggestionEndReached",
                       "Experiment has succeeded: the algorithm has no more points to try");
+    return (Ending){0};
+}
+
+static Ending by_patience(const Experiment *experiment, const ExperimentSpec *spec) {
+    if (experiment_is_out_of_patience(experiment, spec) && !confirm_left(experiment, spec))
+        return ending("Succeeded", "ExperimentPlateauReached",
+                      "Experiment has succeeded: patience (%lld) trials in a row found no new optimum",
+                      (long long)spec->patience);
     return (Ending){0};
 }
 
@@ -81,8 +91,8 @@ static bool has_ended_as(const Experiment *experiment, const Ending *end) {
 }
 
 Ending ending_due(const Experiment *experiment, const ExperimentSpec *spec) {
-    static Ending (*const rules[])(const Experiment *, const ExperimentSpec *) = {by_goal,       by_failures, by_budget,
-                                                                                  by_exhaustion, by_deadline, by_cost};
+    static Ending (*const rules[])(const Experiment *, const ExperimentSpec *) = {
+        by_goal, by_failures, by_budget, by_exhaustion, by_patience, by_deadline, by_cost};
     Ending first = {0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         Ending end = rules[i](experiment, spec);
@@ -117,12 +127,30 @@ static void conclude(Experiment *experiment, const Ending *end) {
     condition_set(experiment, end->type, true, end->reason, end->message);
 }
 
+bool endings_are_in_doubt(const Experiment *experiment) {
+    return experiment->progress.review || experiment->doubts_exhaustion || confirm_estimate_is_stale(experiment);
+}
+
+// The optimum that the last repeats decide is part of the ending.
+static bool awaits_repeats(const Experiment *experiment) {
+    const ExperimentSpec *spec = experiment->spec;
+    if (!spec->confirm_trials || by_deadline(experiment, spec).type || by_cost(experiment, spec).type ||
+        by_failures(experiment, spec).type || by_budget(experiment, spec).type)
+        return false;
+    map_each (entry, &experiment->trials)
+        if (((const Trial *)entry->value)->row.repeat)
+            return true;
+    return false;
+}
+
 void endings_check(Experiment *experiment) {
     const ExperimentSpec *spec = experiment->spec;
     ProgressRow *progress = &experiment->progress;
     // Read first, so that no trial is killed for a deadline that the ending below has not seen.
     bool out_of_time = by_deadline(experiment, spec).type, out_of_cost = by_cost(experiment, spec).type;
-    Ending end = progress->completion_time ? (Ending){0} : ending_due(experiment, spec);
+    Ending end = progress->completion_time || endings_are_in_doubt(experiment) || awaits_repeats(experiment)
+                     ? (Ending){0}
+                     : ending_due(experiment, spec);
     if (end.type) {
         progress->completion_time = clock_now();
         conclude(experiment, &end);
@@ -141,14 +169,17 @@ void endings_check(Experiment *experiment) {
 
 void endings_reconsider(Experiment *experiment) {
     experiment_touch(experiment);
-    if (!experiment->progress.completion_time || experiment->spec->resume_policy == RESUME_NEVER)
+    if (!experiment->progress.completion_time || experiment->spec->resume_policy == RESUME_NEVER ||
+        endings_are_in_doubt(experiment))
         return;
     Ending end = ending_due(experiment, experiment->spec);
-    if (end.type) {
-        if (!has_ended_as(experiment, &end))
-            conclude(experiment, &end); // one limit was raised, but another is reached
-        return;
-    }
+    if (!end.type)
+        endings_restart(experiment);
+    else if (!has_ended_as(experiment, &end))
+        conclude(experiment, &end); // one limit was raised, but another is reached
+}
+
+void endings_restart(Experiment *experiment) {
     experiment->progress.completion_time = 0;
     experiment->progress.settled = false;
     condition_remove(experiment, "Succeeded");

@@ -14,3 +14,8 @@ Ending ending_due(const Experiment *experiment, const ExperimentSpec *spec);
 void endings_check(Experiment *experiment);
 // After a user's change: restarts a finished experiment that no longer has a reason to end, if its policy allows.
 void endings_reconsider(Experiment *experiment);
+// Restarts a finished one, whatever its reasons.
+void endings_restart(Experiment *experiment);
+// Whether a review, the estimate or the search has yet to settle what the endings go by. None of the above decides
+// anything meanwhile.
+bool endings_are_in_doubt(const Experiment *experiment);

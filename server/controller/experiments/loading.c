@@ -7,6 +7,7 @@
 #include "server/controller/trials/handouts.h"
 #include "server/controller/trials/jobs.h"
 #include "server/controller/trials/remote_jobs.h"
+#include "server/controller/trials/rereading.h"
 #include "server/views/folders.h"
 
 static void adopt(Trial *trial) {
@@ -74,6 +75,8 @@ void experiment_unload(Experiment *experiment) {
     spec_release(experiment->spec);
     array_free(&experiment->asks);
     array_free(&experiment->imports);
+    array_free(&experiment->invalidations);
+    rereading_free(experiment);
     array_free(&experiment->reports);
     experiment_row_clear(&experiment->row);
     progress_row_clear(&experiment->progress);

@@ -1,28 +1,30 @@
 #include "server/controller/experiments/past_trials.h"
 
-#include "server/spec/stored_points.h"
+#include "server/controller/trials/results.h"
 #include "server/values/ranking.h"
 
-TrialRow past_trial_make(const ExperimentSpec *spec, Origin origin, const double *point, const Summary *summaries) {
-    TrialRow row = {.origin = origin,
-                    .outcome = OUTCOME_COMPLETE,
-                    .state = TRIAL_SUCCEEDED,
-                    .parameters = stored_point_make(spec, point),
-                    .cost = ranking_reported_cost(spec, summaries),
-                    .observation = summaries_store(spec, summaries)};
-    ranking_score(spec, summaries, &row);
-    return row;
-}
-
-void past_trial_add(Experiment *experiment, TrialRow *row) {
+void past_trial_add(Experiment *experiment, TrialRow *row, const Summary *summaries) {
     ProgressRow *progress = &experiment->progress;
+    Store *store = experiment->state->store;
     row->experiment = experiment->row.id;
     row->revision = experiment->row.revision;
     row->number = progress->numbered++;
     row->results_before = progress->results;
     row->result = ++progress->results;
     row->created_time = clock_now();
-    store_save_trial(experiment->state->store, row);
+    row->cost = ranking_reported_cost(experiment->spec, summaries);
+    row->observation = summaries_store(experiment->spec, summaries);
+    ranking_judge(experiment->spec, summaries, row->outcome, row);
+    if (row->origin == ORIGIN_ADOPTED) {
+        trial_row_identify(experiment, row);
+        progress->first_position += row->position < progress->first_position + FIRST_TRIALS;
+        progress->unbudgeted++;
+    }
+    store_save_trial(store, row);
+    result_offer(experiment, row);
+    if (row->on_front)
+        store_set_front(store, row->id, true);
     progress->imported++;
+    progress->settled = false;
     experiment_changed(experiment);
 }

@@ -4,7 +4,6 @@
 #include "server/controller/core/experiment.h"
 #include "server/values/summary.h"
 
-// A scored row, for the caller to clear.
-TrialRow past_trial_make(const ExperimentSpec *spec, Origin origin, const double *point, const Summary *summaries);
-// Stores it under the next number. The search may not be proposing.
-void past_trial_add(Experiment *experiment, TrialRow *row);
+// Scores the row, and stores it under the next number. It has its origin, state, outcome and parameters. An adopted one
+// is named, and may become the optimum. The search may not be proposing.
+void past_trial_add(Experiment *experiment, TrialRow *row, const Summary *summaries);

@@ -26,7 +26,7 @@ static void record_deletion(State *state, Resource resource, json_t *metadata) {
 static void record_deletions(Experiment *experiment) {
     State *state = experiment->state;
     Subject subject = {&experiment->row, &experiment->progress, experiment->spec};
-    bool few = progress_trial_total(&experiment->progress) <= DELETIONS_KEPT / 10;
+    bool few = progress_next_position(&experiment->progress) <= DELETIONS_KEPT / 10;
     if (few) {
         AUTO_ROWS Rows rows = store_trial_metadata(state->store, experiment->row.id);
         for (TrialRow row = {0}; rows_next(&rows, &row);)
@@ -40,6 +40,7 @@ static void record_deletions(Experiment *experiment) {
 static void refuse_waiting(Calls *calls) {
     array_each (call, calls) {
         object_not_found(&(*call)->error, RESOURCE_EXPERIMENT, (*call)->command->namespace, (*call)->command->name);
+        json_decref((*call)->reply);
         call_fail(*call);
     }
     calls->count = 0;
@@ -54,6 +55,7 @@ void removal_begin(Experiment *experiment) {
     record_deletions(experiment);
     refuse_waiting(&experiment->asks);
     refuse_waiting(&experiment->imports);
+    refuse_waiting(&experiment->invalidations);
     map_each (entry, &experiment->trials)
         trial_stop(entry->value, STOP_KILL, "Killed, because the experiment was deleted");
 }
@@ -117,7 +119,8 @@ static void begin_removing(State *state, int64_t id) {
 void removal_advance(Experiment *experiment) {
     if (experiment->removal == REMOVAL_OF_ROWS)
         remove_rows(experiment);
-    if (experiment->removal != REMOVAL_NOT_BEGUN || experiment->trials.count || searcher_is_busy(experiment))
+    if (experiment->removal != REMOVAL_NOT_BEGUN || experiment->trials.count || searcher_is_busy(experiment) ||
+        experiment->rereading)
         return;
     if (warm_start_reads_from(experiment)) {
         experiment_wake_in(experiment, SOURCE_PAUSE);

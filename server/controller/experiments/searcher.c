@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "server/controller/experiments/confirm.h"
 #include "server/controller/experiments/demand.h"
 #include "server/controller/experiments/endings.h"
 #include "server/controller/trials/attempts.h"
@@ -27,13 +28,16 @@ typedef struct Searcher {
 
     // While `busy`, these are the worker's.
     State *state;
-    int64_t id;
+    int64_t id, notes_from;
     ExperimentSpec *new_spec; // set if the round is to build a new search
     Feed *feed;
     FeedTarget target;
     int64_t wanted; // the controller may read it
     ARRAY(ProposedPoint) points;
     ProposalStatus status; // of the last try
+    bool checks_exhaustion, has_tried_all;
+    ExperimentSpec *confirming; // set if the round is also to fill `repeats`
+    RepeatRound repeats;
     Micros spent;
     Error error;
 } Searcher;
@@ -61,7 +65,9 @@ static void take_points(Searcher *searcher) {
     experiment->state->figures.suggestions += searcher->points.count;
     experiment->state->figures.suggestion_micros += searcher->spent;
     // The experiment may have ended, or been suspended or cut back, while the sampler worked.
-    size_t room = ending_due(experiment, experiment->spec).type ? 0 : demand_for_trials(experiment);
+    size_t room = ending_due(experiment, experiment->spec).type
+                      ? 0
+                      : confirm_search_share(experiment, demand_for_trials(experiment));
     for (size_t i = 0; i < MIN(room, searcher->points.count); i++)
         create_trial(experiment, &searcher->points.items[i]);
     if (room < searcher->points.count) {
@@ -87,18 +93,32 @@ static void take_verdicts(Searcher *searcher) {
 
 static void end_round(State *state, void *event) {
     Searcher *searcher = event;
+    Experiment *experiment = searcher->experiment;
     searcher->busy = false;
-    experiment_touch(searcher->experiment);
+    experiment_touch(experiment);
+    if (searcher->confirming)
+        calls_stop_awaiting(state, COMMAND_TELL, experiment->row.id, NULL);
     if (searcher->error.code) {
-        log_write(LOG_ERROR, searcher->experiment->row.name, "%s", searcher->error.message);
+        log_write(LOG_ERROR, experiment->row.name, "%s", searcher->error.message);
         searcher->stale = true;
         searcher->retry_time = clock_steady() + RETRY_DELAY;
     }
-    if (searcher->stale)
+    if (searcher->stale || experiment->progress.review)
         return;
     take_verdicts(searcher);
+    if (searcher->checks_exhaustion) {
+        experiment->doubts_exhaustion = false;
+        experiment->progress.exhausted = searcher->has_tried_all;
+        experiment_changed(experiment);
+    }
     if (searcher->wanted)
         take_points(searcher);
+    if (searcher->confirming && experiment->spec->confirm_trials) {
+        int64_t room = ending_due(experiment, experiment->spec).type ? 0 : demand_for_trials(experiment);
+        confirm_take(experiment, &searcher->repeats, searcher->target.results, room);
+    }
+    if (searcher->checks_exhaustion || searcher->confirming)
+        endings_reconsider(experiment);
 }
 
 static void clear_round(void *event) {
@@ -111,6 +131,8 @@ static void clear_round(void *event) {
     array_each (curve, &searcher->target.curves)
         free(curve->verdict);
     array_free(&searcher->target.curves);
+    repeat_round_clear(&searcher->repeats);
+    spec_release(TAKE(searcher->confirming));
 }
 
 // On a worker thread, as is run_round.
@@ -134,13 +156,17 @@ static void run_round(void *argument) {
     Micros began = clock_steady();
     if (searcher->new_spec) {
         feed_free(searcher->feed);
-        searcher->feed = feed_new(searcher->new_spec, searcher->id);
+        searcher->feed = feed_new(searcher->new_spec, searcher->id, searcher->notes_from);
         spec_release(TAKE(searcher->new_spec));
     }
     searcher->error.code = ERROR_NONE;
     if (feed_catch_up(searcher->feed, searcher->state->readers, &searcher->target, &searcher->error) &&
         searcher->wanted)
         propose(searcher);
+    searcher->has_tried_all = !searcher->error.code && feed_has_tried_all(searcher->feed);
+    if (searcher->confirming && !searcher->error.code)
+        repeats_choose(&searcher->repeats, searcher->state->readers, searcher->confirming, searcher->id,
+                       &searcher->error);
     searcher->spent = clock_steady() - began;
     state_post(searcher->state, end_round, clear_round, searcher);
 }
@@ -150,11 +176,12 @@ static void dispatch(State *state, int64_t id) {
     workers_run(state->search_threads, run_round, experiment->searcher);
 }
 
-static void begin_round(Searcher *searcher, int64_t wanted) {
+static void begin_round(Searcher *searcher, int64_t wanted, int64_t repeats) {
     Experiment *experiment = searcher->experiment;
     const ProgressRow *progress = &experiment->progress;
     if (searcher->stale) {
         searcher->new_spec = spec_retain(experiment->spec);
+        searcher->notes_from = experiment->row.notes_from;
         map_each (entry, &experiment->trials)
             if (((Trial *)entry->value)->row.measurement_count)
                 trial_curve_changed(entry->value);
@@ -165,6 +192,11 @@ static void begin_round(Searcher *searcher, int64_t wanted) {
         array_push(&searcher->target.curves,
                    {trial->row.id, trial->row.number, trial->row.attempt, trial->judged, trial->row.measurement_count});
         map_remove(&experiment->changed_curves, ID_KEY(trial->row.id));
+    }
+    searcher->checks_exhaustion = experiment->doubts_exhaustion;
+    if (repeats || confirm_estimate_is_stale(experiment)) {
+        searcher->confirming = spec_retain(experiment->spec);
+        searcher->repeats = (RepeatRound){repeats, confirm_left(experiment, experiment->spec)};
     }
     searcher->busy = true;
     searcher->stale = searcher->reports_wait = false;
@@ -181,20 +213,23 @@ bool searcher_advance(Experiment *experiment, int64_t wanted) {
                                            .id = experiment->row.id};
     }
     Searcher *searcher = experiment->searcher;
+    bool in_doubt = endings_are_in_doubt(experiment);
+    int64_t repeats = confirm_repeat_share(experiment, wanted);
     if (progress->exhausted || searcher->waits_after == progress->numbered + progress->results)
         wanted = 0;
+    wanted = confirm_search_share(experiment, wanted);
     if (searcher->busy) {
         searcher->reports_wait = judging;
-        return wanted || searcher->wanted;
+        return wanted || repeats || in_doubt || searcher->wanted;
     }
-    if (!wanted && !judging)
+    if (!wanted && !repeats && !in_doubt && !judging)
         return false;
     Micros pause = searcher->retry_time - clock_steady();
     if (pause > 0)
         experiment_wake_in(experiment, pause);
     else
-        begin_round(searcher, wanted);
-    return searcher_is_proposing(experiment);
+        begin_round(searcher, wanted, repeats);
+    return searcher->busy && (wanted || repeats || in_doubt);
 }
 
 bool searcher_is_busy(const Experiment *experiment) {

@@ -4,8 +4,8 @@
 
 #include "server/controller/core/experiment.h"
 
-// Starts a round after the commit, if there are reports to judge or `wanted` points, and none is running. Returns
-// whether points are still to come, from this round or from the next.
+// Starts a round after the commit, if there are reports to judge, `wanted` points or a doubt about the ending, and none
+// is running. Returns whether points are still to come, from this round or from the next.
 bool searcher_advance(Experiment *experiment, int64_t wanted);
 // While it proposes, the search has the next trial numbers, so nothing else may add a trial.
 bool searcher_is_proposing(const Experiment *experiment);

@@ -15,7 +15,7 @@ static bool needs_mending(const Experiment *experiment) {
     if (experiment->trials.count)
         return experiment->pacing.blocked_starts || ((Trial *)experiment->trials.oldest->value)->lack == LACK_DOCUMENT;
     AUTO_FREE char *text = NULL;
-    return !experiment_read_template(experiment, &text, &(Error){0});
+    return !experiment_read_template(experiment, experiment->spec, &text, &(Error){0});
 }
 
 static void set_stalled(Experiment *experiment, bool stalled) {

@@ -48,6 +48,20 @@ void attempt_note_running(Attempt *attempt, Micros time) {
         trial->start_time = attempt->row.run_time;
 }
 
+bool attempt_note_provenance(Attempt *attempt, const json_t *source) {
+    json_t *noted = json_pack("{s:o*, s:o*}", "host", json_deep_copy(doc_get(source, "host")), "git",
+                              json_deep_copy(doc_get(source, "git")));
+    json_object_update_missing(noted, attempt->row.provenance);
+    if (!json_object_size(noted) || json_equal(noted, attempt->row.provenance)) {
+        json_decref(noted);
+        return false;
+    }
+    json_decref(attempt->row.provenance);
+    attempt->row.provenance = noted;
+    trial_changed(attempt->trial);
+    return true;
+}
+
 static double cost_until(const Trial *trial, Micros time) {
     const ExperimentSpec *spec = trial->experiment->spec;
     const AttemptRow *attempt = &trial->attempt->row;

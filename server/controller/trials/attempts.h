@@ -32,6 +32,8 @@ void attempt_adopt(Attempt *attempt);
 void attempt_save(Attempt *attempt);
 // It runs, since `time` if that is not 0.
 void attempt_note_running(Attempt *attempt, Micros time);
+// Takes "host" and "git" from `source`, which may be NULL. True if either is news; the caller saves the attempt.
+bool attempt_note_provenance(Attempt *attempt, const json_t *source);
 
 // Records the end at `time`, or now if that is 0, and takes the judgement's fields. `hint` is as in AttemptEnd.
 // Returns false, the trial being freed or left pending, unless another attempt is due, which the caller sees to.

@@ -10,6 +10,7 @@
 #include "server/controller/trials/launch.h"
 #include "server/controller/trials/measurements.h"
 #include "server/controller/trials/pacing.h"
+#include "server/controller/trials/rereading.h"
 #include "server/runners/gpus.h"
 #include "server/spec/prepare.h"
 
@@ -111,12 +112,35 @@ static void acknowledge(State *state, int64_t id) {
     collection_acknowledge(state->jobs->collection, id);
 }
 
+// The collector knows the metrics as they were declared when the job began.
+static void renumber_metrics(MetricBatch *batch, const ExperimentSpec *then, const ExperimentSpec *now) {
+    size_t kept = 0;
+    bool in_report = false; // a measurement of the present report has been kept
+    array_each (measurement, &batch->measurements) {
+        const json_t *position = json_object_get(now->metrics, then->metric_names[measurement->metric]);
+        in_report &= measurement->same_report;
+        if (!position) {
+            free(measurement->text);
+            continue;
+        }
+        measurement->metric = json_integer_value(position);
+        measurement->same_report = in_report;
+        batch->measurements.items[kept++] = *measurement;
+        in_report = true;
+    }
+    batch->measurements.count = kept;
+}
+
 static void take_batch(State *state, void *event) {
     MetricBatch *batch = event;
     Job *job = find(state, batch->id);
-    if (!job)
+    if (!job) {
+        rereading_take_batch(state, state->jobs->collection, batch);
         return;
+    }
     Attempt *attempt = &job->attempt;
+    if (job->dispatch.spec != attempt->trial->experiment->spec)
+        renumber_metrics(batch, job->dispatch.spec, attempt->trial->experiment->spec);
     measurements_record(attempt->trial, batch->measurements.items, batch->measurements.count);
     trial_update_cost(attempt->trial);
     if (batch->cursor) {
@@ -187,6 +211,7 @@ static void take_report(State *state, void *event) {
         json_decref(attempt->row.memo);
         attempt->row.memo = json_incref((json_t *)report->memo);
     }
+    bool traced = attempt_note_provenance(attempt, report->provenance);
     if (report->state != RUN_WAITING && report->state != RUN_RUNNING) {
         begin_draining(job, report);
         return;
@@ -194,7 +219,7 @@ static void take_report(State *state, void *event) {
     bool begins = report->state == RUN_RUNNING && !attempt->row.run_time;
     if (begins)
         attempt_note_running(attempt, report->start_time);
-    if (begins || report->memo)
+    if (begins || report->memo || traced)
         attempt_save(attempt);
     if (attempt->trial->row.stop == STOP_NONE)
         trial_set_state(attempt->trial, report->state == RUN_RUNNING ? TRIAL_RUNNING : TRIAL_PENDING, report->message);
@@ -208,6 +233,7 @@ static void free_report(void *event) {
     json_decref((json_t *)report->job);
     json_decref((json_t *)report->memo);
     json_decref((json_t *)report->experiment_memo);
+    json_decref((json_t *)report->provenance);
 }
 
 static void post_report(void *state, const RunReport *report) {
@@ -219,6 +245,7 @@ static void post_report(void *state, const RunReport *report) {
     copy->job = json_deep_copy(report->job);
     copy->memo = json_deep_copy(report->memo);
     copy->experiment_memo = json_deep_copy(report->experiment_memo);
+    copy->provenance = json_deep_copy(report->provenance);
     state_post(state, take_report, free_report, copy);
 }
 
@@ -384,6 +411,10 @@ bool jobs_open(State *state, Error *error) {
     state->jobs = NEW(struct Jobs);
     runner_pool_open(state, (RunnerHost){post_report, state});
     return (state->jobs->collection = collection_start(state->config, post_batch, state, error));
+}
+
+Collection *jobs_collection(const State *state) {
+    return state->jobs->collection;
 }
 
 void jobs_close(State *state) {

@@ -14,3 +14,4 @@ void jobs_free(struct Jobs *jobs);
 void job_begin(Trial *trial, json_t *gpus);
 // Takes the fields of a stored attempt, whose job may be running.
 void job_adopt(Trial *trial, AttemptRow *row);
+Collection *jobs_collection(const State *state);

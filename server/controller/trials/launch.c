@@ -36,18 +36,18 @@ void launch_forget(Trial *trial) {
     trial->lowered = false;
 }
 
-static bool lower(const Experiment *experiment, const char *name, const json_t *job, TrialLaunch *launch,
-                  Error *error) {
-    AUTO_FREE char *folder = folder_of_trial(experiment->folder, name);
+static bool lower(const Trial *trial, const json_t *job, TrialLaunch *launch, Error *error) {
+    const Experiment *experiment = trial->experiment;
+    AUTO_FREE char *folder = folder_of_trial(experiment->folder, trial->row.name);
     trial_launch_free(launch);
-    return trial_lower(launch, experiment->spec, experiment->state->config, job, folder, error) ||
+    return trial_lower(launch, trial_job_spec(trial), experiment->state->config, job, folder, error) ||
            error_set(error, ERROR_INVALID, "The %s runner cannot run it: %s%s%s", experiment->spec->runner->name,
                      error->field, *error->field ? ": " : "", error->message);
 }
 
 static json_t *render(const Trial *trial, const json_t *assignments, const char *template_text, Error *error) {
     json_t *job =
-        trial_render(trial->experiment->spec, trial->row.name, trial->row.seed, assignments, template_text, error);
+        trial_render(trial_job_spec(trial), trial->row.name, trial->row.seed, assignments, template_text, error);
     if (!job)
         error_fill(error, ERROR_INVALID, "", "The template cannot be rendered: %s %s", error->field, error->message);
     return job;
@@ -55,12 +55,12 @@ static json_t *render(const Trial *trial, const json_t *assignments, const char 
 
 // Admission has seen this point work, so if it fails now, the template or the configuration has changed.
 static bool least_point_works(const Trial *trial, const char *template_text) {
-    const ExperimentSpec *spec = trial->experiment->spec;
+    const ExperimentSpec *spec = trial_job_spec(trial);
     AUTO_FREE double *point = point_at_end(spec, false);
     Error error;
     json_auto_t *assignments = point_assignments(spec, point), *job = render(trial, assignments, template_text, &error);
     TrialLaunch launch = {0};
-    bool works = job && lower(trial->experiment, trial->row.name, job, &launch, &error);
+    bool works = job && lower(trial, job, &launch, &error);
     trial_launch_free(&launch);
     return works;
 }
@@ -69,13 +69,13 @@ static bool render_and_lower(Trial *trial, Error *error) {
     Experiment *experiment = trial->experiment;
     AUTO_FREE char *template_text = NULL;
     launch_forget(trial);
-    if (!experiment_read_template(experiment, &template_text, error))
+    if (!experiment_read_template(experiment, trial_job_spec(trial), &template_text, error))
         return error_set(error, ERROR_UNAVAILABLE, "Waiting for its template: %s", error->message);
-    json_auto_t *assignments = stored_point_assignments(experiment->spec, trial->row.parameters);
+    json_auto_t *assignments = stored_point_assignments(trial_job_spec(trial), trial->row.parameters);
     if ((trial->job = render(trial, assignments, template_text, error))) {
         store_save_job(experiment->state->store, trial->row.id, trial->job);
         trial_changed(trial);
-        if (lower(experiment, trial->row.name, trial->job, &trial->launch, error))
+        if (lower(trial, trial->job, &trial->launch, error))
             return true;
     }
     launch_forget(trial);
@@ -96,14 +96,14 @@ static bool resolve_references(Trial *trial, Error *error) {
 bool launch_prepare(Trial *trial, Error *error) {
     if (trial->lowered)
         return true;
-    bool kept = trial->job && lower(trial->experiment, trial->row.name, trial->job, &trial->launch, error);
+    bool kept = trial->job && lower(trial, trial->job, &trial->launch, error);
     return (kept || render_and_lower(trial, error)) && resolve_references(trial, error);
 }
 
 void launch_restore(Trial *trial, const AttemptRow *attempt) {
     Error error;
     // A Secret that has since been deleted does not matter to a job that is running.
-    if (lower(trial->experiment, trial->row.name, trial->job, &trial->launch, &error))
+    if (lower(trial, trial->job, &trial->launch, &error))
         resolve_references(trial, &error);
     else
         trial->launch.metrics_path = text_copy(attempt->metrics_path);
@@ -130,10 +130,10 @@ static json_t *build_environment(const Trial *trial, const char *folder, const c
     AUTO_FREE char *token = tokens_for_trial(state->options->tokens, experiment->row.namespace, row->name);
     json_t *environment =
         json_pack("{s:o, s:s}", "TRIMPOT_URL", doc_string(public_url ?: state->options->url), "TRIMPOT_TOKEN", token);
-    json_object_update_new(environment,
-                           trial_variables(experiment->spec, &(TrialFacts){row->name, row->attempt, row->seed,
-                                                                           row->parameters, folder, parent_folder}));
-    if (trial_sends_metrics(experiment->spec))
+    json_object_update_new(
+        environment, trial_variables(trial_job_spec(trial), &(TrialFacts){row->name, row->attempt, row->seed,
+                                                                          row->parameters, folder, parent_folder}));
+    if (trial_sends_metrics(trial_job_spec(trial)))
         katib_proxy_add(environment, state->config);
     return environment;
 }
@@ -141,8 +141,8 @@ static json_t *build_environment(const Trial *trial, const char *folder, const c
 void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *attempt, bool adopted) {
     const Experiment *experiment = trial->experiment;
     const TrialRow *row = &trial->row;
-    const json_t *manifest = experiment->spec->manifest;
-    *dispatch = (Dispatch){.launch = &trial->launch, .spec = spec_retain(experiment->spec), .owned = json_array()};
+    const json_t *manifest = trial_job_spec(trial)->manifest;
+    *dispatch = (Dispatch){.launch = &trial->launch, .spec = spec_retain(trial_job_spec(trial)), .owned = json_array()};
     const char *folder = own_text(dispatch, folder_of_trial(experiment->folder, row->name));
 
     AUTO_TRIAL TrialRow parent = {0};

@@ -70,6 +70,13 @@ bool measurements_check_declared(const ExperimentSpec *spec, const Measurements 
                          json_object_iter_key(json_object_iter(ignored)), declared);
 }
 
+void measurements_give_step(Measurements *measurements, size_t first, int64_t step) {
+    for (size_t i = first; i < measurements->count; i++) {
+        measurements->items[i].has_step = true;
+        measurements->items[i].step = step;
+    }
+}
+
 void measurements_free(Measurements *measurements) {
     array_each (measurement, measurements)
         free(measurement->text);

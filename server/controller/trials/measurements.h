@@ -12,6 +12,8 @@ bool measurements_read(const ExperimentSpec *spec, const json_t *metrics, const 
 // Fails if all the names that were read are ignored ones, as with a misspelt objective.
 bool measurements_check_declared(const ExperimentSpec *spec, const Measurements *read, json_t *ignored,
                                  const char *field, Error *error);
+// Gives it to those from `first` on.
+void measurements_give_step(Measurements *measurements, size_t first, int64_t step);
 void measurements_free(Measurements *measurements);
 #define AUTO_MEASUREMENTS __attribute__((cleanup(measurements_free)))
 

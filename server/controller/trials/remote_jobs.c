@@ -90,7 +90,7 @@ bool remote_job_adopt(Trial *trial, AttemptRow *row) {
 
 // The trial's own plan has its references resolved, and lacks a Custom collector's container.
 static json_t *gather_references(const Trial *trial) {
-    const json_t *spec = doc_get(trial->experiment->spec->manifest, "spec");
+    const json_t *spec = doc_get(trial_job_spec(trial)->manifest, "spec");
     const json_t *collector = doc_get(spec, "metricsCollectorSpec.collector.customCollector");
     AUTO_FAULTS Faults faults = {0}; // the worker meets them too, and says so
     Plan *plan =
@@ -128,7 +128,7 @@ json_t *remote_job_describe(const Attempt *attempt) {
                                "elapsedSeconds", (double)(clock_now() - row->job_start_time) / SECOND, "seed",
                                (json_int_t)row->seed,                                                                //
                                "parameters", json_deep_copy(row->parameters), "labels", doc_get(metadata, "labels"), //
-                               "experiment", experiment->spec->manifest, "experimentUid", experiment->row.uid,       //
+                               "experiment", trial_job_spec(trial)->manifest, "experimentUid", experiment->row.uid,  //
                                "job", json_deep_copy(trial->job), "token", token, "parent", describe_parent(trial),  //
                                "leaseSeconds", (json_int_t)attempt->row.lease_seconds,                               //
                                "pieceBytes", (json_int_t)MIN(state->config->limits.document.bytes, LARGEST_PIECE));
@@ -177,6 +177,7 @@ static AttemptEnd read_end(Attempt *attempt, const json_t *ended) {
         row->run_time = MAX(row->start_time, end.time - span(doc_get(ended, "seconds")));
     if (doc_get(ended, "exitCode"))
         row->exit_code = (double)doc_integer(ended, "exitCode", 0);
+    attempt_note_provenance(attempt, ended);
     free(row->problem);
     row->problem = shortened(doc_text(ended, "problem"));
     return end;
@@ -190,7 +191,7 @@ void remote_job_end(Attempt *attempt, const json_t *ended) {
     // would be: the next one would get its number, and with it the late reports of this one.
     bool blocked = end.state == RUN_BLOCKED && trial->row.stop == STOP_NONE;
     Judgement judgement = blocked ? (Judgement){ATTEMPT_DISRUPTED, NEXT_ATTEMPT}
-                                  : judge_attempt(doc_get(trial->experiment->spec->manifest, "spec.trialTemplate"),
+                                  : judge_attempt(doc_get(trial_job_spec(trial)->manifest, "spec.trialTemplate"),
                                                   &trial->row, &end, row->problem);
     text_assign(&row->message, end.message);
     AUTO_FREE char *kept = shortened(doc_text(ended, "keptFiles"));

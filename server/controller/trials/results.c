@@ -5,30 +5,42 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "server/controller/core/notifications.h"
+#include "server/controller/core/review_plan.h"
 #include "server/controller/trials/discard.h"
 #include "server/controller/trials/measurements.h"
 #include "server/controller/trials/pacing.h"
 #include "server/values/optimum.h"
 #include "server/views/objects.h"
 
+void result_offer(Experiment *experiment, TrialRow *row) {
+    const ExperimentSpec *spec = experiment->spec;
+    ProgressRow *progress = &experiment->progress;
+    row->on_front = false;
+    if (!row->name || row->invalidated)
+        return;
+    int64_t best = progress->best_trial;
+    if (!progress->estimate)
+        optimum_offer(experiment->state->store, spec, progress, row, trial_has_text_result(row));
+    optimum_offer_to_front(experiment->state->store, spec, &experiment->front, row);
+    if (row->origin == ORIGIN_RUN && !row->repeat && row->result > progress->patience_from)
+        progress->since_best = progress->best_trial != best || row->on_front ? 0 : progress->since_best + 1;
+}
+
+static bool collector_has_changed(const Trial *trial) {
+    const char *field = "spec.metricsCollectorSpec";
+    return !json_equal(doc_get(trial_job_spec(trial)->manifest, field),
+                       doc_get(trial->experiment->spec->manifest, field));
+}
+
 static void rank(Trial *trial, Outcome outcome) {
     Experiment *experiment = trial->experiment;
-    const ExperimentSpec *spec = experiment->spec;
-    const Summary *objective = trial->summaries;
-    TrialRow *row = &trial->row;
-    bool has_result = (outcome == OUTCOME_COMPLETE || outcome == OUTCOME_STOPPED) && objective->count;
-    bool is_text = has_result && objective->text && isnan(objective->min);
-    // Whatever else became of it, a broken constraint tells the search where not to go.
-    bool broke = outcome != OUTCOME_ABANDONED && ranking_breaks_constraint(spec, trial->summaries);
-    if (has_result || broke)
-        ranking_score(spec, trial->summaries, row);
-    bool says_nothing = is_text || (!has_result && !broke && outcome != OUTCOME_CRASHED);
-    row->outcome = says_nothing ? OUTCOME_ABANDONED : outcome;
-    if (!has_result)
-        return;
-    optimum_offer(experiment->state->store, spec, &experiment->progress, row, is_text);
-    optimum_offer_to_front(experiment->state->store, spec, &experiment->front, row);
-    measurements_review(trial);
+    ranking_judge(experiment->spec, trial->summaries, outcome, &trial->row);
+    if (!doc_get(experiment->progress.review, "elect")) // which will come to it
+        result_offer(experiment, &trial->row);
+    if ((outcome == OUTCOME_COMPLETE || outcome == OUTCOME_STOPPED) && trial->summaries->count)
+        measurements_review(trial);
+    if (trial->row.state == TRIAL_METRICS_UNAVAILABLE && collector_has_changed(trial))
+        review_plan_reread(experiment, trial->row.number);
 }
 
 void trial_finish(Trial *trial, TrialState state, Outcome outcome, const char *message) {
@@ -44,8 +56,8 @@ void trial_finish(Trial *trial, TrialState state, Outcome outcome, const char *m
     rank(trial, outcome);
     trial_save(trial);
     progress->finished_cost += row->cost;
-    if (row->position < FIRST_TRIALS && (state == TRIAL_FAILED || state == TRIAL_METRICS_UNAVAILABLE) &&
-        row->outcome != OUTCOME_COMPLETE)
+    if (row->revision == experiment->row.revision && row->position < progress->first_position + FIRST_TRIALS &&
+        (state == TRIAL_FAILED || state == TRIAL_METRICS_UNAVAILABLE) && row->outcome != OUTCOME_COMPLETE)
         progress->first_failures++;
     pacing_note_result(experiment, row);
     if (progress->best_trial == row->id)
@@ -72,7 +84,7 @@ void trial_succeed(Trial *trial, const char *message, const char *hint) {
         trial_finish(trial, TRIAL_SUCCEEDED, OUTCOME_COMPLETE, message);
         return;
     }
-    AUTO_FREE char *missing = text_format("The trial ended without reporting the objective metric %s%s%s",
-                                          trial->experiment->spec->metric_names[0], hint ? ": " : "", hint ? hint : "");
+    AUTO_FREE char *missing = text_format(MISSING_OBJECTIVE "%s%s%s", trial->experiment->spec->metric_names[0],
+                                          hint ? ": " : "", hint ? hint : "");
     trial_finish(trial, TRIAL_METRICS_UNAVAILABLE, OUTCOME_COMPLETE, missing);
 }

@@ -21,8 +21,10 @@ static void prune(State *state, int64_t id) {
         workers_run(state->file_threads, remove_folder, folder_of_trial(experiment->folder, trial.name));
 }
 
+// Any repeat may yet turn out to be the optimum.
 static bool needs_checkpoints(const Experiment *experiment) {
-    return (search_capabilities(experiment->spec->problem.algorithm) & SAMPLER_PARENTS) &&
+    bool confirming = experiment->spec->confirm_trials && experiment->progress.repeats;
+    return (confirming || search_capabilities(experiment->spec->problem.algorithm) & SAMPLER_PARENTS) &&
            (!experiment->progress.completion_time || experiment->progress.counts[TRIAL_RUNNING]);
 }
 

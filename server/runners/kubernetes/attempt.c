@@ -304,6 +304,11 @@ void attempt_add_times(const Job *job, RunReport *report) {
                         spent_runs(job, doc_text(job->memo, "pod")), &report->start_time, &report->end_time);
 }
 
+json_t *attempt_provenance(const Job *job) {
+    const Pod *pod = attempt_primary_pod(job);
+    return json_pack("{s:s*}", "host", pod ? doc_text(pod->object, "spec.nodeName") : NULL);
+}
+
 void attempt_conclude(Job *job) {
     if (!complete_logs(job))
         return;
@@ -312,6 +317,8 @@ void attempt_conclude(Job *job) {
     RunReport report = {job->run->id, ending.state, .has_exit_code = ending.exit_code >= 0,
                         .exit_code = ending.exit_code};
     attempt_add_times(job, &report);
+    json_auto_t *provenance = attempt_provenance(job);
+    report.provenance = provenance;
     if (ending.spent_runs)
         json_object_set_new(doc_ensure_object(job->memo, "spent"), doc_text(job->memo, "pod"),
                             json_integer(ending.spent_runs));

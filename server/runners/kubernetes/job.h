@@ -134,6 +134,8 @@ void attempt_conclude(Job *job);
 void attempt_clear(Job *job);
 // Fills in the report's times from the primary container's status.
 void attempt_add_times(const Job *job, RunReport *report);
+// For RunReport.provenance: the primary pod's node.
+json_t *attempt_provenance(const Job *job);
 
 // The pod that the attempt stands for, or NULL.
 Pod *attempt_primary_pod(const Job *job);

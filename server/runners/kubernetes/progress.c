@@ -87,5 +87,7 @@ void job_report_progress(Job *job) {
     RunReport report = {job->run_id, running ? RUN_RUNNING : RUN_WAITING, message, .memo = memo,
                         .experiment_memo = doc_get(memo, "cluster")};
     attempt_add_times(job, &report);
+    json_auto_t *provenance = attempt_provenance(job);
+    report.provenance = provenance;
     job->cluster->host.report(job->cluster->host.context, &report);
 }

@@ -18,6 +18,7 @@
 #include "server/runners/shim/agent.h"
 #include "server/runners/shim/engine.h"
 #include "server/runners/shim/init.h"
+#include "server/runners/shim/provenance.h"
 #include "server/runners/shim/shim.h"
 #include "server/runners/shim/spawn.h"
 #include "server/runners/sweep.h"
@@ -75,6 +76,7 @@ static void excuse_full_disk(Record *record, const Job *job) {
 }
 
 static int run_leader(Shim *shim, int signals, const Buffer *launch) {
+    provenance_write(&shim->job);
     int record = shim->record_file = record_claim(shim->job.attempt_folder);
     if (record < 0)
         return errno == EEXIST ? 0 : errno;

@@ -93,7 +93,7 @@ static void judge_parameters(const Case *test, const Simulation *simulation, con
 
 static void judge_faults(const Case *test, const Simulation *simulation, const Advice *advice, Rate *rates) {
     size_t failures = 0, close = 0, leader = simulation_leader(simulation, simulation->count);
-    for (const Run *run = simulation->runs; run < simulation->runs + simulation->count; run++) {
+    for (const Evaluation *run = simulation->runs; run < simulation->runs + simulation->count; run++) {
         failures += !run->eligible;
         close += run->loss < simulation->runs[leader].loss + 2 * test->noise;
     }

@@ -81,7 +81,7 @@ static double run_point(Simulation *simulation, const double *point, uint64_t ke
     simulation->truths[index] = fails ? NAN : simulation->shape(simulation, point);
     double loss = simulation->truths[index] + simulation->noise * rng_normal(&simulation->rng);
     simulation->runs[index] =
-        (Run){simulation->points[index], .key = key, .loss = loss, .eligible = !fails, .repeatable = true};
+        (Evaluation){simulation->points[index], .key = key, .loss = loss, .eligible = !fails, .repeatable = true};
     return loss;
 }
 

@@ -1,7 +1,7 @@
 // Seeded searches of made-up problems on the unit cube, whose true losses are known.
 #pragma once
 
-#include "algorithms/analysis/run.h"
+#include "algorithms/analysis/evaluation.h"
 #include "algorithms/rng.h"
 #include "algorithms/search.h"
 #include "base/memory.h"
@@ -27,7 +27,7 @@ struct Simulation {
     SearchProblem problem;
     Search *search;
     size_t count;
-    Run runs[MOST_TRIALS];
+    Evaluation runs[MOST_TRIALS];
     double points[MOST_TRIALS][MOST_PARAMETERS], truths[MOST_TRIALS];
 };
 

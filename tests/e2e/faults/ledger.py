@@ -1,4 +1,4 @@
-"""Outside workers that never retry, and a model of what the service has acknowledged to them."""
+"""Outside workers that also edit and invalidate but never retry, and a model of what was acknowledged to them."""
 
 import contextlib
 import http.client
@@ -8,7 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from harness import algorithm, assignments, state
+from harness import algorithm, assignments, parameter, state, wait_until
 from workers import external, name_of, points
 
 WORKERS, BUDGET = 6, 150
@@ -21,6 +21,8 @@ class Entry:
     sent: list = field(default_factory=list)  # values, all distinct; only the last may be unacknowledged
     acknowledged: int = 0
     told: bool = False
+    touched: bool = False  # by an invalidation
+    invalid: tuple = (False,)  # what it may be: two values while a change is unacknowledged
 
 
 class Ledger:
@@ -28,11 +30,13 @@ class Ledger:
         self.service, self.seed = service, seed
         self.entries, self.experiments = {}, []
         self._unchecked = set()
+        self.widths = {}  # by experiment: the greatest acknowledged max of x, which each edit raises by 1
+        self.edits = self.invalidations = 0
 
-    def post(self, path, body):
+    def post(self, path, body, method="POST"):
         """The reply, or None if the request was not acknowledged."""
         with contextlib.suppress(OSError, http.client.HTTPException):
-            reply = self.service.request("POST", path, body)
+            reply = self.service.request(method, path, body)
             assert reply.status == 200 or reply.status >= 500, reply.text
             return reply.json if reply.status == 200 else None
         return None
@@ -50,6 +54,20 @@ class Ledger:
                     return
                 entry.acknowledged += 1
             entry.told = True
+            for invalid in [True, False][: rng.choice([0, 0, 0, 1, 2])]:
+                entry.touched, entry.invalid = True, (False, True)
+                if not self.post(f"trials/{name}/invalidate", {"undo": not invalid}):
+                    return
+                entry.invalid = (invalid,)
+                self.invalidations += 1
+
+    def _widen(self):
+        experiment = self.experiments[-1]
+        width = self.widths[experiment] + 1
+        spec = {"parameters": [parameter("x", min=0, max=width)]}
+        if self.post(f"experiments/{experiment}", {"spec": spec}, "PATCH"):
+            self.widths[experiment] = width
+            self.edits += 1
 
     @contextlib.contextmanager
     def working(self):
@@ -59,14 +77,18 @@ class Ledger:
             sampler = algorithm(["random", "multivariate-tpe", "sobol"][len(self.experiments) % 3])
             self.service.create(external(name=name, maxTrialCount=BUDGET, parallelTrialCount=BUDGET, algorithm=sampler))
             self.experiments.append(name)
+            self.widths[name] = 1
         stop = threading.Event()
 
-        def work(rng):
+        def work(number):
+            rng = random.Random(f"{self.seed} {len(self.entries)} {number}")
             while not stop.wait(0.001):
+                if number == 0 and rng.random() < 0.3:
+                    self._widen()
                 self._run_trial(rng)
 
         with ThreadPoolExecutor(WORKERS) as pool:
-            workers = [pool.submit(work, random.Random(f"{self.seed} {len(self.entries)} {n}")) for n in range(WORKERS)]
+            workers = [pool.submit(work, number) for number in range(WORKERS)]
             try:
                 yield
             finally:
@@ -74,19 +96,43 @@ class Ledger:
             for worker in workers:
                 worker.result()
 
+    def _check_edits(self, name, trials):
+        """Returns the status, once any review that the crash cut short is over."""
+        valid = [trial for trial in trials.values() if "invalidated" not in trial["status"]]
+        ranked = [trial for trial in valid if state(trial) == "Succeeded"]
+        best = min(ranked, key=lambda trial: trial["status"]["values"]["loss"], default=None)
+
+        def reviewed():
+            experiment = self.service.experiment(name)
+            return experiment if not best or "currentOptimalTrial" in experiment["status"] else None
+
+        experiment = wait_until(reviewed)
+        status, width = experiment["status"], int(experiment["spec"]["parameters"][0]["feasibleSpace"]["max"])
+        assert width == status["revision"] and width - self.widths[name] in (0, 1)
+        assert status.get("currentOptimalTrial", {}).get("bestTrialName") == (best and name_of(best))
+        assert status.get("trialsInvalidated", 0) == len(trials) - len(valid)
+        for trial in trials.values():
+            assert float(assignments(trial)["x"]) <= int(trial["metadata"]["labels"]["trimpot/revision"])
+        return status
+
     def check(self, everything=False):
         """Compares the running service with the model: the latest trials, or all."""
         names = self.entries if everything else self._unchecked
         for experiment in {self.entries[name].experiment for name in names}:
             trials = {name_of(trial): trial for trial in self.service.trials(experiment)}
-            status = self.service.experiment(experiment)["status"]
+            status = self._check_edits(experiment, trials)
             assert status["trials"] == len(trials) <= BUDGET
             assert status.get("trialsSucceeded", 0) == sum(state(trial) == "Succeeded" for trial in trials.values())
-            assert len({tuple(assignments(trial).values()) for trial in trials.values()}) == len(trials)
+            # An invalidated trial's point may run again.
+            distinct = [
+                trial for name, trial in trials.items() if name not in self.entries or not self.entries[name].touched
+            ]
+            assert len({tuple(assignments(trial).values()) for trial in distinct}) == len(distinct)
             for name in (name for name in names if self.entries[name].experiment == experiment):
                 entry, trial = self.entries[name], trials[name]
                 assert assignments(trial) == entry.point
                 assert state(trial) == "Succeeded" or not entry.told
+                assert ("invalidated" in trial["status"]) in entry.invalid
                 stored = [point["value"] for point in points(self.service, trial)]
                 assert stored in (entry.sent, entry.sent[: entry.acknowledged]), name
         self._unchecked.clear()

@@ -8,7 +8,7 @@ import time
 from ledger import Ledger, check_integrity
 
 from harness import BINARY, state, wait_until
-from workers import name_of, points
+from workers import edit, name_of, points
 
 CRASHES = int(os.environ.get("TRIMPOT_CRASHES", 20))
 SEED = int(os.environ.get("TRIMPOT_SEED", 1))
@@ -23,6 +23,9 @@ def test_killing_the_service_loses_and_doubles_nothing(service, trimpot, gate):
         if not local or state(service.experiment(local[-1])) == "Succeeded":
             document = gate.manifest(then, name=f"local-{len(local)}", maxTrialCount=LOCAL_BUDGET, parallelTrialCount=3)
             local.append(name_of(service.create(document)))
+        # Running jobs are adopted under the revision that they began with.
+        template = gate.manifest(f"{then} # {rng.random()}")["spec"]["trialTemplate"]
+        edit(service, local[-1], trialTemplate=template)
         with ledger.working():
             time.sleep(rng.uniform(0, 0.12))  # the moment of the crash, not a wait
             service.kill()
@@ -38,7 +41,7 @@ def test_killing_the_service_loses_and_doubles_nothing(service, trimpot, gate):
             assert [point["value"] for point in points(service, trial)] == [1, 2, 3, 4, 5]
     assert sorted(name for name, _ in gate.starts()) == sorted(succeeded)
     ledger.check(everything=True)
-    assert ledger.entries
+    assert ledger.edits and ledger.invalidations
     print(f"{CRASHES} kills; {len(succeeded)} local and {len(ledger.entries)} outside trials")
     service.stop()
     wait_until(lambda: not trimpot.processes(), trimpot.processes)
@@ -62,7 +65,7 @@ def test_a_power_cut_loses_nothing_that_was_acknowledged(start_service):
         service.start()
         ledger.check()
     ledger.check(everything=True)
-    assert ledger.entries
+    assert ledger.edits and ledger.invalidations
     print(f"{CRASHES} power cuts; {len(ledger.entries)} trials")
     service.stop()
     check_integrity(service)

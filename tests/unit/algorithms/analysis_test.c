@@ -11,7 +11,7 @@ typedef struct {
     Space space;
     Rng rng;
     size_t count;
-    Run runs[MOST];
+    Evaluation runs[MOST];
     double points[MOST][AXES];
 } Runs;
 
@@ -20,7 +20,7 @@ typedef double Objective(const double *point, Rng *rng);
 static void add(Runs *runs, Objective *objective, size_t key) {
     double loss = objective(runs->points[key], &runs->rng);
     runs->runs[runs->count++] =
-        (Run){runs->points[key], .key = key, .loss = loss, .eligible = isfinite(loss), .repeatable = true};
+        (Evaluation){runs->points[key], .key = key, .loss = loss, .eligible = isfinite(loss), .repeatable = true};
 }
 
 static Runs *random_runs(Objective *objective, size_t count, uint64_t seed) {

@@ -209,27 +209,6 @@ static void unknown_fields_can_be_warned_of_or_ignored(void **state) {
     }
 }
 
-static void only_the_editable_fields_may_change(void **state) {
-    static const char *const cases[][3] = {
-        {"initialTrials: [{x: 0.10}, {x: 1}], maxTrialCount: 5, parallelTrialCount: 1, maxFailedTrialCount: 0,"
-         "suspend: true, activeDeadlineSeconds: 9, " X("double", "min: 0.0, max: 1e0")},
-        {"initialTrials: [{x: 0.1}], " X("double", "min: 0, max: 2"), X_FIELD "max", "was \"1\", and would be \"2\""},
-        {"initialTrials: [{x: 0.1}], " OBJECTIVE("goal: 0.5"), "spec.objective.goal", "was nothing, and would be 0.5"},
-        {"initialTrials: [{x: 0.2}, {x: 0.1}]", "spec.initialTrials[0].x", "cannot be changed"},
-        {"", "spec.initialTrials[0]", "would be nothing"},
-    };
-    json_auto_t *before = admitted("initialTrials: [{x: 0.1}]");
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO_FAULTS Faults faults = {0};
-        json_auto_t *after = admitted(cases[i][0]);
-        admit_update(before, after, &faults);
-        if (cases[i][1])
-            assert_only_error(&faults, cases[i][1], cases[i][2]);
-        else
-            assert_int_equal(faults.errors, 0);
-    }
-}
-
 static void a_secrets_values_end_up_only_in_data(void **state) {
     json_auto_t *document = unit_json(
         "{'apiVersion': 'v1', 'kind': 'Secret', 'data': {'a': 'eA==', 'b': 'eA=='}, 'stringData': {'b': 'hush', 'c': "
@@ -297,7 +276,6 @@ int main(void) {
         cmocka_unit_test(a_stored_experiment_comes_back_unchanged),
         cmocka_unit_test(names_are_checked_or_generated),
         cmocka_unit_test(unknown_fields_can_be_warned_of_or_ignored),
-        cmocka_unit_test(only_the_editable_fields_may_change),
         cmocka_unit_test(a_secrets_values_end_up_only_in_data),
         cmocka_unit_test(damaged_manifests_are_refused_or_admitted_for_good),
     };

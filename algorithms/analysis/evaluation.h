@@ -1,4 +1,4 @@
-// A trial, as advice and confirmation see it.
+// One run of a point: a trial, as advice and confirmation see it.
 #pragma once
 
 #include <stdbool.h>
@@ -12,4 +12,4 @@ typedef struct {
     bool running;
     bool eligible;   // it can be the optimum
     bool repeatable; // the experiment as it is now can run its point
-} Run;
+} Evaluation;
