@@ -26,7 +26,9 @@ class Entry:
 
 
 class Ledger:
-    def __init__(self, service, seed):
+    def __init__(self, service, seed, refusal=None):
+        """`refusal` is the one status, besides 200, that the test expects."""
+        self.refusal = refusal
         self.service, self.seed = service, seed
         self.entries, self.experiments = {}, []
         self._unchecked = set()
@@ -37,7 +39,7 @@ class Ledger:
         """The reply, or None if the request was not acknowledged."""
         with contextlib.suppress(OSError, http.client.HTTPException):
             reply = self.service.request(method, path, body)
-            assert reply.status == 200 or reply.status >= 500, reply.text
+            assert reply.status in (200, self.refusal), reply.text
             return reply.json if reply.status == 200 else None
         return None
 

@@ -22,7 +22,7 @@ def refused_write(service):
 @pytest.mark.parametrize(("fault", "status"), [("full", 507), ("fail-write", 500), ("fail-sync", 500)])
 def test_failed_writes_are_refused_and_work_resumes(start_service, gate, fault, status):
     service = start_service(env={"LD_PRELOAD": str(BINARY.with_name("faulty_disk.so"))})
-    ledger, switch = Ledger(service, 1), service.data / f"trimpot.db.{fault}"
+    ledger, switch = Ledger(service, 1, status), service.data / f"trimpot.db.{fault}"
     service.create(gate.manifest("echo loss=2; echo loss=1", maxTrialCount=6, parallelTrialCount=2))
     gate.wait(2)
     with ledger.working():
