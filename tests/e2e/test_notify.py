@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from harness import manifest, parameter, wait_until
-from workers import ask, external, name_of, tell
+from workers import ask, edit, external, name_of, tell
 
 ALL = ["Succeeded", "Failed", "NewBest", "TrialFailed", "Stalled"]
 
@@ -128,6 +128,21 @@ def test_delivery_is_given_up_in_the_end(notifying, receiver):
     status = wait_for_status(service, lambda status: status["dropped"])
     assert (status["pending"], status["delivered"]) == (0, 0) and "500" in status["lastError"]
     assert len(receiver.bodies) <= 3
+
+
+def test_an_edit_moves_the_events_to_another_receiver(notifying, receiver):
+    service = notifying()
+    receiver.status = 500
+    service.create(external(notify=[{"url": receiver.url, "events": ["NewBest"]}]))
+    tell(service, *ask(service), loss=2)
+    wait_for_status(service, lambda status: "lastError" in status)
+    status = edit(service, notify=[{"url": receiver.url + "2", "events": ["NewBest"]}])["status"]
+    assert status["notifications"] == [{"host": receiver.host, "delivered": 0, "pending": 0, "dropped": 0}]
+    receiver.status = 200
+    tell(service, *ask(service), loss=1)
+    wait_for_status(service, lambda status: status["delivered"] == 1)
+    assert receiver.bodies[-1]["best"]["values"] == {"loss": 1} and "/hook/s3cret2" in receiver.paths
+    assert "s3cret" not in service.log
 
 
 def test_only_listed_hosts_are_called(notifying, receiver):

@@ -64,8 +64,8 @@ static size_t report_count(const Reporter *reporter) {
 bool reporter_take(Reporter *reporter, const MetricBatch *batch) {
     json_auto_t *progress =
         json_pack("{so* sI so}", "cursor", json_deep_copy(batch->cursor ?: reporter_cursor(reporter)), "offset",
-                  (json_int_t)(doc_integer(reporter->progress, "offset", 0) + report_count(reporter)), "reports",
-                  reports_of_batch(batch, reporter->assignment->run.metric_names));
+                  (json_int_t)doc_integer(reporter->progress, "offset", 0) + (json_int_t)report_count(reporter),
+                  "reports", reports_of_batch(batch, reporter->assignment->run.metric_names));
     AUTO_FREE char *path = progress_path(reporter), *temporary = text_format("%s.new", path);
     reporter->cannot_save = reporter->standing < STANDING_LOST &&
                             (json_dump_file(progress, temporary, JSON_COMPACT) != 0 || rename(temporary, path) != 0);
@@ -98,8 +98,8 @@ bool reporter_beat(Reporter *reporter) {
     json_t *reports = next_reports(reporter);
     json_auto_t *body = json_pack(
         "{si sI so so*}", "attempt", assignment->run.attempt, "offset",
-        (json_int_t)(doc_integer(reporter->progress, "offset", 0) + reporter->reports_sent), "points", reports,
-        "waiting",
+        (json_int_t)doc_integer(reporter->progress, "offset", 0) + (json_int_t)reporter->reports_sent, "points",
+        reports, "waiting",
         doc_string(reporter->cannot_save ? "Its metrics are held up, since its worker cannot write to its folder"
                                          : reporter->waiting_for));
     AUTO_FREE char *path = assignment_path(assignment, "/metrics");

@@ -96,8 +96,11 @@ static void hold(Worker *worker, WorkerSlot *slot, bool holds) {
 
 static void place(Worker *worker, WorkerSlot *slot) {
     Supervisor *supervisor = &slot->supervisor;
-    if (supervisor->assignment->obstacle.code ||
-        (supervisor->waiting_for = find_room(worker, supervisor->assignment, &supervisor->grant)))
+    if (supervisor->assignment->obstacle.code)
+        return;
+    const char *waiting_for = find_room(worker, supervisor->assignment, &supervisor->grant);
+    supervisor->waiting_for = waiting_for;
+    if (waiting_for)
         return;
     hold(worker, slot, true);
     atomic_compare_exchange_strong(&supervisor->stage, &(Stage){STAGE_WAITING}, STAGE_PLACED);
