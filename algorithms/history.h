@@ -25,7 +25,8 @@ typedef struct {
     ARRAY(TrialNumber) running;   // in no order, but the same one after a restart
     ARRAY(TrialNumber) completed; // of the finished ones, those that ran to their own end and have a curve and losses
     size_t prior_count, stopped_count;
-    double spent; // the cost of all attempts
+    size_t edited_at; // how many trials there were at the latest edit; 0 if there was none
+    double spent;     // the cost of all attempts
     // From the problem.
     bool stops, weighs_cost, ranks_by_latest;
     double max_cost;

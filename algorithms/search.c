@@ -132,6 +132,10 @@ void search_finish(Search *search, TrialNumber trial, Outcome outcome, const dou
     observe(search, trial);
 }
 
+void search_set_edit(Search *search, size_t count) {
+    search->history.edited_at = count;
+}
+
 void search_set_spent(Search *search, double spent) {
     search->history.spent = spent;
 }

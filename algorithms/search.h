@@ -146,6 +146,8 @@ void search_restart(Search *search, TrialNumber trial);
 // attempt, or NaN.
 void search_finish(Search *search, TrialNumber trial, Outcome outcome, const double *losses, const double *violations,
                    double cost);
+// The first `count` trials were chosen for another space or by another algorithm.
+void search_set_edit(Search *search, size_t count);
 // The cost of all attempts so far, running ones included. Give it before proposing or judging.
 void search_set_spent(Search *search, double spent);
 // Whether a finite space has no untried point left, for a sampler that repeats none.

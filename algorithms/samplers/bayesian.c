@@ -4,6 +4,7 @@
 #include "algorithms/gp/guide.h"
 #include "algorithms/gp/local.h"
 #include "algorithms/gp/neighbours.h"
+#include "algorithms/gp/scouts.h"
 #include "algorithms/gp/survey.h"
 #include "algorithms/sampler.h"
 #include "algorithms/sobol.h"
@@ -212,7 +213,8 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
         return choose_globally(turn, false, proposal);
     AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
     Landscape landscape = {history, &turn->standings, lengths, turn->encoder.horizon};
-    double staleness = history->objective_count == 1 ? valleys_staleness(&landscape) : 0;
+    double staleness =
+        history->objective_count == 1 && !scouts_edit_is_recent(history) ? valleys_staleness(&landscape) : 0;
     bool fine = has_fine_axis(history->cube), quiet = exp(turn->shapes[GP_NOISE]) < QUIET;
     if (history->objective_count == 1 &&
         (fine ? choose_probe(turn, staleness, proposal) : choose_neighbour(turn, proposal)))
@@ -249,7 +251,7 @@ static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng
     bool chosen = true;
     if (is_opening(&turn))
         choose_opening(&turn, context->problem->seed, proposal->point);
-    else
+    else if (!scouts_choose(history, &turn.standings, proposal->point))
         chosen = state->automatic ? choose_automatically(&turn, proposal) : choose_globally(&turn, false, proposal);
     if (chosen) {
         cube_decode(context->cube, proposal->point, proposal->point);

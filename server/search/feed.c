@@ -49,6 +49,7 @@ Feed *feed_new(ExperimentSpec *spec, int64_t experiment, int64_t notes_from) {
     if (spec->cost_metric >= 0)
         feed->is_judged[spec->cost_metric] = true;
     feed->is_judged[spec->step_metric] = true;
+    search_set_edit(feed->search, (size_t)notes_from);
     return feed;
 }
 

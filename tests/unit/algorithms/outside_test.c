@@ -55,10 +55,31 @@ static void auto_learns_from_trials_beyond_both_ends(void **state) {
     study_free(study);
 }
 
+static bool bowl(const double *point, double *results) {
+    *results = pow(point[0] - 0.3, 2);
+    return true;
+}
+
+static void after_an_edit_new_values_are_tried_at_the_best_point(void **state) {
+    Study *study = study_new("auto", 1);
+    study_doubles(study, 2);
+    study_list(study, 2, NULL);
+    assert_true(study_start(study, NULL));
+    for (int i = 0; i <= 10; i++)
+        study_import(study, (double[]){i / 10.0, 0, 0}, false, bowl);
+    search_set_edit(study->search, 11);
+    const double *first = study_point(study, study_ask(study, &(ProposalStatus){0}));
+    assert_true(fabs(first[0] - 0.3) < 1e-9 && first[1] > 0.2 && first[2] == 0);
+    const double *second = study_point(study, study_ask(study, &(ProposalStatus){0}));
+    assert_true(fabs(second[0] - 0.3) < 1e-9 && second[2] == 1);
+    study_free(study);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stray_value_keeps_its_place_on_the_axis),
         cmocka_unit_test(an_outside_trial_leaves_its_nearest_point_untried),
+        cmocka_unit_test(after_an_edit_new_values_are_tried_at_the_best_point),
         cmocka_unit_test(auto_learns_from_trials_beyond_both_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
