@@ -127,8 +127,8 @@ void value_add(MetricSink *sink, Measurement measurement, const char *text, size
     rest = rest ? rest : value_scan_wrapped(whole, &measurement.value);
     // A filter's (\S+) takes along the punctuation after a number.
     if (!rest || rest[strspn(rest, "%.,;)]}'\" ")]) {
-        if (sink->numeric_objective && measurement.metric == 0) {
-            value_refuse_text(sink, 0, whole);
+        if (measurement.metric ? measurement.metric == sink->step_metric : sink->numeric_objective) {
+            value_refuse_text(sink, measurement.metric, whole);
             return;
         }
         if (sink->numeric_objective && strpbrk(whole, "0123456789"))

@@ -41,6 +41,8 @@ typedef struct {
 
     // For runners that do not share files.
     const char *const *metric_names; // NULL-terminated, the objective first
+    size_t step_metric;              // as in CollectionRequest
+    bool numeric_objective;          // likewise
     const char *checkpoint_folder;   // trial_folder followed by PBT's suggestion_trial_dir; otherwise NULL
     // A new {key: text} of a Secret or ConfigMap that the service holds, or NULL. Only for use within `start`.
     json_t *(*lookup)(void *context, bool secret, const char *name);

@@ -181,6 +181,8 @@ void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *at
         .adopted = adopted,
         .has_run = adopted && attempt->run_time,
         .metric_names = dispatch->spec->metric_names,
+        .step_metric = dispatch->spec->step_metric,
+        .numeric_objective = !dispatch->spec->problem.layer_count,
         .checkpoint_folder = trial->launch.checkpoint_folder,
         .lookup = launch_look_up,
         .lookup_context = trial->experiment,

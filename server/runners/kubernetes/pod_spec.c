@@ -76,6 +76,11 @@ static json_t *our_sidecar(json_t *spec, const Config *config, const Run *run, c
         AUTO_FREE char *flag = text_format("--metric=%s", *name);
         json_array_append_new(arguments, literal(flag));
     }
+    AUTO_FREE char *step = text_format("--step-metric=%s", run->metric_names[run->step_metric]);
+    if (run->step_metric)
+        json_array_append_new(arguments, literal(step));
+    if (run->numeric_objective)
+        json_array_append_new(arguments, json_string("--numeric"));
     json_t *variables = json_array();
     static const char *const index_labels[][2] = {{"REPLICA_INDEX", "training.kubeflow.org/replica-index"},
                                                   {"COMPLETION_INDEX", "batch.kubernetes.io/job-completion-index"}};

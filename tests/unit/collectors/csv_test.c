@@ -55,6 +55,8 @@ static void the_step_column_gives_way_to_a_step_metric(void **state) {
     rig->names = (const char *[]){"loss", "epoch", NULL};
     rig->step_metric = 1;
     assert_string_equal(collect(rig, "loss,step,epoch\n1,40,2\n"), "epoch=2 loss=1 ");
+    assert_string_equal(collect(rig, "loss,epoch\n1,last\n"), "loss=1 ");
+    assert_contains(rig->problem, "\"last\" as a value of epoch");
 }
 
 static void a_file_written_again_with_a_new_column_counts_once(void **state) {
