@@ -5,15 +5,13 @@ from __future__ import annotations
 import http.client
 import json
 import logging
-import math
 import os
+import re
 import ssl
 import threading
 import time
-import uuid
-import warnings
-from collections.abc import Mapping
-from typing import Any, SupportsFloat
+from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 log = logging.getLogger("trimpot")
@@ -40,11 +38,8 @@ def resource_path(namespace: str, resource: str, name: str = "") -> str:
     return f"{collection}/{quote(name, safe='')}" if name else collection
 
 
-def encode_metrics(metrics: Mapping[str, SupportsFloat]) -> dict[str, float | str]:
-    """Takes whatever float() does, such as tensors. JSON has no NaN or infinities, so those travel as text."""
-    numbers = {name: float(value) for name, value in metrics.items()}
-    spellings = {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}
-    return {name: value if math.isfinite(value) else spellings[str(value)] for name, value in numbers.items()}
+def new_key() -> str:
+    return os.urandom(16).hex()
 
 
 def _plain(value: Any) -> Any:
@@ -53,12 +48,31 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"{value!r} cannot be sent as JSON")
 
 
+def _warning_text(header: str) -> str:
+    """Of `299 - "text"`, whose bytes are UTF-8."""
+    quoted = header.partition(" - ")[2].encode("latin-1").decode(errors="replace")
+    return re.sub(r"\\(.)", r"\1", quoted[1:-1])
+
+
+def _save(response: http.client.HTTPResponse, path: Path) -> None:
+    with path.open("wb") as file:
+        while piece := response.read(1 << 20):
+            try:
+                file.write(piece)
+            except OSError as cause:
+                raise Error(f"cannot write {path}: {cause}") from cause
+    if response.length:
+        raise http.client.IncompleteRead(b"", response.length)
+
+
 class _Link:
     """One thread's connection. It closes when that thread ends or the Connection is dropped."""
 
-    def __init__(self, connection: http.client.HTTPConnection) -> None:
-        self.connection = connection
-        self.pid = os.getpid()
+    def __init__(self, url: str) -> None:
+        address = urlsplit(url)
+        kind = http.client.HTTPSConnection if address.scheme == "https" else http.client.HTTPConnection
+        self.connection = kind(address.netloc, timeout=_REPLY_TIMEOUT)
+        self.owner = (os.getpid(), url)
 
     def __del__(self) -> None:
         self.connection.close()
@@ -68,27 +82,33 @@ class Connection:
     """Safe to share between threads, across fork and through pickle. Uses no proxy."""
 
     def __init__(self, url: str, token: str, patience: float = DEFAULT_PATIENCE) -> None:
-        self._address = urlsplit(url)
-        if self._address.scheme not in ("http", "https") or not self._address.hostname:
+        address = urlsplit(url)
+        if address.scheme not in ("http", "https") or not address.hostname:
             raise Error(f"the service's address must look like http://127.0.0.1:8080, not {url!r}")
-        self.url, self._token, self.patience = url, token.strip(), patience
+        self.url, self.token, self.patience = url.rstrip("/"), token.strip(), patience
         self._local = threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Connection, (self.url, self._token, self.patience)
+        return Connection, (self.url, self.token, self.patience)
+
+    def _recover(self) -> None:
+        """Runs between the tries of a request."""
 
     def _connection(self) -> http.client.HTTPConnection:
         link: _Link | None = getattr(self._local, "link", None)
-        if link is None or link.pid != os.getpid():
-            kind = http.client.HTTPSConnection if self._address.scheme == "https" else http.client.HTTPConnection
-            link = self._local.link = _Link(kind(self._address.netloc, timeout=_REPLY_TIMEOUT))
+        if link is None or link.owner != (os.getpid(), self.url):
+            link = self._local.link = _Link(self.url)
         return link.connection
 
-    def _exchange(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Any:
+    def _exchange(self, method: str, path: str, body: bytes | None, headers: dict[str, str], into: Path | None) -> Any:
         connection = self._connection()
         try:
-            connection.request(method, self._address.path.rstrip("/") + path, body, headers)
+            connection.request(
+                method, urlsplit(self.url).path + path, body, {**headers, "Authorization": f"Bearer {self.token}"}
+            )
             response = connection.getresponse()
+            if into and response.status < 300:
+                return _save(response, into)
             content = response.read()
         except BaseException as cause:
             connection.close()
@@ -105,22 +125,36 @@ class Connection:
         if response.status >= 300:
             raise refusal(reply.get("message", response.reason), response.status)
         for warning in response.headers.get_all("Warning", []):
-            log.warning("%s", warning.partition(" - ")[2])
+            log.warning("%s", _warning_text(warning))
         return reply
 
-    def request(self, method: str, path: str, body: object = None, patience: float | None = None) -> Any:
-        """Returns the reply. Every try has the same idempotency key, so the request takes effect once."""
-        headers = {"Authorization": f"Bearer {self._token}"}
-        if body is not None:
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        patience: float | None = None,
+        *,
+        key: str | None = None,
+        into: Path | None = None,
+    ) -> Any:
+        """Returns the reply, or saves it `into` a file. A body of bytes is sent as it is, and any other as JSON.
+
+        Every try has the same idempotency key, so the request takes effect once.
+        """
+        headers = {}
+        if body is None or isinstance(body, bytes):
+            content = body
+        else:
+            content = json.dumps(body, default=_plain).encode()
             headers["Content-Type"] = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        if path.endswith(("/ask", "/metrics", "/import")):
-            headers["Idempotency-Key"] = uuid.uuid4().hex
-        content = None if body is None else json.dumps(body, default=_plain).encode()
+        if method == "POST" and path.endswith(("/ask", "/metrics", "/import", "/queue")):
+            headers["Idempotency-Key"] = key or new_key()
         deadline = time.monotonic() + (self.patience if patience is None else patience)
         tries = 0
         while True:
             try:
-                return self._exchange(method, path, content, headers)
+                return self._exchange(method, path, content, headers, into)
             except Unavailable as error:
                 # The first failure may be no more than an idle connection that the service has closed.
                 if tries and time.monotonic() >= deadline:
@@ -129,10 +163,4 @@ class Connection:
                     log.warning("%s; trying again", error)
                 time.sleep(min(0.05 * tries, 2.0))
                 tries += 1
-
-    def report(self, namespace: str, trial: str, metrics: Mapping[str, SupportsFloat], step: int | None) -> bool:
-        body = {"metrics": encode_metrics(metrics), **({} if step is None else {"step": int(step)})}
-        reply = self.request("POST", resource_path(namespace, "trials", trial) + "/metrics", body)
-        for name in reply.get("ignored", []):
-            warnings.warn(f"the metric {name} is ignored, since the experiment does not declare it", stacklevel=3)
-        return bool(reply["stop"])
+            self._recover()

@@ -1,115 +1,25 @@
-"""Driving experiments from Python."""
+"""An experiment: steering it, working on its trials, and its results."""
 
 from __future__ import annotations
 
-import contextlib
-import json
-import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import Any, SupportsFloat, Union
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, SupportsFloat
 from urllib.parse import urlencode
 
-from ._connection import DEFAULT_PATIENCE, Connection, Error, encode_metrics, log, resource_path
-from ._space import Parameter, decode, parameter_of
+from . import _status
+from ._asking import ask, pauses, worker_identity
+from ._edits import announce_edit, until_no_conflict
+from ._manifest import in_full, metric_names, with_final_metrics
+from ._optimize import optimize
+from ._reports import Result, encode_metrics
+from ._space import Decoder, Objects, Parameter, entries_of, note_literals, objects_of, text_of
+from ._trial import Trial
 
-# The objective's value, or several metrics by name.
-Result = Union[SupportsFloat, Mapping[str, SupportsFloat], None]
-
-_UNFINISHED = ("Created", "Running", "Restarting")
-_FIRST_CONTACT_SECONDS = 5.0
-
-
-def _state(resource: Mapping[str, Any]) -> str:
-    return str((resource.get("status", {}).get("conditions") or [{"type": "Created"}])[-1]["type"])
-
-
-def _pauses() -> Iterator[None]:
-    pause = 0.01
-    while True:
-        yield
-        time.sleep(pause)
-        pause = min(pause * 1.5, 1.0)
-
-
-class Client:
-    """A service: that at `url`, else at TRIMPOT_URL, else the one on the data folder.
-
-    A request waits up to `patience` seconds for a service that has gone away.
-    """
-
-    def __init__(
-        self,
-        url: str | None = None,
-        token: str | None = None,
-        *,
-        namespace: str | None = None,
-        data: str | os.PathLike[str] = ".trimpot",
-        patience: float = DEFAULT_PATIENCE,
-    ) -> None:
-        url, token = url or os.environ.get("TRIMPOT_URL"), token or os.environ.get("TRIMPOT_TOKEN")
-        if not url:
-            try:
-                endpoint = json.loads((Path(data) / "endpoint.json").read_bytes())
-            except FileNotFoundError:
-                raise Error(f"no service has run on {data}; start `trimpot serve`, or set TRIMPOT_URL") from None
-            url, token = str(endpoint["localUrl"]), token or endpoint["token"]
-        if not token:
-            raise Error("a token is needed: set TRIMPOT_TOKEN to the content of the service's DATA/token")
-        self.namespace = namespace or os.environ.get("TRIMPOT_NAMESPACE") or "default"
-        self._connection = Connection(url, token, patience)
-        # A wrong address should fail now, and not after all that patience.
-        self._connection.request(
-            "GET", self._path("experiments") + "?limit=1&brief=true", patience=min(patience, _FIRST_CONTACT_SECONDS)
-        )
-
-    def _path(self, resource: str, name: str = "") -> str:
-        return resource_path(self.namespace, resource, name)
-
-    def experiment(self, name: str) -> Experiment:
-        """One that exists."""
-        return Experiment(self, self._connection.request("GET", self._path("experiments", name) + "?brief=true"))
-
-    def apply(self, manifest: Mapping[str, Any]) -> Experiment:
-        """Creates the experiment, or updates the one of that name; only its counts and the like may differ."""
-        try:
-            return Experiment(self, self._connection.request("POST", self._path("experiments"), manifest))
-        except Error as error:
-            if error.status != 409:
-                raise
-        path = self._path("experiments", manifest["metadata"]["name"])
-        return Experiment(self, self._connection.request("PUT", path, manifest))
-
-    def create(
-        self,
-        name: str,
-        space: Mapping[str, Parameter],
-        *,
-        direction: str = "minimize",
-        metric: str = "value",
-        trials: int | None = None,
-        parallel: int = 1000,
-        algorithm: str = "auto",
-        seed: int | None = None,
-        **spec: Any,
-    ) -> Experiment:
-        """Creates or continues an experiment whose trials you run. Other keywords are fields of its spec."""
-        settings = [] if seed is None else [{"name": "random_state", "value": str(seed)}]
-        spec = {
-            "runner": "external",
-            "algorithm": {"algorithmName": algorithm, "algorithmSettings": settings},
-            "parallelTrialCount": parallel,
-            "parameters": [parameter.entry(key) for key, parameter in space.items()],
-            **({} if trials is None else {"maxTrialCount": trials}),
-            **spec,
-            "objective": {"type": direction, "objectiveMetricName": metric, **spec.get("objective", {})},
-        }
-        experiment = self.apply(
-            {"apiVersion": "kubeflow.org/v1beta1", "kind": "Experiment", "metadata": {"name": name}, "spec": spec}
-        )
-        experiment._space.update(space)
-        return experiment
+if TYPE_CHECKING:
+    from ._client import Client
 
 
 class Experiment:
@@ -118,11 +28,29 @@ class Experiment:
     def __init__(self, client: Client, resource: Mapping[str, Any]) -> None:
         self.name: str = resource["metadata"]["name"]
         self._client = client
-        self._objective = resource["spec"]["objective"]
-        self._space = {entry["name"]: parameter_of(entry) for entry in resource["spec"].get("parameters", [])}
+        self._objects: Objects = {}
+        self._note(resource)
+
+    def _note(self, resource: Mapping[str, Any]) -> None:
+        self._spec = resource["spec"]
+        self._revision: int = resource["status"].get("revision", 1)
+        self._decode = Decoder(resource, self._objects)
+
+    @property
+    def _path(self) -> str:
+        return self._client._path("experiments", self.name)
+
+    @property
+    def _metric(self) -> str:
+        return str(self._spec["objective"]["objectiveMetricName"])
 
     def _request(self, method: str, rest: str = "", body: object = None) -> Any:
-        return self._client._connection.request(method, self._client._path("experiments", self.name) + rest, body)
+        return self._client._connection.request(method, self._path + rest, body)
+
+    def _refresh(self) -> dict[str, Any]:
+        resource: dict[str, Any] = self._request("GET", "?brief=true")
+        self._note(resource)
+        return resource
 
     def _trial(self, name: str) -> Trial:
         return Trial(self, self._client._connection.request("GET", self._client._path("trials", name)))
@@ -130,15 +58,102 @@ class Experiment:
     def _metrics(self, result: Result) -> Mapping[str, SupportsFloat]:
         if result is None or isinstance(result, Mapping):
             return result or {}
-        return {self._objective["objectiveMetricName"]: result}
+        return {self._metric: result}
+
+    def _undeclared(self, names: Iterable[str]) -> list[str]:
+        declared = metric_names(self._spec["objective"])
+        return [name for name in names if name not in declared]
+
+    def _declare(self, names: list[str]) -> None:
+        def edit() -> None:
+            version = self._refresh()["metadata"]["resourceVersion"]
+            if self._undeclared(names):
+                spec = {"objective": with_final_metrics(self._spec["objective"], names)}
+                self._note(self._request("PATCH", body={"metadata": {"resourceVersion": version}, "spec": spec}))
+
+        if self._undeclared(names):
+            until_no_conflict(edit)
+
+    def __repr__(self) -> str:
+        return f"Experiment({self.name})"
+
+    def __str__(self) -> str:
+        from ._summary import as_text
+
+        return as_text(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        from ._summary import as_html
+
+        return as_html(self)
+
+    @property
+    def url(self) -> str:
+        """Its page in the dashboard. For a data folder's service, the link also signs you in."""
+        connection, page = self._client._connection, f"/experiments/{self._client.namespace}/{self.name}"
+        if self._client._may_show_token:
+            return f"{connection.url}/#token={connection.token}&next={page}"
+        return f"{connection.url}/#{page}"
 
     def get(self) -> dict[str, Any]:
         """The Experiment object, with its status."""
         return dict(self._request("GET"))
 
-    def edit(self, **spec: Any) -> None:
-        """Changes fields of the spec, as in edit(maxTrialCount=200) or edit(suspend=True)."""
-        self._request("PATCH", body={"spec": spec})
+    def edit(self, space: Mapping[str, Parameter | None] | None = None, **spec: Any) -> None:
+        """Changes fields of the spec, as in edit(maxTrialCount=200); None removes one.
+
+        `space` replaces or adds the parameters that it names, and drops those that it sets to None.
+        """
+        given = {name: parameter for name, parameter in (space or {}).items() if parameter is not None}
+
+        def edit() -> None:
+            before = self._refresh()
+            patch: dict[str, Any] = {"spec": in_full(spec)}
+            if space:
+                entries = {entry["name"]: entry for entry in (*self._spec["parameters"], *entries_of(given))}
+                if unknown := space.keys() - entries.keys():
+                    raise ValueError(f"{self.name} has no parameter {min(unknown)} to drop")
+                patch["spec"]["parameters"] = [entry for name, entry in entries.items() if space.get(name, True)]
+                patch["metadata"] = {
+                    "resourceVersion": before["metadata"]["resourceVersion"],
+                    "annotations": note_literals(objects_of(given), before),
+                }
+            after = self._request("PATCH", body=patch)
+            announce_edit(before, after)
+            self._objects.update(objects_of(given))
+            self._note(after)
+
+        until_no_conflict(edit)
+
+    def invalidate(
+        self,
+        *,
+        before: datetime | str | None = None,
+        revision: int | None = None,
+        reason: str | None = None,
+        undo: bool = False,
+    ) -> int:
+        """Takes the trials from before a time, or those of a revision, out of the results. Returns how many."""
+        moment = before.astimezone().isoformat() if isinstance(before, datetime) else before
+        fields = {"before": moment, "revision": revision, "reason": reason, "undo": undo or None}
+        body = {key: value for key, value in fields.items() if value is not None}
+        return int(self._request("POST", "/invalidate", body)["trials"])
+
+    def enqueue(self, params: Mapping[str, Any]) -> None:
+        """Runs this point next, within the budget."""
+        self._request("POST", "/queue", {"parameters": {name: text_of(value) for name, value in params.items()}})
+
+    def queue(self) -> dict[Any, dict[str, Any]]:
+        """The points that wait to run, by id."""
+        return {
+            each["id"]: self._decode(each["parameterAssignments"]) for each in self._request("GET", "/queue")["items"]
+        }
+
+    def dequeue(self, identity: Any) -> None:
+        self._request("DELETE", f"/queue/{identity}")
 
     def delete(self) -> None:
         self._request("DELETE")
@@ -146,21 +161,17 @@ class Experiment:
     def wait(self, timeout: float | None = None) -> str:
         """Returns Succeeded or Failed, once it has ended and no trial runs."""
         start = time.monotonic()
-        for _ in _pauses():
-            resource = self._request("GET", "?brief=true")
-            if _state(resource) not in _UNFINISHED and not resource["status"].get("trialsRunning"):
+        for _ in pauses():
+            resource = self._refresh()
+            if _status.state(resource) not in _status.UNFINISHED and not resource["status"].get("trialsRunning"):
                 break
             if timeout is not None and time.monotonic() - start > timeout:
                 raise TimeoutError(f"{self.name} has not finished in {timeout} s")
-        return _state(resource)
+        return _status.state(resource)
 
     def ask(self) -> Trial | None:
         """The next trial to run, or None once the experiment has finished. Waits while it has none to give."""
-        for _ in _pauses():
-            reply = self._request("POST", "/ask", {"count": 1})
-            if reply["items"] or reply["done"]:
-                break
-        return Trial(self, reply["items"][0]) if reply["items"] else None
+        return ask(self, worker_identity())
 
     def optimize(
         self,
@@ -171,48 +182,59 @@ class Experiment:
     ) -> Trial | None:
         """Runs function(trial) until the experiment ends, or for `trials` trials. Returns the best trial.
 
-        An exception fails its trial, and is raised again unless it is among `catch`. Any number of threads, processes
-        and machines may do this at once.
+        An exception fails its trial, and is raised again unless it is among `catch`. The trial of a worker that is
+        interrupted or dies is handed out again. Any number of threads, processes and machines may do this at once.
         """
-        count = 0
-        while (trials is None or count < trials) and (trial := self.ask()):
-            count += 1
-            try:
-                with self._unless_ended(trial):
-                    trial.tell(function(trial))
-            except BaseException as error:
-                in_a_hurry = isinstance(error, (KeyboardInterrupt, Error))
-                with contextlib.suppress(Error):
-                    trial._tell({"failed": f"{type(error).__name__}: {error}"}, 0 if in_a_hurry else None)
-                if not isinstance(error, catch):
-                    raise
+        optimize(self, function, trials, catch)
         return self.best
 
-    @contextlib.contextmanager
-    def _unless_ended(self, trial: Trial) -> Iterator[None]:
-        """A trial that was killed meanwhile, or whose lease ran out, is no reason for a worker to stop."""
-        try:
-            yield
-        except Error as error:
-            if error.status != 409 or self._trial(trial.name).state in _UNFINISHED:
-                raise
-            log.warning("%s", error)
+    def add_results(
+        self,
+        results: Iterable[tuple[Mapping[str, Any], Result]],
+        *,
+        ids: Iterable[str | int] | None = None,
+        adopt: bool = False,
+    ) -> int:
+        """Tells the sampler of (parameters, result) pairs from elsewhere, outside the budget. Returns how many are new.
 
-    def add_results(self, results: Iterable[tuple[Mapping[str, Any], Result]]) -> None:
-        """Tells the sampler of (parameters, result) pairs from elsewhere. They are outside budget and optimum."""
-        trials = [
+        A result whose id has been seen is skipped. With `adopt` they become trials, which are listed and can be best.
+        """
+        trials: list[dict[str, Any]] = [
             {
-                "parameters": {name: str(value) for name, value in parameters.items()},
+                "parameters": {name: text_of(value) for name, value in parameters.items()},
                 "metrics": encode_metrics(self._metrics(result)),
             }
             for parameters, result in results
         ]
-        self._request("POST", "/import", {"trials": trials})
+        if ids is not None:
+            listed = list(ids)
+            if len(listed) != len(trials):
+                raise ValueError(f"there are {len(listed)} ids for {len(trials)} results")
+            trials = [{**trial, "id": identity} for trial, identity in zip(trials, listed)]
+        return int(self._request("POST", "/import", {"trials": trials, "adopt": adopt})["imported"])
 
     @property
     def best(self) -> Trial | None:
-        name = self._request("GET", "?brief=true")["status"].get("currentOptimalTrial", {}).get("bestTrialName")
+        name = self._refresh()["status"].get("currentOptimalTrial", {}).get("bestTrialName")
         return self._trial(name) if name else None
+
+    @property
+    def front(self) -> list[Trial]:
+        """With several objectives, the trials that no other beats on all. With one, the best trial."""
+        status = self.get()["status"]
+        names = set(status.get("paretoTrialList") or [status.get("currentOptimalTrial", {}).get("bestTrialName")])
+        return [trial for trial in self.trials() if trial.name in names]
+
+    @property
+    def cost(self) -> float:
+        """What all trials have spent: seconds, or the metric that spec.cost names."""
+        return float(self._refresh()["status"]["cost"])
+
+    @property
+    def estimate(self) -> dict[str, float] | None:
+        """Under `confirm`, the best point's mean, standardError and number of trials."""
+        estimate: dict[str, float] | None = self._refresh()["status"].get("estimate")
+        return estimate
 
     def trials(self) -> list[Trial]:
         """In order of creation."""
@@ -221,70 +243,34 @@ class Experiment:
         return [Trial(self, resource) for resource in listing["items"]]
 
     def results(self) -> list[dict[str, Any]]:
-        """A row for each trial, for pandas.DataFrame(): name, state, times, param.NAME and metric.NAME."""
-        return [
-            {
-                "name": trial.name,
-                "state": trial.state,
-                "startTime": trial.resource["status"].get("startTime"),
-                "completionTime": trial.resource["status"].get("completionTime"),
-                **{f"param.{name}": value for name, value in trial.params.items()},
-                **{f"metric.{name}": value for name, value in trial.metrics.items()},
-            }
-            for trial in self.trials()
-        ]
+        """A row for each trial: name, state, times, param.NAME, metric.NAME and more."""
+        from ._table import rows
 
+        return rows(self.trials())
 
-class Trial:
-    """One trial, as the service last described it."""
+    def dataframe(self) -> Any:
+        """The same as a pandas.DataFrame."""
+        from ._table import dataframe
 
-    def __init__(self, experiment: Experiment, resource: dict[str, Any]) -> None:
-        self._experiment = experiment
-        self.resource = resource
-        self.name: str = resource["metadata"]["name"]
-        self.params: dict[str, Any] = {
-            entry["name"]: decode(experiment._space.get(entry["name"]), entry["value"])
-            for entry in resource["spec"].get("parameterAssignments", [])
-        }
+        return dataframe(self.trials())
 
-    def __repr__(self) -> str:
-        return f"Trial({self.name}, {self.state}, params={self.params}, metrics={self.metrics})"
+    def importance(self) -> dict[str, float]:
+        """Each parameter's share in the objective, greatest first. Empty while there are too few results."""
+        shares, unsure = self._importance()
+        if unsure:
+            warnings.warn(f"the trials of {self.name} do not yet settle these shares", stacklevel=2)
+        return shares
 
-    @property
-    def state(self) -> str:
-        return _state(self.resource)
+    def _importance(self) -> tuple[dict[str, float], bool]:
+        reply = self._request("GET", "/importance")
+        return dict(sorted(reply["importance"].items(), key=lambda pair: -pair[1])), reply.get("unsure", False)
 
-    @property
-    def metrics(self) -> dict[str, float]:
-        """Each metric's value under its strategy: the least, the greatest or the latest."""
-        strategies = {
-            entry["name"]: entry["value"] for entry in self._experiment._objective.get("metricStrategies", [])
-        }
-        values = {}
-        for metric in self.resource["status"].get("observation", {}).get("metrics", []):
-            for member in ("latest", strategies.get(metric["name"], "latest")):
-                with contextlib.suppress(ValueError):  # "unavailable"
-                    values[metric["name"]] = float(metric[member])
-        return values
+    def advice(self) -> list[dict[str, Any]]:
+        """What to do next, each with a type, a parameter and a message that gives the evidence."""
+        return list(self._request("GET", "/advice")["advice"])
 
-    @property
-    def value(self) -> float | None:
-        """The objective's."""
-        return self.metrics.get(self._experiment._objective["objectiveMetricName"])
+    def plot(self, kind: str | Sequence[str] | None = None) -> Any:
+        """A matplotlib Figure of "history", "slices", "importance" or "curves". By default, all that has data."""
+        from ._plots import figure
 
-    def report(self, result: Result = None, /, step: int | None = None, **named: SupportsFloat) -> bool:
-        """Stores intermediate metrics. True means that early stopping has ended the trial: stop training."""
-        client = self._experiment._client
-        metrics = {**self._experiment._metrics(result), **named}
-        return client._connection.report(client.namespace, self.name, metrics, step)
-
-    def tell(self, result: Result = None, /, **named: SupportsFloat) -> None:
-        """Ends the trial with these metrics, or with those that it has reported."""
-        self._tell({"metrics": encode_metrics({**self._experiment._metrics(result), **named})})
-
-    def fail(self, why: str) -> None:
-        self._tell({"failed": why})
-
-    def _tell(self, body: object, patience: float | None = None) -> None:
-        client = self._experiment._client
-        self.resource = client._connection.request("POST", client._path("trials", self.name) + "/tell", body, patience)
+        return figure(self, [kind] if isinstance(kind, str) else kind)

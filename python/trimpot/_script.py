@@ -1,64 +1,43 @@
-"""For a training script that the service starts. Outside a trial these are harmless."""
+"""For training code, in a trial that the service starts or that tune() runs. Outside a trial these are harmless."""
 
 from __future__ import annotations
 
-import ast
-import contextlib
 import functools
 import json
 import os
-from collections.abc import Callable, Mapping
-from enum import Enum
-from pathlib import Path, PurePath
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, SupportsFloat
 
-from ._connection import Connection
+from ._connection import Connection, resource_path
+from ._conversion import convert
+from ._reports import point, warn_of_ignored
+from ._running import current_trial
 
 _connection = functools.lru_cache(maxsize=1)(Connection)
-
-_WORDS = {"true": True, "false": False, "none": None, "null": None}
-_SWITCHES = {"yes": True, "on": True, "1": True, "no": False, "off": False, "0": False}
-
-
-def _literal(text: str) -> Any:
-    """What the text spells in Python or JSON, or else the text."""
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
-    readers: list[Callable[[str], Any]] = [int, float, ast.literal_eval, json.loads]
-    for read in readers:
-        with contextlib.suppress(ValueError, SyntaxError):
-            return read(text)
-    return text
-
-
-def _convert(value: Any, default: Any) -> Any:
-    """`value` with the type of `default`, where that loses nothing: beside 3, "auto" stays text and 0.5 a float."""
-    if isinstance(default, Enum):
-        members = type(default).__members__
-        return next((member for name, member in members.items() if str(value) in (name, str(member.value))), value)
-    if isinstance(default, (str, PurePath)):
-        return type(default)(str(value))
-    if isinstance(default, bool) and str(value).lower() in _SWITCHES:
-        return _SWITCHES[str(value).lower()]
-    if isinstance(value, str):
-        value = _literal(value)
-    if isinstance(default, float) and type(value) is int:
-        return float(value)
-    if type(default) in (list, tuple) and isinstance(value, (list, tuple)):
-        return type(default)(value)
-    return value
 
 
 def params(**defaults: Any) -> dict[str, Any]:
     """The trial's parameters, over `defaults` and converted to their types. Outside a trial, the defaults alone."""
+    if trial := current_trial():
+        return {**defaults, **trial.params}  # the caller's own objects
     given = json.loads(os.environ.get("TRIMPOT_PARAMETERS") or "{}")
-    converted = {name: _convert(value, defaults[name]) if name in defaults else value for name, value in given.items()}
+    converted = {name: convert(value, defaults[name]) if name in defaults else value for name, value in given.items()}
     return {**defaults, **converted}
 
 
 def trial_dir() -> Path:
     """The trial's own folder, which is kept. Outside a trial, the working folder."""
-    return Path(os.environ.get("TRIMPOT_TRIAL_DIR") or ".")
+    trial = current_trial()
+    return trial.dir if trial else Path(os.environ.get("TRIMPOT_TRIAL_DIR") or ".")
+
+
+def post_point(body: dict[str, Any]) -> Any:
+    """Reports for the trial that the environment names, and returns the reply."""
+    connection = _connection(os.environ.get("TRIMPOT_URL", ""), os.environ.get("TRIMPOT_TOKEN", ""))
+    path = resource_path(os.environ.get("TRIMPOT_NAMESPACE", "default"), "trials", os.environ["TRIMPOT_TRIAL"])
+    attempt = os.environ.get("TRIMPOT_ATTEMPT")
+    return connection.request("POST", path + "/metrics", {**body, "attempt": int(attempt)} if attempt else body)
 
 
 def report(
@@ -68,8 +47,10 @@ def report(
 
     Waits for a service that is away. Outside a trial it does nothing.
     """
-    trial = os.environ.get("TRIMPOT_TRIAL")
-    if not trial:
+    if trial := current_trial():
+        return trial.report(metrics, step=step, **named)
+    if not os.environ.get("TRIMPOT_TRIAL"):
         return False
-    connection = _connection(os.environ.get("TRIMPOT_URL", ""), os.environ.get("TRIMPOT_TOKEN", ""))
-    return connection.report(os.environ.get("TRIMPOT_NAMESPACE", "default"), trial, {**(metrics or {}), **named}, step)
+    reply = post_point(point({**(metrics or {}), **named}, step))
+    warn_of_ignored(reply.get("ignored", []))
+    return bool(reply["stop"])

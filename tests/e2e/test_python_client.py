@@ -15,7 +15,7 @@ import time
 import pytest
 
 import trimpot as package
-from harness import ROOT, free_port, manifest, parameter, state, unavailable, wait_until
+from harness import ROOT, free_port, manifest, parameter, unavailable, wait_until
 
 SPACE = {"x": package.double(-1, 1)}
 
@@ -65,7 +65,7 @@ def test_optimize_finds_the_best_of_a_mixed_space(client):
     assert (best.params, best.value) == ({"depth": 6, "scale": True, "rate": 2}, 12)
     assert len(experiment.trials()) == 9
     assert experiment.wait() == "Succeeded"
-    assert client.experiment("demo").best.params == {"depth": 6, "scale": "True", "rate": 2}
+    assert client.experiment("demo").best.params == {"depth": 6, "scale": True, "rate": 2}
 
 
 def test_results_are_ready_for_pandas(client):
@@ -101,17 +101,16 @@ def test_a_killed_trial_does_not_stop_its_worker(service, client):
     assert [trial.state for trial in experiment.trials()] == ["Killed", "Succeeded"]
 
 
-def test_a_report_after_the_lease_has_run_out_does_not_stop_its_worker(service, client):
+def test_a_trial_that_was_handed_on_does_not_stop_its_worker(service, client):
     def objective(trial):
-        wait_until(lambda: state(service.get(f"trials/{trial.name}")) == "Failed", "the lease to run out")
-        trial.report(1)
+        if trial.resource["status"]["attempt"] == 1:
+            service.post(f"trials/{trial.name}/tell", {"attempt": 1, "lost": "cut off"})
+        return trial.resource["status"]["attempt"]
 
-    experiment = create(client, trials=2, leaseSeconds=1)
-    experiment.optimize(objective, trials=2)
-    assert [trial.state for trial in experiment.trials()] == ["Failed", "Failed"]
+    assert create(client, trials=1).optimize(objective).value == 2
 
 
-def test_the_same_name_continues_and_another_space_is_refused(service, client, monkeypatch):
+def test_the_same_name_continues_and_another_objective_is_refused(service, client, monkeypatch):
     create(client, trials=2).optimize(lambda trial: 1)
     monkeypatch.delenv("TRIMPOT_URL", raising=False)
     monkeypatch.delenv("TRIMPOT_TOKEN", raising=False)
@@ -120,8 +119,8 @@ def test_the_same_name_continues_and_another_space_is_refused(service, client, m
     experiment.edit(maxTrialCount=4)
     assert experiment.optimize(lambda trial: 1).value == 1
     assert (len(experiment.trials()), experiment.get()["status"]["trialsImported"]) == (4, 1)
-    with pytest.raises(package.Error, match=r"feasibleSpace\.max") as refusal:
-        create(client, {"x": package.double(-1, 2)})
+    with pytest.raises(package.Error, match="objective") as refusal:
+        create(client, direction="maximize")
     assert refusal.value.status == 422
     experiment.delete()
     with pytest.raises(package.Error, match="demo"):
