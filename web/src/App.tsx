@@ -1,9 +1,10 @@
 import { useErrorBoundary } from "preact/hooks";
 import { CreatePage } from "./pages/create/CreatePage";
+import { EditPage } from "./pages/create/EditPage";
 import { ExperimentList } from "./pages/ExperimentList";
 import { ExperimentPage } from "./pages/experiment/ExperimentPage";
 import { SignIn } from "./pages/SignIn";
-import { Templates } from "./pages/Templates";
+import { Templates } from "./pages/templates/Templates";
 import { online, session } from "./state/connection";
 import { route } from "./state/route";
 import { useStore } from "./state/store";
@@ -17,6 +18,7 @@ function Page({ path }: { path: string[] }) {
   if (error) return <Notice tone="bad" title="This page could not be shown" text={String(error)} />;
   if (!section) return <ExperimentList />;
   if (section === "new") return <CreatePage namespace={namespace} original={name} />;
+  if (section === "edit" && namespace && name) return <EditPage namespace={namespace} name={name} />;
   if (section === "templates") return <Templates />;
   if (section === "experiments" && namespace && name)
     return <ExperimentPage namespace={namespace} name={name} path={rest} />;
@@ -34,14 +36,16 @@ export function App() {
   return (
     <>
       <TopBar />
-      <main tabIndex={-1}>
-        {!connected && (
+      {!connected && (
+        <div class="outage">
           <Notice
             tone="warn"
             title="Disconnected"
-            text="The service does not answer. Trying again in the background."
+            text="The service does not answer, so this page may be out of date. Trying again."
           />
-        )}
+        </div>
+      )}
+      <main tabIndex={-1}>
         {current === undefined ? (
           <Loading />
         ) : current ? (

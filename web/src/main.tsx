@@ -1,6 +1,6 @@
 import { render } from "preact";
 import { App } from "./App";
-import { openSession } from "./state/session";
+import { keepSession } from "./state/session";
 import "./styles/tokens.css";
 import "./styles/base.css";
 import "./styles/layout.css";
@@ -9,5 +9,5 @@ import "./styles/content.css";
 import "./styles/tables.css";
 import "./styles/plots.css";
 
-openSession();
+keepSession();
 render(<App />, document.body);

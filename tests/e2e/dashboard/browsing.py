@@ -1,13 +1,18 @@
-"""The dashboard in a real Chromium."""
+"""The dashboard in a real browser."""
 
+import copy
 import re
+import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 from harness import PATIENCE, ROOT, require, wait_until
 
 AXE = ROOT / "web/node_modules/axe-core/axe.min.js"
 expect.set_options(timeout=PATIENCE * 1000)
+
+in_both_browsers = pytest.mark.parametrize("engine", ["chromium", "firefox"])
 
 # Null until the chart has put ink on its canvas.
 READ_CHART = """(element) => {
@@ -19,23 +24,49 @@ READ_CHART = """(element) => {
     const axes = option.parallelAxis ?? [...option.xAxis, ...option.yAxis];
     return JSON.parse(JSON.stringify({ series, axes: axes.map(({ type }) => type) }));
 }"""
+COORDINATES = "chart.getModel().getComponent('parallel').coordinateSystem"
 
 
-def launch(playwright):
-    """Playwright itself turns off Chromium's background networking."""
-    return playwright.chromium.launch(executable_path=require("chromium"), args=["--disable-gpu", "--disable-quic"])
+def launch(playwright, engine="chromium"):
+    """A browser's context. Tests share it, since a new one costs seconds and each service is an origin of its own.
+
+    Playwright turns off background networking. It drives an ordinary Firefox through WebDriver BiDi.
+    """
+    if engine == "firefox":
+        path = shutil.which("firefox-esr") or require("firefox")
+        browser = playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+    else:
+        arguments = ["--disable-gpu", "--disable-quic"]
+        browser = playwright.chromium.launch(executable_path=require("chromium"), args=arguments)
+    context = browser.new_context(viewport={"width": 1280, "height": 900})
+    context.set_default_timeout(PATIENCE * 1000)
+    context.new_page()  # keeps the window open between tests
+    return context
 
 
 class Dashboard:
     """One tab. It notes console errors and requests to other hosts in `problems`."""
 
-    def __init__(self, browser, service, **options):
+    def __init__(self, context, service):
         self.service = service
-        self.context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}, **options})
-        self.context.set_default_timeout(PATIENCE * 1000)
-        self.page = self.context.new_page()
+        self.context = context
         self.problems = []
         self._expected = []
+        self._open_page()
+
+    def another_window(self):
+        """It shares cookies, connections and problems with this one."""
+        other = copy.copy(self)
+        other._open_page()
+        return other
+
+    def close(self):
+        for page in self.context.pages[1:]:
+            page.close()
+        self.context.clear_cookies()
+
+    def _open_page(self):
+        self.page = self.context.new_page()
         self.page.on("console", self._note_console)
         self.page.on("pageerror", lambda error: self.problems.append(error.stack))
         self.page.on("request", self._note_request)
@@ -85,6 +116,14 @@ class Dashboard:
     def rows(self):
         return self.page.locator("tbody tr")
 
+    @property
+    def toast(self):
+        return self.page.locator(".toast")
+
+    def retype(self, label, text):
+        self.field(label).clear()
+        self.field(label).press_sequentially(text)
+
     def confirm(self, action):
         """Submits the open dialog, and waits for it to close."""
         dialog = self.page.get_by_role("dialog")
@@ -121,6 +160,23 @@ class Dashboard:
         x, y = chart.evaluate("(element, point) => element.chart.convertToPixel({seriesIndex: 0}, point)", point)
         chart.hover(position={"x": x, "y": y})
         return chart.locator(".tip")
+
+    def parallel_labels(self, axis):
+        """The texts at the ticks of an axis of the parallel coordinates, from its foot up."""
+        script = f"({{chart}}) => {COORDINATES}.getAxis('dim{axis}').getViewLabels().map((one) => one.formattedLabel)"
+        return self.chart("Parallel coordinates").evaluate(script)
+
+    def brush(self, axis, start, end):
+        """Drags between two values along an axis of the parallel coordinates."""
+        self.plot("Parallel coordinates")
+        chart = self.chart("Parallel coordinates")
+        script = f"({{chart}}, value) => {COORDINATES}.dataToPoint(value, 'dim{axis}')"
+        (x, y), (to_x, to_y) = (chart.evaluate(script, value) for value in (start, end))
+        chart.hover(position={"x": x, "y": y})
+        box = chart.bounding_box()
+        self.page.mouse.down()
+        self.page.mouse.move(box["x"] + to_x, box["y"] + to_y, steps=4)
+        self.page.mouse.up()
 
     def settle(self):
         expect(self.page.locator("h1")).to_be_visible()

@@ -1,20 +1,29 @@
+import functools
+
 import pytest
 from browsing import Dashboard, launch
 from playwright.sync_api import sync_playwright
 
 
 @pytest.fixture(scope="session")
-def browser():
+def browsers():
+    """Gives a browser by its name, and starts each once."""
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        yield functools.cache(functools.partial(launch, playwright))
 
 
 @pytest.fixture
-def visitor(browser, service):
+def engine():
+    """`in_both_browsers` overrides it."""
+    return "chromium"
+
+
+@pytest.fixture
+def visitor(browsers, engine, service):
     """A browser that has not signed in. Any console error, or request to another host, fails the test."""
-    tab = Dashboard(browser, service)
+    tab = Dashboard(browsers(engine), service)
     yield tab
-    tab.context.close()
+    tab.close()
     assert not tab.problems
 
 

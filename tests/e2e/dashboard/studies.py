@@ -33,3 +33,10 @@ def study(service, count=20, **spec):
         tell(service, trial, loss=loss_at(point))
         results.append({"name": name_of(trial), "number": number, "loss": loss_at(point), **point})
     return results
+
+
+def given(service, parameters, results, **spec):
+    """Finishes a trial for each (point, metrics). Returns the trials."""
+    points = [point for point, _ in results]
+    service.create(external(parameters=parameters, initialTrials=points, maxTrialCount=len(points), **spec))
+    return [tell(service, ask(service)[0], **metrics) for _, metrics in results]

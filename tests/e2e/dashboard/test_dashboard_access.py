@@ -6,7 +6,6 @@ from browsing import containing
 from playwright.sync_api import expect
 from studies import study
 
-from harness import wait_until
 from workers import evaluate, external
 
 
@@ -19,6 +18,19 @@ def test_the_printed_link_signs_in_and_leaves_no_token_behind(visitor, service):
     assert service.token not in readable + cookie["value"]
     visitor.page.reload()
     expect(visitor.link("New experiment")).to_be_visible()
+
+
+def test_the_printed_link_can_be_pasted_and_can_lead_to_a_page(visitor, service):
+    service.create(external())
+    link = re.search(r"http\S+#token=\S+", service.log)[0]
+    visitor.expect_refusals(401)
+    visitor.visit()
+    visitor.field("Token").fill(link)
+    visitor.button("Sign in").click()
+    visitor.button("Sign out").click()
+    expect(visitor.field("Token")).to_be_visible()
+    visitor.page.goto(f"{link}&next=/experiments/default/demo")
+    expect(visitor.page.locator("h1")).to_have_text("demo")
 
 
 def test_a_shared_address_survives_signing_in_and_out(visitor, service):
@@ -63,7 +75,7 @@ def test_it_says_when_the_service_is_gone_and_catches_up(ui, service):
     expect(ui.page.get_by_text("Disconnected")).to_have_count(0)
 
 
-def test_a_hidden_tab_holds_no_connection_and_catches_up(ui, service):
+def test_a_hidden_tab_asks_nothing_and_catches_up(ui, service):
     def set_hidden(hidden):
         ui.page.evaluate(
             """(value) => {
@@ -73,14 +85,22 @@ def test_a_hidden_tab_holds_no_connection_and_catches_up(ui, service):
             hidden,
         )
 
-    watches = set()
+    def let_a_visible_window_poll():
+        for _ in range(4):
+            other.page.wait_for_event("requestfinished")
+
+    asked = []
     service.create(external())
-    ui.page.on("request", lambda request: "watch=true" in request.url and watches.add(request))
-    ui.page.on("requestfailed", lambda request: watches.discard(request))
-    ui.show("/trials")
-    wait_until(lambda: ui.page.title() and len(watches) == 2, "two watches")
+    other = ui.another_window()
+    for window in (other, ui):
+        window.show("/trials")
+        window.settle()
     set_hidden(True)
-    wait_until(lambda: ui.page.title() and not watches, "the watches to end")
+    let_a_visible_window_poll()
+    ui.page.on("request", lambda request: asked.append(request.url))
     evaluate(service, 2)
+    expect(other.rows).to_have_count(2)
+    let_a_visible_window_poll()
+    assert not asked
     set_hidden(False)
     expect(ui.rows).to_have_count(2)

@@ -6,7 +6,7 @@ from browsing import containing
 from playwright.sync_api import expect
 from studies import SPACE
 
-from harness import assignments, manifest, parameter, state, wait_until
+from harness import assignments, manifest, parameter, state
 from workers import ask, evaluate, external, name_of
 
 
@@ -182,7 +182,8 @@ def test_a_template_is_added_edited_used_and_deleted(ui, service):
     ui.confirm("Add")
     ui.field("Template").fill(job)
     ui.button("Save").click()
-    wait_until(lambda: stored() == {"echo.yaml": job})
+    expect(ui.toast).to_contain_text("saved")
+    assert stored() == {"echo.yaml": job}
 
     ui.visit("new")
     ui.field("Trials in all").fill("1")

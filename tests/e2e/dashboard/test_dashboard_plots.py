@@ -1,6 +1,7 @@
 """Each plot shows the experiment's real results."""
 
 import itertools
+import math
 
 import pytest
 from browsing import containing
@@ -71,18 +72,7 @@ def test_brushing_filters_the_table_and_can_be_shared(ui, service):
     ui.show("/trials")
     plot = ui.plot("Parallel coordinates")
     assert plot["axes"][:3] == ["log", "value", "category"] and len(plot["series"]["trials"]) == 14
-    chart = ui.chart("Parallel coordinates")
-    start, end = (
-        chart.evaluate(
-            "({chart}, lr) => chart.getModel().getComponent('parallel').coordinateSystem.dataToPoint(lr, 'dim0')", lr
-        )
-        for lr in (0.001, 0.1)
-    )
-    chart.hover(position={"x": start[0], "y": start[1]})
-    ui.page.mouse.down()
-    box = chart.bounding_box()
-    ui.page.mouse.move(box["x"] + end[0], box["y"] + end[1], steps=4)
-    ui.page.mouse.up()
+    ui.brush(0, 0.001, 0.1)
     inside = [result["name"] for result in reversed(results) if 0.001 < float(result["lr"]) < 0.1]
     assert 0 < len(inside) < 14
     expect(ui.rows.get_by_role("link")).to_have_text(inside)
@@ -179,18 +169,22 @@ def test_infinite_and_missing_values_leave_the_rest_plotted(ui, service, scale):
     for trial, loss in zip(told, [1, 2, "Inf", "-Inf", "NaN", 1.7e308, 0]):
         tell(service, trial, loss=loss)
     tell(service, failed, failed="no values")
-    plotted = [1, 2] if scale == "log" else [1, 2, 0]
+    # With a zero among them, a log scale is drawn as decades from the least other value.
+    place = {"linear": lambda value: value, "log": lambda value: value and 1 + math.log10(value)}[scale]
+    plotted = pytest.approx(list(map(place, [1, 2, 0])))
 
     ui.show(f"?scale={scale}")
     assert values(ui.plot("History")["series"]["succeeded"]) == plotted
     expect(ui.card("History")).to_contain_text("not shown")
-    assert values(ui.plot("Learning curves")["series"][name_of(told[0])]) == [3, None, None, 2, 1]
+    assert values(ui.plot("Learning curves")["series"][name_of(told[0])]) == pytest.approx(
+        list(map(place, [3, None, None, 2, 1]))
+    )
     assert len(ui.plot("Timeline")["series"]["trials"]) == 9
     ui.link("Parameters").click()
     assert values(ui.plot("Slices")["series"]["succeeded"]) == plotted
-    assert len(ui.plot("Contour")["series"]["trials"]) == len(plotted)
+    assert len(ui.plot("Contour")["series"]["trials"]) == 3
     ui.link("Trials").click()
-    assert len(ui.plot("Parallel coordinates")["series"]["trials"]) == len(plotted)
+    assert len(ui.plot("Parallel coordinates")["series"]["trials"]) == 3
     ui.button("loss").click()
     expect(ui.rows.locator("td:nth-child(5)")).to_have_text(["-Inf", "0", "1", "2", "1.7e308", "Inf", "NaN", "–", "–"])
     ui.link(name_of(silent)).click()

@@ -11,6 +11,11 @@ export class ApiError extends Error {
     this.code = status.code;
     this.faults = status.details?.causes ?? [{ field: "", message: status.message }];
   }
+
+  /** A proxy answers with these codes for a service that does not. */
+  get isSilence(): boolean {
+    return this.code === 0 || this.code === 502 || this.code === 504;
+  }
 }
 
 export const asApiError = (error: unknown): ApiError =>
@@ -32,33 +37,28 @@ export async function get<T>(url: string, signal?: AbortSignal): Promise<T> {
   return (await request(url, { signal })).json();
 }
 
-/** Text is sent as YAML, and an object as JSON. */
-export async function send<T>(method: string, url: string, body?: string | object): Promise<T> {
-  const isYaml = typeof body === "string";
-  const headers = { "Content-Type": isYaml ? "application/yaml" : "application/json" };
-  return (await request(url, { method, headers, body: isYaml ? body : JSON.stringify(body) })).json();
+/** Text is sent as YAML, a list as a JSON Patch, and any other object as JSON. */
+export function withBody(method: string, body?: string | object): RequestInit & { headers: Record<string, string> } {
+  if (typeof body === "string") {
+    const type = method === "PATCH" ? "application/apply-patch+yaml" : "application/yaml";
+    return { method, headers: { "Content-Type": type }, body };
+  }
+  const type = Array.isArray(body) ? "application/json-patch+json" : "application/json";
+  return { method, headers: { "Content-Type": type }, body: JSON.stringify(body) };
 }
 
-/** Hands over the reply's text as it arrives. */
-export async function stream(url: string, signal: AbortSignal, take: (text: string) => void): Promise<void> {
-  const reader = (await request(url, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
-  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) take(chunk.value);
+const DRY_RUN_SECONDS = 30;
+
+/** A request that has a body and changes nothing, such as a dry run. Gives the reply and its Warning headers. */
+export async function tryOut<T>(method: string, url: string, body: string | object): Promise<[T, string[]]> {
+  const response = await request(url, { ...withBody(method, body), signal: withinSeconds(DRY_RUN_SECONDS) });
+  // A header arrives as one character for each byte.
+  const bytes = Uint8Array.from(response.headers.get("Warning") ?? "", (character) => character.charCodeAt(0));
+  const quoted = new TextDecoder().decode(bytes).match(/"(?:\\.|[^"\\])*"/g) ?? [];
+  return [await response.json(), quoted.map((text) => JSON.parse(text))];
 }
 
 export const pause = (milliseconds: number): Promise<void> => new Promise((done) => setTimeout(done, milliseconds));
 
-const RETRY_MILLISECONDS = 1000;
-
-/** Calls `work` until it returns or the signal aborts, showing the disconnected state in between. */
-export async function persist(work: () => Promise<void>, signal?: AbortSignal): Promise<void> {
-  while (!signal?.aborted) {
-    try {
-      return await work();
-    } catch (error) {
-      const { code } = asApiError(error);
-      if (signal?.aborted || code === 400 || code === 401) return;
-      if (code === 0 || code >= 500) online.set(false);
-      await pause(RETRY_MILLISECONDS);
-    }
-  }
-}
+export const withinSeconds = (seconds: number, signal?: AbortSignal): AbortSignal =>
+  AbortSignal.any([AbortSignal.timeout(seconds * 1000), ...(signal ? [signal] : [])]);

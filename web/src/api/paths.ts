@@ -6,6 +6,7 @@ type Name = Pick<Resource["metadata"], "name" | "namespace">;
 
 const KATIB = "apis/kubeflow.org/v1beta1";
 export const SESSION = "trimpot/v1/session";
+export const CAPABILITIES = "trimpot/v1/capabilities";
 
 export const encodePath = (parts: string[]): string => parts.map(encodeURIComponent).join("/");
 const within = (namespace?: string): string => (namespace ? `/namespaces/${encodeURIComponent(namespace)}` : "");
@@ -21,6 +22,9 @@ export const trialPath = ({ namespace, name }: Name, ...rest: string[]): string 
   `${trialsPath(namespace)}/${encodePath([name, ...rest])}`;
 export const configMapPath = ({ namespace, name }: Name): string =>
   `${configMapsPath(namespace)}/${encodePath([name])}`;
+
+export const secretPath = ({ namespace, name }: Name): string =>
+  `api/v1${within(namespace)}/secrets/${encodePath([name])}`;
 
 /** Leaves out what is undefined or empty. */
 export function withQuery(path: string, query: Query): string {

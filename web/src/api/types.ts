@@ -6,6 +6,7 @@ export interface Resource {
     namespace: string;
     uid: string;
     resourceVersion: string;
+    generation?: number;
     creationTimestamp: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
@@ -23,15 +24,22 @@ export interface Assignment {
   value: string;
 }
 
-export type Strategy = "min" | "max" | "latest";
-export type Observed = { name: string } & Record<Strategy, string>;
+export type Observed = Record<"name" | "min" | "max" | "latest", string>;
+/** The value of each metric that counts. NaN, an infinity or a genotype is text. */
+export type Values = Record<string, number | string>;
 export type Direction = "minimize" | "maximize";
+
+interface When {
+  parameter: string;
+  in: string[];
+}
 
 export interface Parameter {
   name: string;
   parameterType: "double" | "int" | "discrete" | "categorical";
   feasibleSpace: { min?: string; max?: string; list?: string[]; distribution?: string };
-  when?: { parameter: string; in: string[] };
+  when?: When | When[];
+  default?: string;
 }
 
 export interface ExperimentSpec {
@@ -42,19 +50,36 @@ export interface ExperimentSpec {
     additionalMetricNames?: string[];
     additionalObjectives?: { name: string; type: Direction }[];
     constraints?: { name: string }[];
-    metricStrategies?: { name: string; value: Strategy }[];
+    metricStrategies?: { name: string; value: string }[];
+    stepMetricName?: string;
   };
   algorithm: { algorithmName: string };
   earlyStopping?: { algorithmName: string };
   parameters?: Parameter[];
   nasConfig?: object;
-  initialTrials?: Record<string, string>[];
+  where?: string[];
+  cost?: { metricName?: string; max?: number };
+  confirm?: { trialCount: number };
+  patience?: number;
   runner?: string;
   suspend?: boolean;
   parallelTrialCount?: number;
   maxTrialCount?: number;
   maxFailedTrialCount?: number;
   activeDeadlineSeconds?: number;
+}
+
+export interface Manifest {
+  apiVersion: string;
+  metadata: Pick<Resource["metadata"], "name" | "namespace" | "labels" | "annotations">;
+  spec: ExperimentSpec;
+}
+
+export interface Change {
+  field: string;
+  message: string;
+  /** What it means for earlier trials. */
+  effect?: string;
 }
 
 export interface Experiment extends Resource {
@@ -67,9 +92,19 @@ export interface Experiment extends Resource {
     currentOptimalTrial?: {
       bestTrialName: string;
       parameterAssignments: Assignment[];
-      observation: { metrics: Observed[] };
     };
+    bestValues?: Values;
+    warnings?: string[];
+    estimate?: { mean: number; standardError: number; trials: number };
+    cost?: number;
+    revision?: number;
+    revisions?: { revision: number; time: string; changes: string[] }[];
+    lastEdit?: { generation: number; changes: Change[] };
+    createdBy?: string;
+    notifications?: { host?: string; delivered: number; pending: number; dropped: number; lastError?: string }[];
+    warmStart?: { experiment: string; used: number; unused?: { trials: number; reason: string }[] }[];
     paretoTrialList?: string[];
+    pointsQueued?: number;
     trials?: number;
     trialsPending?: number;
     trialsRunning?: number;
@@ -78,6 +113,8 @@ export interface Experiment extends Resource {
     trialsFailed?: number;
     trialsKilled?: number;
     trialMetricsUnavailable?: number;
+    trialsInvalidated?: number;
+    trialsImported?: number;
   };
 }
 
@@ -87,18 +124,26 @@ export interface Attempt {
   startTime?: string;
   completionTime?: string;
   exitCode?: number;
+  worker?: string;
+  host?: string;
+  git?: { commit: string; dirty: boolean };
   message?: string;
 }
 
 export interface TrialResource extends Resource {
-  spec: { parameterAssignments: Assignment[]; runSpec?: object; primaryContainerName?: string };
+  spec: { parameterAssignments: Assignment[]; runSpec?: object; seed?: number };
   status: {
     number: number;
     conditions: Condition[];
     startTime: string;
     completionTime?: string;
     observation?: { metrics: Observed[] };
+    values?: Values;
+    rankKey?: number[];
     feasible?: boolean;
+    cost?: number;
+    invalidated?: { reason?: string; time: string };
+    attributes?: Record<string, unknown>;
     attempts?: Attempt[];
   };
 }
@@ -111,6 +156,7 @@ export interface Fault {
   field: string;
   message: string;
   line?: number;
+  isWarning?: boolean;
 }
 
 export interface Status {
@@ -120,10 +166,18 @@ export interface Status {
 }
 
 export interface Session {
-  role: "owner" | "reader";
+  role: "owner" | "editor" | "worker" | "reader";
+  name?: string;
+  /** Absent for all. */
+  namespaces?: string[];
+  expires?: string;
+  /** Those that it may submit to. */
+  runners: string[];
   version: string;
   defaultRunner: string;
 }
+
+export type Capabilities = Record<"algorithms" | "earlyStopping" | "collectors" | "runners", string[]>;
 
 export interface Curve {
   trial: string;

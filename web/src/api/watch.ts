@@ -1,9 +1,10 @@
-import { useEffect, useMemo } from "preact/hooks";
-import { visible } from "../state/connection";
+import { useMemo } from "preact/hooks";
 import { Store, useStore } from "../state/store";
-import { ApiError, asApiError, get, pause, persist, stream } from "./client";
-import { type Query, withQuery } from "./paths";
-import type { Resource, Status } from "./types";
+import { ApiError, asApiError, get } from "./client";
+import type { Fetched } from "./fetching";
+import { experimentsPath, type Query, withQuery } from "./paths";
+import { type Poller, readNews, usePolling } from "./polling";
+import type { Experiment, Resource, Status } from "./types";
 
 type WatchEvent<R> =
   { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: R } | { type: "ERROR"; object: Status };
@@ -14,28 +15,25 @@ function birthKey({ metadata, status }: Resource & { status?: { number?: number 
 }
 
 /** A list that a watch keeps current. */
-class Collection<R extends Resource, T> {
+class Collection<R extends Resource, T> implements Poller {
   readonly items = new Store<T[] | undefined>(undefined);
   private readonly byUid = new Map<string, { key: string; item: T }>();
   private version: string | undefined;
-  private timer: number | undefined;
 
   constructor(
     private readonly url: string,
     private readonly convert: (resource: R) => T,
   ) {}
 
-  async follow(signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
-      try {
-        if (!this.version) await this.list(signal);
-        await this.watch(signal);
-      } catch (error) {
-        if (asApiError(error).code !== 410) throw error;
-        this.version = undefined;
-      }
-      await pause(200);
+  async poll(signal: AbortSignal): Promise<number> {
+    try {
+      await (this.version ? this.catchUp(signal) : this.list(signal));
+    } catch (error) {
+      if (asApiError(error).code !== 410) throw error;
+      this.version = undefined;
     }
+    // Redrawing costs more as the list grows, so it is done less often: about once a second at 10,000 items.
+    return this.byUid.size / 12;
   }
 
   private async list(signal: AbortSignal): Promise<void> {
@@ -46,24 +44,22 @@ class Collection<R extends Resource, T> {
     this.publish();
   }
 
-  private watch(signal: AbortSignal): Promise<void> {
-    let unfinished = "";
-    return stream(`${this.url}&watch=true&allowWatchBookmarks=true&resourceVersion=${this.version}`, signal, (text) => {
-      const lines = (unfinished + text).split("\n");
-      unfinished = lines.pop() ?? "";
-      for (const line of lines) this.apply(JSON.parse(line));
-    });
+  private async catchUp(signal: AbortSignal): Promise<void> {
+    const url = `${this.url}&watch=true&wait=false&allowWatchBookmarks=true&resourceVersion=${this.version}`;
+    const lines = new TextDecoder().decode(await readNews(url, signal)).split("\n");
+    const events = lines.filter(Boolean).map((line): WatchEvent<R> => JSON.parse(line));
+    try {
+      for (const event of events) this.apply(event);
+    } finally {
+      if (events.some(({ type }) => type !== "BOOKMARK")) this.publish();
+    }
   }
 
   private apply(event: WatchEvent<R>): void {
     if (event.type === "ERROR") throw new ApiError(event.object);
-    const { uid, resourceVersion } = event.object.metadata;
-    this.version = resourceVersion;
-    if (event.type === "BOOKMARK") return;
-    if (event.type === "DELETED") this.byUid.delete(uid);
-    else this.keep(event.object);
-    // Redrawing costs more as the list grows, so it is done less often: once a second at 10,000 items.
-    this.timer ??= setTimeout(() => this.publish(), Math.max(100, this.byUid.size / 10));
+    this.version = event.object.metadata.resourceVersion;
+    if (event.type === "DELETED") this.byUid.delete(event.object.metadata.uid);
+    else if (event.type !== "BOOKMARK") this.keep(event.object);
   }
 
   private keep(resource: R): void {
@@ -71,30 +67,22 @@ class Collection<R extends Resource, T> {
   }
 
   private publish(): void {
-    this.timer = undefined;
     // A watch sends objects in the order of their latest change.
     const entries = [...this.byUid.values()].sort((a, b) => (a.key < b.key ? -1 : 1));
     this.items.set(entries.map(({ item }) => item));
   }
 }
 
-/** The objects at `path`, oldest first, or undefined until they are known. `convert` must be a constant. */
-export function useWatch<R extends Resource, T>(
-  path: string,
-  query: Query,
-  convert: (resource: R) => T,
-): T[] | undefined {
+/** The objects at `path`, oldest first. `convert` must be a constant. */
+export function useWatch<R extends Resource, T>(path: string, query: Query, convert: (resource: R) => T): Fetched<T[]> {
   const url = withQuery(path, { brief: true, ...query });
   const collection = useMemo(() => new Collection(url, convert), [url, convert]);
-  // Browsers allow six connections to a host over all tabs, so a hidden tab holds none.
-  const active = useStore(visible);
-  useEffect(() => {
-    if (!active) return;
-    const stop = new AbortController();
-    persist(() => collection.follow(stop.signal), stop.signal);
-    return () => stop.abort();
-  }, [collection, active]);
-  return useStore(collection.items);
+  const error = usePolling(collection);
+  return { data: useStore(collection.items), error };
 }
 
 export const unchanged = <R>(resource: R): R => resource;
+
+/** A list of that experiment, or an empty one. */
+export const useExperiment = (namespace: string, name: string): Fetched<Experiment[]> =>
+  useWatch(experimentsPath(namespace), { fieldSelector: `metadata.name=${name}` }, unchanged<Experiment>);

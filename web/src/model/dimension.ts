@@ -1,15 +1,18 @@
 // Parameters and metrics, seen alike: as a column of the table and as an axis of a plot.
-import type { Direction, ExperimentSpec, Observed, Parameter } from "../api/types";
-import { formatValue, NOTHING, parseNumber } from "./format";
-import type { Trial } from "./trial";
+import type { Direction, Experiment, Parameter } from "../api/types";
+import { isActiveAt } from "./conditions";
+import { DIGITS, digitsToTellApart, formatNumber, formatValue, NOTHING, parseNumber } from "./format";
+import { isGeometric, type Scale, scaleFor } from "./scale";
+import { hasResult, type Trial } from "./trial";
 
-export interface Dimension {
+export interface Dimension extends Scale {
   /** Unique, as in an export: param.NAME or metric.NAME. */
   key: string;
   name: string;
   /** The name, and which report counts where that is not obvious. */
   label: string;
-  log: boolean;
+  /** Significant digits that tell its values apart. */
+  digits: number;
   integer?: boolean;
   categories?: string[];
   bounds?: [number, number];
@@ -19,7 +22,7 @@ export interface Dimension {
   /** Set for an objective. */
   direction?: Direction;
   /** As the service wrote it. */
-  text(trial: Pick<Trial, "parameters" | "metrics">): string | undefined;
+  text(trial: Trial): string | undefined;
   /** The number, or the position in `categories`; NaN if there is none. */
   value(trial: Trial): number;
 }
@@ -31,78 +34,98 @@ export interface Space {
   objective: Dimension;
 }
 
-function parameterDimension({ name, parameterType, feasibleSpace }: Parameter): Dimension {
+/** A trial that ran before an edit may lack the parameter, or lie outside its range or list. */
+function parameterDimension(parameter: Parameter, all: Parameter[], trials: Trial[]): Dimension {
+  const { name, parameterType, feasibleSpace } = parameter;
   const { list, min, max, distribution } = feasibleSpace;
-  const text: Dimension["text"] = (trial) => trial.parameters.get(name);
-  const common = { key: `param.${name}`, name, label: name, text, log: distribution?.startsWith("log") ?? false };
+  const takesDefault = ({ parameters }: Trial) =>
+    parameter.default !== undefined && isActiveAt(parameter, all, (one) => parameters.get(one.name) ?? one.default);
+  const text = (trial: Trial) => trial.parameters.get(name) ?? (takesDefault(trial) ? parameter.default : undefined);
+  const common = { key: `param.${name}`, name, label: name, text };
   const numbers = (list ?? [min, max]).map(parseNumber);
   if (list && (parameterType === "categorical" || !numbers.every(Number.isFinite))) {
-    const positions = new Map<string | undefined, number>(list.map((entry, position) => [entry, position]));
-    return { ...common, categories: list, value: (trial) => positions.get(text(trial)) ?? Number.NaN };
+    const categories = [...new Set([...list, ...trials.map(text)])].filter((entry) => entry !== undefined);
+    const positions = new Map<string | undefined, number>(categories.map((entry, position) => [entry, position]));
+    const value = (trial: Trial) => positions.get(text(trial)) ?? Number.NaN;
+    return { ...common, log: false, digits: DIGITS, categories, value };
   }
+  const value = (trial: Trial) => parseNumber(text(trial));
+  const log = distribution?.startsWith("log") || isGeometric(numbers);
   return {
     ...common,
+    ...scaleFor(log, log ? [...numbers, ...trials.map(value)] : []),
+    digits: digitsToTellApart(numbers, list ? 0 : 3),
     integer: parameterType === "int",
     bounds: [Math.min(...numbers), Math.max(...numbers)],
-    value: (trial) => parseNumber(text(trial)),
+    value,
   };
 }
 
-function metricDimension({ objective }: ExperimentSpec, name: string): Dimension {
-  const strategy = objective.metricStrategies?.find((entry) => entry.name === name)?.value ?? "latest";
-  const text: Dimension["text"] = (trial) => {
-    const observed = trial.metrics.find((metric) => metric.name === name);
-    return observed && (reported(observed[strategy]) ?? reported(observed.latest));
-  };
+/** Which of a trial's reports is shown, for a metric that is no objective. */
+function strategyOf({ metadata, spec: { objective } }: Experiment, name: string): string {
+  const defaults: string[] = JSON.parse(metadata.annotations?.["trimpot/default-strategies"] ?? "[]");
+  const stored = objective.metricStrategies?.find((entry) => entry.name === name)?.value ?? "latest";
+  return stored === "atBest" || (stored !== "latest" && defaults.includes(name)) ? "at best" : stored;
+}
+
+function metricDimension(experiment: Experiment, name: string, results: Trial[]): Dimension {
+  const { objective } = experiment.spec;
+  const strategy = strategyOf(experiment, name);
   const further = objective.additionalObjectives?.find((entry) => entry.name === name);
   const direction = name === objective.objectiveMetricName ? objective.type : further?.type;
-  const label = direction || strategy === "latest" ? name : `${name} (${strategy})`;
+  const value = (trial: Trial) => parseNumber(trial.values.get(name));
   return {
     key: `metric.${name}`,
     name,
-    label,
+    label: direction || strategy === "latest" ? name : `${name} (${strategy})`,
     log: false,
+    digits: digitsToTellApart(results.map(value)),
     direction,
-    text,
-    value: (trial) => parseNumber(text(trial)),
+    text: (trial) => trial.values.get(name)?.toString(),
+    value,
   };
 }
 
-export const reported = (text: string): string | undefined => (text === "unavailable" ? undefined : text);
-
-export function spaceOf(spec: ExperimentSpec): Space {
-  const {
-    objectiveMetricName,
-    additionalObjectives = [],
-    constraints = [],
-    additionalMetricNames = [],
-  } = spec.objective;
+export function spaceOf(experiment: Experiment, trials: Trial[]): Space {
+  const { objective: declared, parameters = [] } = experiment.spec;
+  const { objectiveMetricName, additionalObjectives = [], constraints = [], additionalMetricNames = [] } = declared;
   const others = new Set([
     ...[...additionalObjectives, ...constraints].map(({ name }) => name),
     ...additionalMetricNames,
   ]);
   others.delete(objectiveMetricName);
-  const objective = metricDimension(spec, objectiveMetricName);
+  const results = trials.filter(hasResult);
+  const objective = metricDimension(experiment, objectiveMetricName, results);
   return {
-    parameters: (spec.parameters ?? []).map(parameterDimension),
-    metrics: [objective, ...[...others].map((name) => metricDimension(spec, name))],
+    parameters: parameters.map((parameter) => parameterDimension(parameter, parameters, trials)),
+    metrics: [objective, ...[...others].map((name) => metricDimension(experiment, name, results))],
     objective,
   };
 }
 
+/** A number that every trial has, whatever the space. */
+export const measure = (name: string, value: (trial: Trial) => number, integer = false): Dimension => ({
+  key: name,
+  name,
+  label: name,
+  log: false,
+  digits: DIGITS,
+  integer,
+  text: (trial) => (Number.isNaN(value(trial)) ? undefined : String(value(trial))),
+  value,
+});
+
+export const COST = measure("cost", ({ cost }) => cost);
+export const REVISION = measure("revision", ({ revision }) => revision, true);
+
 /** A category keeps its spelling; a number is shortened. */
 export function display(dimension: Dimension, trial: Trial): string {
   const text = dimension.text(trial);
-  return dimension.categories ? (text ?? NOTHING) : formatValue(text);
+  return dimension.categories ? (text ?? NOTHING) : formatValue(text, dimension.digits);
 }
 
-export const objectiveText = (spec: ExperimentSpec, metrics: Observed[] = []): string =>
-  formatValue(metricDimension(spec, spec.objective.objectiveMetricName).text({ metrics, parameters: new Map() }));
-
-/** 1 where less is better, or nothing is; otherwise -1. */
-export const sign = (metric: Dimension): number => (metric.direction === "maximize" ? -1 : 1);
-
-export function bestFirst(trials: Trial[], metric: Dimension): Trial[] {
-  const losses = trials.map((trial) => ({ trial, loss: sign(metric) * metric.value(trial) }));
-  return losses.sort((a, b) => a.loss - b.loss).map(({ trial }) => trial);
+/** Without the other trials at hand, it is given more digits than most columns need. */
+export function bestText({ spec, status }: Experiment, digits = DIGITS + 2): string {
+  const value = status.bestValues?.[spec.objective.objectiveMetricName];
+  return typeof value === "number" ? formatNumber(value, digits) : (value ?? NOTHING);
 }

@@ -1,14 +1,22 @@
-import type { Experiment } from "../api/types";
-import { formatDuration } from "./format";
+import type { Experiment, Manifest } from "../api/types";
+import { formatCount, formatDuration, formatNumber } from "./format";
 
 const ACTIVE_STATES = ["Running", "Created"];
 
 export const experimentMessage = ({ status }: Experiment): string => status.conditions.at(-1)?.message ?? "";
 
-/** Running, Waiting, Suspended, Succeeded or Failed. */
+/** DARTS reports a genotype and no number, so it has a result and no optimum. */
+function isFruitless({ spec, status }: Experiment): boolean {
+  return (
+    !status.currentOptimalTrial?.bestTrialName && !status.trialsRunning && !(spec.nasConfig && status.trialsSucceeded)
+  );
+}
+
+/** Running, Waiting, Suspended, Succeeded or Failed; or NoResult for one that used up its budget and found nothing. */
 export function experimentState(experiment: Experiment): string {
   const { status, spec } = experiment;
-  if (status.completionTime) return status.conditions.at(-1)?.type ?? "Succeeded";
+  if (status.completionTime && status.conditions.at(-1)?.type === "Failed") return "Failed";
+  if (status.completionTime) return isFruitless(experiment) ? "NoResult" : "Succeeded";
   if (spec.suspend) return "Suspended";
   return experimentMessage(experiment).startsWith("Experiment waits") ? "Waiting" : "Running";
 }
@@ -35,16 +43,38 @@ export const elapsed = ({ status }: Experiment, now: number): number =>
 
 /** For a running experiment. Assumes that trials go on finishing at their average pace so far. */
 export function timeLeft(experiment: Experiment, now: number): string | undefined {
-  const { maxTrialCount = Infinity, activeDeadlineSeconds = Infinity } = experiment.spec;
+  const { maxTrialCount = Infinity, activeDeadlineSeconds = Infinity, cost } = experiment.spec;
   const spent = elapsed(experiment, now);
   const finished = finishedCount(experiment);
   const byBudget = finished ? (spent / finished) * (maxTrialCount - finished) : Infinity;
-  const left = Math.min(byBudget, activeDeadlineSeconds * 1000 - spent);
+  const used = experiment.status.cost;
+  const byCost = cost?.max && used ? (spent / used) * (cost.max - used) : Infinity;
+  const left = Math.min(byBudget, byCost, activeDeadlineSeconds * 1000 - spent);
   return Number.isFinite(left) ? `about ${formatDuration(left)}` : undefined;
 }
 
+/** Changes whenever what the service infers from the trials may have. */
+export const evidence = (experiment: Experiment): string =>
+  [
+    finishedCount(experiment),
+    experiment.metadata.generation,
+    experiment.status.trialsInvalidated,
+    experiment.status.trialsImported,
+  ].join();
+
+/** What an edit has led to, in the service's words. */
+export function outlook(experiment: Experiment): string {
+  const message = experimentMessage(experiment);
+  return experiment.status.completionTime ? `No more trials will start. ${message}` : message;
+}
+
+export const formatCost = (cost: number): string =>
+  cost < 1000 ? formatNumber(cost, 3) : formatCount(Math.round(cost));
+
+export const costUnit = ({ spec }: Experiment): string => spec.cost?.metricName ?? "seconds × GPUs";
+
 /** The manifest that would create it again. */
-export function manifestOf({ apiVersion, metadata, spec }: Experiment): object {
+export function manifestOf({ apiVersion, metadata, spec }: Manifest): object {
   const { name, namespace, labels } = metadata;
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !key.startsWith("kubectl."));
   return {

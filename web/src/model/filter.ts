@@ -1,11 +1,10 @@
 // Choosing and ordering the rows of the trial table.
 import type { Dimension } from "./dimension";
-import { parseNumber } from "./format";
 import type { Trial } from "./trial";
 
-type Test = (trial: Trial) => boolean;
+export type Test = (trial: Trial) => boolean;
 
-/** A dimension's key, and the range chosen on its axis. */
+/** A dimension's key, and the range chosen on its axis. NaN to NaN is the place of trials that have no value. */
 export type Brush = [key: string, low: number, high: number];
 
 export const writeBrushes = (brushes: Brush[]): string => brushes.map((brush) => brush.join("~")).join("\n");
@@ -18,39 +17,24 @@ export function readBrushes(text = ""): Brush[] {
   ]);
 }
 
+/** The numbers of the ticked trials. */
+export const readPicks = (text = ""): number[] => text.match(/\d+/g)?.map(Number) ?? [];
+
+/** A bound has been through an axis's arithmetic, which makes 127.99999999999986 of 128. */
+const SLACK = 1e-12;
+
+export const widened = ([, low, high]: Brush): [number, number] => [
+  low - Math.abs(low) * SLACK,
+  high + Math.abs(high) * SLACK,
+];
+
 /** A trial must lie in one of the ranges of each brushed dimension. */
 export function brushTests(brushes: Brush[], dimensions: Dimension[]): Test[] {
   return dimensions.flatMap((dimension) => {
-    const ranges = brushes.filter(([key]) => key === dimension.key);
-    const inside = (value: number) => ranges.some(([, low, high]) => value >= low && value <= high);
+    const ranges = brushes.filter(([key]) => key === dimension.key).map(widened);
+    const inside = (value: number) =>
+      ranges.some(([low, high]) => (Number.isNaN(low) ? !Number.isFinite(value) : value >= low && value <= high));
     return ranges.length ? [(trial: Trial) => inside(dimension.value(trial))] : [];
-  });
-}
-
-function comparison(dimension: Dimension, operator: string, wanted: string): Test {
-  const bound = parseNumber(wanted);
-  return (trial) => {
-    const text = dimension.text(trial);
-    const value = parseNumber(text);
-    const equal = text === wanted || value === bound;
-    if (operator === "!=") return !equal;
-    return (
-      (operator.endsWith("=") && equal) ||
-      (operator[0] === "<" && value < bound) ||
-      (operator[0] === ">" && value > bound)
-    );
-  };
-}
-
-/** Each word is a comparison, such as lr<0.01, or text to find in the name or a value. */
-export function searchTests(search: string, dimensions: Dimension[]): Test[] {
-  const words = search.replace(/\s*([<>!]?=|[<>])\s*/g, "$1").split(/\s+/);
-  return words.filter(Boolean).map((word) => {
-    const [, name, operator = "", wanted = ""] = /^(.+?)([<>!]?=|[<>])(.+)$/.exec(word) ?? [];
-    const dimension = dimensions.find((candidate) => candidate.name === name || candidate.key === name);
-    if (dimension) return comparison(dimension, operator, wanted);
-    const has = (text?: string) => text?.toLowerCase().includes(word.toLowerCase()) ?? false;
-    return (trial) => has(trial.name) || dimensions.some((candidate) => has(candidate.text(trial)));
   });
 }
 

@@ -7,11 +7,36 @@ export const formatCount = (value: number): string => count.format(value);
 export const plural = (value: number, noun: string): string => `${formatCount(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const formatTime = (time: number | string): string => moment.format(new Date(time));
 
-export function formatNumber(value: number, digits = 5): string {
+export const capitalised = (text: string): string =>
+  text.replace(/^[a-z]+ /, (word) => word[0]?.toUpperCase() + word.slice(1));
+
+/** Significant digits. Differences beyond the most are taken for the noise of arithmetic. */
+export const DIGITS = 5;
+export const MOST_DIGITS = 12;
+
+/** Nines or zeros after the first digit say little, so 0.9999987 is given more digits and never reads 1. */
+export function formatNumber(value: number, digits = DIGITS): string {
   const size = Math.abs(value);
   if (!Number.isFinite(value) || (Number.isInteger(value) && size < 1e9)) return String(value);
-  const rounded = Number(value.toPrecision(digits));
+  const run = /^\d\.(9{3,}|0{3,})/.exec(size.toExponential(MOST_DIGITS))?.[1]?.length;
+  const rounded = Number(value.toPrecision(run ? Math.max(digits, Math.min(MOST_DIGITS, run + 3)) : digits));
   return size < 1e-4 || size >= 1e9 ? rounded.toExponential().replace("+", "") : String(rounded);
+}
+
+/** Of many values, those at either end and an even sample of the others have to read differently. */
+const TOLD_APART = 10;
+
+/** `spare` more digits than that takes, and DIGITS at least. */
+export function digitsToTellApart(values: number[], spare = 0): number {
+  const sorted = Float64Array.from(values.filter(Number.isFinite)).sort();
+  const distinct = sorted.filter((value, at) => value !== sorted[at - 1]);
+  const stride = Math.ceil(distinct.length / (2 * TOLD_APART));
+  const sample = distinct.filter((_, at) => at < TOLD_APART || at >= distinct.length - TOLD_APART || at % stride === 0);
+  const readings = (digits: number) => new Set([...sample].map((value) => value.toPrecision(digits))).size;
+  const most = readings(MOST_DIGITS);
+  let digits = MOST_DIGITS;
+  while (digits > 1 && readings(digits - 1) === most) digits--;
+  return Math.min(MOST_DIGITS, Math.max(DIGITS, digits + spare));
 }
 
 /** The number that the service wrote, or NaN for text. */
@@ -22,9 +47,9 @@ export function parseNumber(text: string | number | undefined): number {
 }
 
 /** Shortens a number, and leaves other text as it is. */
-export function formatValue(text: string | undefined): string {
+export function formatValue(text: string | undefined, digits = DIGITS): string {
   const value = parseNumber(text);
-  return Number.isFinite(value) ? formatNumber(value) : (text ?? NOTHING);
+  return Number.isFinite(value) ? formatNumber(value, digits) : (text ?? NOTHING);
 }
 
 export function formatDuration(milliseconds: number): string {
@@ -44,8 +69,5 @@ export function formatAge(time: string, now: number): string {
 export function formatBytes(bytes: number): string {
   const units = ["B", "KiB", "MiB", "GiB", "TiB"];
   const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
-  return `${formatNumber(bytes / 1024 ** power, 3)} ${units[power]}`;
+  return `${Number((bytes / 1024 ** power).toPrecision(3))} ${units[power]}`;
 }
-
-export const shorten = (text: string, most: number): string =>
-  text.length > most ? `${text.slice(0, most - 1)}…` : text;

@@ -7,6 +7,7 @@ const STATES: Record<string, [label: string, tone: Tone]> = {
   Waiting: ["Waiting", "warn"],
   Disrupted: ["Disrupted", "warn"],
   Failed: ["Failed", "bad"],
+  NoResult: ["No result", "bad"],
   MetricsUnavailable: ["No metrics", "bad"],
   Created: ["Pending", "neutral"],
   Pareto: ["On the Pareto front", "accent"],

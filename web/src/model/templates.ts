@@ -4,9 +4,15 @@ import type { ConfigMap } from "../api/types";
 export interface Template {
   /** NAMESPACE/NAME/KEY */
   id: string;
-  owner: ConfigMap["metadata"];
+  owner: { namespace: string; name: string };
   key: string;
-  text: string;
+  /** Undefined if it is not stored. */
+  text?: string;
+}
+
+export function templateAt(id: string): Template {
+  const [namespace = "", name = "", ...key] = id.split("/");
+  return { id, owner: { namespace, name }, key: key.join("/") };
 }
 
 export const templatesOf = (maps: ConfigMap[] = []): Template[] =>

@@ -1,7 +1,7 @@
 import { experimentsPath } from "../api/paths";
 import type { Experiment } from "../api/types";
 import { unchanged, useWatch } from "../api/watch";
-import { objectiveText } from "../model/dimension";
+import { bestText } from "../model/dimension";
 import { experimentMessage, experimentState, timeLeft } from "../model/experiment";
 import { formatAge, formatTime, NOTHING, plural } from "../model/format";
 import { useNow } from "../state/clock";
@@ -19,7 +19,7 @@ const STATES = ["Running", "Waiting", "Suspended", "Succeeded", "Failed"];
 const MOST_ROWS = 300;
 
 function Row({ experiment, now }: { experiment: Experiment; now: number }) {
-  const { metadata, spec, status } = experiment;
+  const { metadata, spec } = experiment;
   const state = useSteadyState(experiment);
   return (
     <tr>
@@ -39,7 +39,7 @@ function Row({ experiment, now }: { experiment: Experiment; now: number }) {
         <Progress experiment={experiment} />
       </td>
       <td>
-        {objectiveText(spec, status.currentOptimalTrial?.observation.metrics)}
+        {bestText(experiment)}
         <p class="note">{spec.objective.objectiveMetricName}</p>
       </td>
       <td>{(state === "Running" && timeLeft(experiment, now)) || NOTHING}</td>
@@ -48,9 +48,17 @@ function Row({ experiment, now }: { experiment: Experiment; now: number }) {
   );
 }
 
-function searchable({ metadata, spec }: Experiment): string {
+/** One that found nothing has failed its user. */
+function isIn(state: string, experiment: Experiment): boolean {
+  const own = experimentState(experiment);
+  return own === state || (own === "NoResult" && state === "Failed");
+}
+
+function searchable({ metadata, spec, status }: Experiment): string {
   const labels = Object.entries(metadata.labels ?? {}).map((label) => label.join("="));
-  return [metadata.name, spec.algorithm.algorithmName, ...labels].join(" ").toLowerCase();
+  return [`${metadata.namespace}/${metadata.name}`, spec.algorithm.algorithmName, status.createdBy, ...labels]
+    .join(" ")
+    .toLowerCase();
 }
 
 function Listing({ experiments }: { experiments: Experiment[] }) {
@@ -61,7 +69,7 @@ function Listing({ experiments }: { experiments: Experiment[] }) {
   );
   const shown = experiments
     .filter((one) => !namespace || one.metadata.namespace === namespace)
-    .filter((one) => !state || experimentState(one) === state)
+    .filter((one) => !state || isIn(state, one))
     .filter((one) =>
       q
         .toLowerCase()
@@ -72,7 +80,7 @@ function Listing({ experiments }: { experiments: Experiment[] }) {
   return (
     <div class="card">
       <div class="row">
-        <Search label="Filter experiments" hint="Filter by name, algorithm or label" />
+        <Search label="Filter experiments" hint="Filter by name, namespace, label…" />
         <Select
           label="Namespace"
           value={namespace}
@@ -106,7 +114,7 @@ function Listing({ experiments }: { experiments: Experiment[] }) {
 }
 
 export function ExperimentList() {
-  const experiments = useWatch(experimentsPath(), {}, unchanged<Experiment>);
+  const { data: experiments, error } = useWatch(experimentsPath(), {}, unchanged<Experiment>);
   const mayWrite = useMayWrite();
   return (
     <>
@@ -118,7 +126,7 @@ export function ExperimentList() {
         )}
       </PageHead>
       {!experiments ? (
-        <Loading />
+        <Loading error={error} />
       ) : experiments.length ? (
         <Listing experiments={experiments} />
       ) : (

@@ -12,7 +12,7 @@ export function SignIn() {
 
   function submit(event: Event) {
     event.preventDefault();
-    signIn(token.trim()).catch((error) => {
+    signIn(token).catch((error) => {
       const { code, message } = asApiError(error);
       setFaults([{ field: "token", message: code === 401 ? "This is not one of the service's tokens." : message }]);
     });
@@ -22,8 +22,8 @@ export function SignIn() {
     <form class="card stack sign-in" onSubmit={submit}>
       <h1>Sign in</h1>
       <p class="note">
-        Open the link that <code>trimpot serve</code> or <code>trimpot run</code> printed, or paste the file{" "}
-        <code>token</code> from the service's data folder.
+        Open or paste the link that <code>trimpot serve</code> or <code>trimpot run</code> printed, or paste a token,
+        such as the file <code>token</code> of the service's data folder.
       </p>
       <Faults.Provider value={faults}>
         <Field label="Token" path="token" type="password" required value={token} onChange={setToken} />

@@ -1,5 +1,6 @@
 import { type Network, networksOf } from "../model/architecture";
-import { plural, shorten } from "../model/format";
+import { plural } from "../model/format";
+import { shorten } from "../model/names";
 import type { Trial } from "../model/trial";
 import { Card } from "../ui/Card";
 

@@ -1,6 +1,6 @@
 import { render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { shorten } from "../model/format";
+import { shorten } from "../model/names";
 import { navigate } from "../state/route";
 import { useStore } from "../state/store";
 import { theme } from "../state/theme";

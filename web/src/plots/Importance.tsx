@@ -1,13 +1,13 @@
 import { useFetch } from "../api/fetching";
 import { experimentPath } from "../api/paths";
-import { finishedCount } from "../model/experiment";
+import { evidence } from "../model/experiment";
 import { Card } from "../ui/Card";
-import { Empty, Loading } from "../ui/Notice";
+import { Empty, Loading, Notice } from "../ui/Notice";
 import type { View } from "./view";
 
 export function Importance({ experiment, space }: View) {
   const url = experimentPath(experiment.metadata, "importance");
-  const { data, error } = useFetch<{ importance: Record<string, number> }>(url, finishedCount(experiment));
+  const { data, error } = useFetch<{ importance: Record<string, number>; unsure?: boolean }>(url, evidence(experiment));
   const shares = Object.entries(data?.importance ?? {}).sort(([, a], [, b]) => b - a);
   return (
     <Card
@@ -15,6 +15,9 @@ export function Importance({ experiment, space }: View) {
       span={space.parameters.length > 1 ? "third" : undefined}
       note={`Each parameter's estimated share in ${space.objective.name}`}
     >
+      {data?.unsure && (
+        <Notice tone="warn" title="Unsure" text="These trials fit other shares as well. More trials will tell." />
+      )}
       {!data ? (
         <Loading error={error} />
       ) : shares.length ? (

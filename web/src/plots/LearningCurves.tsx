@@ -1,11 +1,15 @@
-import { useCallback } from "preact/hooks";
+import { useCallback, useMemo } from "preact/hooks";
 import { useFetch } from "../api/fetching";
 import { experimentPath, withQuery } from "../api/paths";
 import type { Curve } from "../api/types";
-import { experimentLink } from "../state/route";
+import { plural } from "../model/format";
+import { stateTone } from "../model/states";
+import { isActive } from "../model/trial";
+import { trialLink } from "../state/route";
 import { Card } from "../ui/Card";
 import { Empty, Loading } from "../ui/Notice";
-import { type CurveStyle, Curves } from "./Curves";
+import { type CurveStyle, Curves, endingKeys } from "./Curves";
+import { isOutlier } from "./figure";
 import { Legend } from "./Legend";
 import type { Palette } from "./palette";
 import type { View } from "./view";
@@ -20,38 +24,54 @@ export function LearningCurves({ experiment, trials, metric, best }: View) {
     withQuery(experimentPath({ namespace, name }, "curves"), query),
     trials,
   );
+  // The fences are those of final values, so they choose whole curves and cut none.
+  const curves = useMemo(() => {
+    const hidden = trials.filter((one) => one.invalidated || (!isActive(one) && isOutlier(metric.value(one), metric)));
+    const names = new Set(hidden.map((trial) => trial.name));
+    return data?.curves.filter(({ trial }) => !names.has(trial)) ?? [];
+  }, [data, trials, metric]);
   const address = useCallback(
-    ({ trial }: Curve) => experimentLink({ namespace, name }, ["trials", trial]),
+    ({ trial }: Curve) => trialLink({ namespace, experiment: name, name: trial }),
     [namespace, name],
   );
   const style = useCallback(
     (palette: Palette, { trial, state }: Curve): CurveStyle => {
       if (trial === best) return { color: palette.text, width: 2 };
       if (state === "Running") return { color: palette.accent, width: 2 };
-      return { color: state === "EarlyStopped" ? palette.warn : palette.neutral, width: 1, opacity: 0.7 };
+      return { color: palette[state === "Succeeded" ? "neutral" : stateTone(state)], width: 1, opacity: 0.7 };
     },
     [best],
   );
-  const has = (state: string) => data?.curves.some((curve) => curve.state === state) ?? false;
-  const note = trials.length > MOST_TRIALS ? `The best trial and the newest ${MOST_TRIALS}` : "Each trial's reports";
+  const has = (state: string) => curves.some((curve) => curve.state === state);
+  const hidden = (data?.curves.length ?? 0) - curves.length;
+  const scope = trials.length > MOST_TRIALS ? `The best trial and the newest ${MOST_TRIALS}` : "Each trial's reports";
+  const note = hidden ? `${scope}, less ${plural(hidden, "outlying or invalidated trial")}` : scope;
   return (
     <Card title="Learning curves" span="half" note={note}>
       {!data ? (
         <Loading error={error} />
-      ) : data.curves.some(({ steps }) => steps.length > 1) ? (
+      ) : curves.some(({ steps }) => steps.length > 1) ? (
         <>
-          <Curves curves={data.curves} metric={metric} style={style} address={address} />
+          <Curves
+            curves={curves}
+            metric={metric}
+            stepName={experiment.spec.objective.stepMetricName}
+            style={style}
+            address={address}
+          />
           <Legend
             keys={[
-              ["line", "Best"],
+              !!best && ["line", "Best"],
               has("Running") && ["line accent", "Running"],
-              has("EarlyStopped") && ["triangle warn", "Stopped early"],
-              ["line neutral", "Others"],
+              has("Succeeded") && ["line neutral", "Succeeded"],
+              ...endingKeys(curves),
             ]}
           />
         </>
       ) : (
-        <Empty title="No curves yet">A trial draws one by reporting {metric.name} more than once.</Empty>
+        <Empty title={experiment.status.completionTime ? "No curves" : "No curves yet"}>
+          A trial draws one by reporting {metric.name} more than once.
+        </Empty>
       )}
     </Card>
   );

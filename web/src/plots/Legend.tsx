@@ -1,10 +1,12 @@
 import { type Dimension, display } from "../model/dimension";
+import type { Ranked } from "../model/ranking";
 import type { Trial } from "../model/trial";
 
 /** The mark is a list of classes: a shape and a tone. */
 export type Key = [mark: string, label: string];
 
 export function Legend({ keys }: { keys: (Key | false)[] }) {
+  if (!keys.some(Boolean)) return null;
   return (
     <ul class="legend">
       {keys.map(
@@ -28,14 +30,20 @@ export const resultKeys = (trials: Trial[]): (Key | false)[] => [
   ["ring", "Best"],
 ];
 
-/** The colour ramp, for trials in order of merit. */
-export function Ramp({ metric, ranked }: { metric: Dimension; ranked: Trial[] }) {
-  const [first, last] = [ranked[0], ranked.at(-1)].map((trial) => trial && display(metric, trial));
+/** The colours of ranks. */
+export function Ramp({ metric, entries }: { metric: Dimension; entries: Ranked[] }) {
+  const [first, last] = [entries[0], entries.at(-1)].map((entry) => entry && display(metric, entry.trial));
+  if (entries[0]?.rank === entries.at(-1)?.rank)
+    return (
+      <p class="legend">
+        {metric.label} is {first} throughout
+      </p>
+    );
   return (
     <p class="legend">
       <span>
-        {metric.label}, by rank: {first}
-        <i class="ramp" />
+        {metric.label}, {metric.direction ? "best to worst" : "greatest to least"}: {first}
+        <i class={metric.direction ? "ramp" : "ramp amounts"} />
         {last}
       </span>
     </p>

@@ -1,8 +1,9 @@
 import { useCallback } from "preact/hooks";
 import type { Trial } from "../model/trial";
 import { Card } from "../ui/Card";
+import { axis, counting, positionOn } from "./axis";
 import { Chart } from "./Chart";
-import { axis, type Figure, plane, plottable, resultDots, stroke } from "./figure";
+import { type Figure, plane, plottable, resultDots, stroke } from "./figure";
 import { Legend, resultKeys } from "./Legend";
 import type { Palette } from "./palette";
 import type { View } from "./view";
@@ -16,7 +17,8 @@ export function Lineage({ space, trials, metric, best }: View) {
       const shown = plottable(trials, metric);
       const byName = new Map<string | undefined, Trial>(shown.map((trial) => [trial.name, trial]));
       const x = (trial: Trial) => generations.get(trial.name) ?? 0;
-      const point = (trial: Trial) => [x(trial), metric.value(trial)];
+      const y = positionOn(metric);
+      const point = (trial: Trial) => [x(trial), y(trial)];
       const edges = shown.flatMap((child) => {
         const parent = byName.get(child.parent);
         return parent ? [point(parent), point(child), [null, null]] : [];
@@ -24,11 +26,11 @@ export function Lineage({ space, trials, metric, best }: View) {
       const ancestry = [];
       for (let trial = byName.get(best); trial; trial = byName.get(trial.parent)) ancestry.push(point(trial));
       return {
-        option: plane(axis(palette, { label: "generation", log: false, integer: true }), axis(palette, metric)),
+        option: plane(axis(palette, counting("generation")), axis(palette, metric)),
         layers: [
           stroke("descent", edges, { color: palette.neutral, width: 1, opacity: 0.7 }),
           stroke("ancestry", ancestry, { color: palette.text, width: 2 }),
-          ...resultDots(palette, shown, { x, y: metric.value, about: [metric, ...space.parameters] }, best),
+          ...resultDots(palette, shown, { x, y, about: [metric, ...space.parameters] }, best),
         ],
       };
     },

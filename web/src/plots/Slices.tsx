@@ -1,9 +1,11 @@
 import { useCallback, useMemo } from "preact/hooks";
 import type { Dimension } from "../model/dimension";
 import { plural } from "../model/format";
+import { fits } from "../model/scale";
 import { Card } from "../ui/Card";
+import { axis, extent, positionOn, slanted } from "./axis";
 import { Chart } from "./Chart";
-import { axis, extent, type Figure, fits, omissions, plane, plottable, resultDots } from "./figure";
+import { type Figure, omissions, plane, plottable, resultDots } from "./figure";
 import { Legend, resultKeys } from "./Legend";
 import { NoResults } from "./NoResults";
 import type { Palette } from "./palette";
@@ -12,10 +14,11 @@ import type { View } from "./view";
 function Slice({ parameter, trials, metric, best }: View & { parameter: Dimension }) {
   const draw = useCallback(
     (palette: Palette): Figure => {
-      const active = trials.filter((trial) => fits(parameter.value(trial), parameter.log));
+      const active = trials.filter((trial) => fits(parameter.value(trial)));
+      const placement = { x: positionOn(parameter), y: positionOn(metric), about: [metric, parameter] };
       return {
-        option: plane(axis(palette, parameter, extent(parameter, active)), axis(palette, metric)),
-        layers: resultDots(palette, active, { x: parameter.value, y: metric.value, about: [metric, parameter] }, best),
+        option: plane(slanted(axis(palette, parameter, extent(parameter, active))), axis(palette, metric)),
+        layers: resultDots(palette, active, placement, best),
       };
     },
     [parameter, trials, metric, best],
@@ -24,7 +27,7 @@ function Slice({ parameter, trials, metric, best }: View & { parameter: Dimensio
 }
 
 export function Slices(view: View) {
-  const { trials, metric, space } = view;
+  const { experiment, trials, metric, space } = view;
   const shown = useMemo(() => plottable(trials, metric), [trials, metric]);
   return (
     <Card
@@ -41,7 +44,7 @@ export function Slices(view: View) {
           <Legend keys={resultKeys(shown)} />
         </>
       ) : (
-        <NoResults />
+        <NoResults experiment={experiment} trials={trials} />
       )}
     </Card>
   );

@@ -2,15 +2,15 @@ import { useMemo } from "preact/hooks";
 import { useFetchAll } from "../api/fetching";
 import { trialPath, withQuery } from "../api/paths";
 import type { Curve, Point } from "../api/types";
-import type { Dimension } from "../model/dimension";
 import { parseNumber } from "../model/format";
+import { fits } from "../model/scale";
 import type { Trial } from "../model/trial";
 import { Card } from "../ui/Card";
 import { Empty, Loading } from "../ui/Notice";
-import { type CurveStyle, Curves } from "./Curves";
-import { fits } from "./figure";
-import { Legend } from "./Legend";
+import { type CurveStyle, Curves, endingKeys } from "./Curves";
+import { type Key, Legend } from "./Legend";
 import type { Palette } from "./palette";
+import type { View } from "./view";
 
 const MOST_POINTS = 500;
 
@@ -30,7 +30,7 @@ function curveOf(trial: Trial, points: Point[], metric: string): Curve {
 }
 
 /** A chart for each metric that these few trials have reported. */
-export function TrialCurves({ trials, metrics }: { trials: Trial[]; metrics: Dimension[] }) {
+export function TrialCurves({ experiment, space: { metrics }, trials }: Omit<View, "metric" | "best">) {
   const urls = trials.map((trial) => withQuery(trialPath(trial, "metrics"), { maxPoints: MOST_POINTS }));
   const { data, error } = useFetchAll<{ points: Point[] }>(urls, trials.map(({ version }) => version).join());
   // biome-ignore lint/correctness/useExhaustiveDependencies: a change in these trials brings new data
@@ -42,8 +42,9 @@ export function TrialCurves({ trials, metrics }: { trials: Trial[]; metrics: Dim
           curves: trials.map((trial, at) => curveOf(trial, data?.[at]?.points ?? [], metric.name)),
         }))
         .filter(({ curves }) => curves.some(({ values }) => values.some((value) => fits(parseNumber(value))))),
-    [data, metrics],
+    [data, experiment.metadata.generation],
   );
+  const names = trials.map(({ number }, position): Key => [`line series-${position}`, `#${number}`]);
   return (
     <Card title="Curves">
       {!data ? (
@@ -51,15 +52,20 @@ export function TrialCurves({ trials, metrics }: { trials: Trial[]; metrics: Dim
       ) : charts.length ? (
         <div class="multiples large">
           {charts.map(({ metric, curves }) => (
-            <Curves key={metric.key} curves={curves} metric={metric} style={style} detailed />
+            <Curves
+              key={metric.key}
+              curves={curves}
+              metric={metric}
+              stepName={experiment.spec.objective.stepMetricName}
+              style={style}
+              detailed
+            />
           ))}
         </div>
       ) : (
         <Empty title="No finite value has been reported" />
       )}
-      {trials.length > 1 && (
-        <Legend keys={trials.map(({ number }, position) => [`line series-${position}`, `#${number}`])} />
-      )}
+      {charts.length > 0 && <Legend keys={[...(trials.length > 1 ? names : []), ...endingKeys(trials)]} />}
     </Card>
   );
 }

@@ -1,9 +1,11 @@
 // What a plot hands to Chart, and the pieces that plots share.
 import type { EChartsOption, SeriesOption } from "echarts";
 import { type Dimension, display } from "../model/dimension";
-import { formatNumber, plural, shorten } from "../model/format";
+import { plural } from "../model/format";
+import { fits } from "../model/scale";
 import { stateLabel } from "../model/states";
-import { hasResult, type Trial, trialLink } from "../model/trial";
+import { hasResult, type Trial } from "../model/trial";
+import { trialLink } from "../state/route";
 import type { Palette } from "./palette";
 
 /** What is said about a mark under the pointer, and where a click on it leads. */
@@ -31,27 +33,29 @@ export interface Figure {
   selections?: AxisSelection[];
 }
 
-/** Beyond this, an axis's own arithmetic overflows. */
-const LARGEST = 1e150;
 const MOST_TIP_FACTS = 12;
 /** From this many marks on, they are drawn as one shape. */
 const CROWD = 1000;
 
-export const fits = (value: number, log = false): boolean => Math.abs(value) < LARGEST && (!log || value > 0);
+export const isOutlier = (value: number, { low = -Infinity, high = Infinity }: Dimension): boolean =>
+  value < low || value > high;
 
-export const isOnScale = (
-  value: number,
-  { log, low = -Infinity, high = Infinity }: Pick<Dimension, "log" | "low" | "high">,
-): boolean => fits(value, log) && value >= low && value <= high;
-
-/** The finished trials that have a place on all these axes. */
+/** The valid results that have a place on all these axes. */
 export const plottable = (trials: Trial[], ...axes: Dimension[]): Trial[] =>
-  trials.filter((trial) => hasResult(trial) && axes.every((axis) => isOnScale(axis.value(trial), axis)));
+  trials.filter(
+    (trial) =>
+      hasResult(trial) &&
+      !trial.invalidated &&
+      axes.every((axis) => fits(axis.value(trial)) && !isOutlier(axis.value(trial), axis)),
+  );
 
-/** Owns up to results that a plot cannot show. */
+/** Owns up to results that a plot does not show. */
 export function omissions(trials: Trial[], shown: Trial[]): string {
-  const missing = trials.filter(hasResult).length - shown.length;
-  return missing ? `${plural(missing, "result")} not shown: missing, not finite or off the scale` : "";
+  const results = trials.filter(hasResult);
+  const invalid = results.filter(({ invalidated }) => invalidated).length;
+  const missing = results.length - shown.length;
+  const causes = [invalid && "invalidated", missing > invalid && "missing, not finite or outlying"];
+  return missing ? `${plural(missing, "result")} not shown: ${causes.filter(Boolean).join(", ")}` : "";
 }
 
 /** At most `most` items, evenly spread, and the first among them. */
@@ -60,60 +64,13 @@ export function thinned<T>(items: T[], most: number): T[] {
   return items.filter((_, position) => position % stride === 0);
 }
 
-/** A parameter's bounds, widened to hold the trials: Hyperband's resource may lie outside them. */
-export function extent(dimension: Dimension, trials: Trial[]): [number, number] {
-  if (dimension.categories) return [-0.5, dimension.categories.length - 0.5];
-  let [low, high] = dimension.bounds ?? [Infinity, -Infinity];
-  for (const trial of trials) {
-    const value = dimension.value(trial);
-    if (!fits(value, dimension.log)) continue;
-    low = Math.min(low, value);
-    high = Math.max(high, value);
-  }
-  if (low < high) return [low, high];
-  const only = low === high ? low : 1;
-  return dimension.log ? [only / 2, only * 2] : [only - (Math.abs(only) || 1), only + (Math.abs(only) || 1)];
-}
-
-type Scale = Pick<Dimension, "label" | "log" | "integer" | "categories">;
-
-/** Without a range, the axis fits the data. */
-export function axis(palette: Palette, { label, log, integer, categories }: Scale, range?: [number, number]): object {
-  const common = {
-    name: shorten(label, 40),
-    nameLocation: "middle",
-    nameGap: 28,
-    nameTextStyle: { color: palette.muted },
-    axisLine: { show: false },
-    axisTick: { show: false },
-    splitLine: { show: true, lineStyle: { color: palette.line } },
-  };
-  const ticks = { color: palette.muted, fontSize: 11, hideOverlap: true };
-  if (categories)
-    return {
-      ...common,
-      type: "category",
-      data: categories,
-      axisLabel: { ...ticks, formatter: (text: string) => shorten(text, 16) },
-    };
-  return {
-    ...common,
-    type: log ? "log" : "value",
-    scale: true,
-    min: range?.[0],
-    max: range?.[1],
-    minInterval: integer ? 1 : undefined,
-    axisLabel: { ...ticks, formatter: (value: number) => formatNumber(value, 4) },
-  };
-}
-
 export const plane = (xAxis: object, yAxis: object): EChartsOption => ({
   grid: { left: 4, right: 16, top: 12, bottom: 4, outerBoundsMode: "same", outerBoundsContain: "all" },
   xAxis,
   yAxis,
 });
 
-export function trialTip(trial: Trial | undefined, dimensions: Dimension[]): Tip | undefined {
+function trialTip(trial: Trial | undefined, dimensions: Dimension[]): Tip | undefined {
   if (!trial) return undefined;
   const facts = dimensions.slice(0, MOST_TIP_FACTS).map((one): [string, string] => [one.label, display(one, trial)]);
   return { title: `#${trial.number} · ${stateLabel(trial.state)}`, facts, address: trialLink(trial) };
@@ -127,13 +84,7 @@ export interface Placement {
 }
 
 /** A mark for each trial. */
-export function dots(
-  name: string,
-  trials: Trial[],
-  { x, y, about }: Placement,
-  itemStyle: object,
-  shape: object = {},
-): Layer {
+function dots(name: string, trials: Trial[], { x, y, about }: Placement, itemStyle: object, shape: object = {}): Layer {
   return {
     series: {
       type: "scatter",
@@ -149,6 +100,15 @@ export function dots(
     },
     tip: (index) => trialTip(trials[index ?? -1], about),
   };
+}
+
+/** Marks of one colour, with triangles for the trials that were stopped early. */
+export function outcomeDots(name: string, trials: Trial[], placement: Placement, style: object, shape = {}): Layer[] {
+  const inState = (state: string) => trials.filter((trial) => trial.state === state);
+  return [
+    dots(name, inState("Succeeded"), placement, style, shape),
+    dots(`${name}, stopped`, inState("EarlyStopped"), placement, style, { ...shape, symbol: "triangle" }),
+  ];
 }
 
 /** The same marks in every plot: results, those stopped early, those outside the constraints, and a ring on the best. */

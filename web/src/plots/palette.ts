@@ -1,8 +1,11 @@
+import type { Dimension } from "../model/dimension";
 import type { Tone } from "../model/states";
 
 export type Palette = Record<Tone | "text" | "muted" | "line" | "surface" | "font", string> & {
   /** From the best value's colour to the worst's. */
   ramp: string[];
+  /** From the greatest value's colour to the least's, where neither is better. */
+  amounts: string[];
   /** For telling a few trials apart. */
   series: string[];
 };
@@ -23,12 +26,18 @@ export function readPalette(): Palette {
     surface: read("surface"),
     font: read("font"),
     ramp: read("ramp").split(/\s*,\s*/),
+    amounts: read("amounts").split(/\s*,\s*/),
     series: Array.from({ length: SERIES_COLOURS }, (_, position) => read(`series-${position}`)),
   };
 }
 
 export const SERIES_COLOURS = 8;
 
-/** The position in the ramp of a rank from 0 to 1. Colouring by rank keeps an outlier from washing out the rest. */
-export const band = (palette: Palette, rank: number): number =>
-  Math.min(palette.ramp.length - 1, Math.floor(rank * palette.ramp.length));
+/** Keeps rounding from scattering a plateau over the two bands that meet at its rank. */
+const NUDGE = 1e-6;
+
+/** The colour of a rank from 0 to 1. Colouring by rank keeps an outlier from washing out the rest. */
+export function shade(palette: Palette, metric: Dimension, rank: number): string {
+  const ramp = metric.direction ? palette.ramp : palette.amounts;
+  return ramp[Math.min(ramp.length - 1, Math.floor(rank * ramp.length + NUDGE))] ?? "";
+}

@@ -19,8 +19,32 @@ addEventListener("hashchange", () => route.set(read()));
 
 export const link = (path: string[], query: Query = {}): string => withQuery(`#/${encodePath(path)}`, query);
 
-export const experimentLink = (of: { namespace: string; name: string }, rest: string[] = [], query?: Query): string =>
-  link(["experiments", of.namespace, of.name, ...rest], query);
+let listQuery: Route["query"] = {};
+function noteListQuery(): void {
+  if (!route.value.path.length) listQuery = route.value.query;
+}
+route.listeners.add(noteListQuery);
+noteListQuery();
+
+/** The list of experiments, filtered as it was left. */
+export const listLink = (): string => link([], listQuery);
+
+/** Links within an experiment keep its filters, brushes and ticks. */
+export function experimentLink(of: { namespace: string; name: string }, rest: string[] = [], query?: Query): string {
+  const top = ["experiments", of.namespace, of.name];
+  const { attempt: _attempt, replica: _replica, ...shared } = route.value.query;
+  const isInside = top.every((part, at) => part === route.value.path[at]);
+  return link([...top, ...rest], { ...(isInside && shared), ...query });
+}
+
+export function trialLink(
+  trial: { namespace: string; experiment: string; name: string },
+  tab = "",
+  query?: Query,
+): string {
+  const rest = ["trials", trial.name, tab].filter(Boolean);
+  return experimentLink({ namespace: trial.namespace, name: trial.experiment }, rest, query);
+}
 
 export function navigate(address: string): void {
   location.hash = address;

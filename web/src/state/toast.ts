@@ -1,21 +1,19 @@
 import { asApiError } from "../api/client";
+import { capitalised } from "../model/format";
 import { Store } from "./store";
 
-const SHOWN_MILLISECONDS = 6000;
+const LEAST_MILLISECONDS = 5000;
+const MILLISECONDS_PER_CHARACTER = 50;
 
 export const toast = new Store("");
 let timer: number | undefined;
 
 export function announce(message: string): void {
-  toast.set(message);
+  toast.set(capitalised(message));
   clearTimeout(timer);
-  timer = setTimeout(() => toast.set(""), SHOWN_MILLISECONDS);
+  timer = setTimeout(() => toast.set(""), LEAST_MILLISECONDS + message.length * MILLISECONDS_PER_CHARACTER);
 }
 
-/** Says how a request went. */
-export function report(work: Promise<unknown>, success: string): void {
-  work.then(
-    () => announce(success),
-    (error) => announce(asApiError(error).message),
-  );
-}
+/** Says how a request went. It resolves with the words for its outcome. */
+export const report = (work: Promise<string>): Promise<void> =>
+  work.then(announce, (error) => announce(asApiError(error).message));

@@ -2,42 +2,59 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type ApiError, asApiError } from "../api/client";
 import { announce } from "../state/toast";
+import { isRepeat } from "./ActionButton";
 import { Faults } from "./Field";
 
 interface Props {
   title: string;
   /** The label of the button that submits. */
   action: string;
-  /** What is said afterwards. */
-  success: string;
   danger?: boolean;
-  submit: () => Promise<unknown>;
+  /** Resolves with the words for its outcome. The signal aborts if the user gives up. */
+  submit: (cancel: AbortSignal) => Promise<string>;
   onClose: () => void;
   children: ComponentChildren;
 }
 
+function ignoreRepeat(click: MouseEvent): void {
+  if (!isRepeat(click)) return;
+  click.preventDefault();
+  click.stopPropagation();
+}
+
 /** A form over the page. It stays open if the service refuses. */
-export function Dialog({ title, action, success, danger, submit, onClose, children }: Props) {
+export function Dialog({ title, action, danger, submit, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
+  const pending = useRef<AbortController>();
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<ApiError>();
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   async function onSubmit(event: Event) {
     event.preventDefault();
+    if (pending.current) return;
+    pending.current = new AbortController();
     setBusy(true);
     try {
-      await submit();
-      announce(success);
+      announce(await submit(pending.current.signal));
       dialog.current?.close();
     } catch (refusal) {
-      setError(asApiError(refusal));
-      setBusy(false);
+      if (dialog.current?.open) setError(asApiError(refusal));
+      else announce(asApiError(refusal).message);
     }
+    pending.current = undefined;
+    setBusy(false);
+  }
+
+  function close() {
+    // If it was not too late, the request's own words replace these at once.
+    if (pending.current) announce("It was too late to cancel: the request is with the service.");
+    pending.current?.abort();
+    onClose();
   }
 
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} aria-label={title} onClose={close}>
       <form class="stack" onSubmit={onSubmit}>
         <h2>{title}</h2>
         <Faults.Provider value={error?.faults ?? []}>{children}</Faults.Provider>
@@ -46,11 +63,11 @@ export function Dialog({ title, action, success, danger, submit, onClose, childr
             {error.message}
           </p>
         )}
-        <div class="row push">
+        <div class="row push" onClickCapture={ignoreRepeat}>
           <button type="button" onClick={() => dialog.current?.close()}>
             Cancel
           </button>
-          <button type="submit" class={danger ? "danger" : "primary"} disabled={busy}>
+          <button type="submit" class={danger ? "danger" : "primary"} aria-disabled={busy}>
             {action}
           </button>
         </div>
@@ -73,5 +90,22 @@ export function DialogButton({ label, dialog }: ButtonProps) {
       </button>
       {open && dialog(() => setOpen(false))}
     </>
+  );
+}
+
+export function DiscardButton({ discard }: { discard: () => void }) {
+  async function submit() {
+    discard();
+    return "Your changes are discarded.";
+  }
+  return (
+    <DialogButton
+      label="Discard"
+      dialog={(close) => (
+        <Dialog title="Discard your changes?" action="Discard" danger submit={submit} onClose={close}>
+          <p>They are saved nowhere else.</p>
+        </Dialog>
+      )}
+    />
   );
 }

@@ -1,15 +1,19 @@
 import type { ComponentChildren } from "preact";
 
-/** A list of names and values. */
-export function Facts({ facts }: { facts: [name: string, value: ComponentChildren][] }) {
+export type Fact = [name: string, value: ComponentChildren];
+
+/** A list of names and values, less those that are undefined. */
+export function Facts({ facts }: { facts: Fact[] }) {
   return (
     <dl class="facts">
-      {facts.map(([name, value], position) => (
-        <div key={position}>
-          <dt>{name}</dt>
-          <dd>{value}</dd>
-        </div>
-      ))}
+      {facts
+        .filter(([, value]) => value !== undefined)
+        .map(([name, value], position) => (
+          <div key={position}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
     </dl>
   );
 }

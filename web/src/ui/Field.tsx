@@ -14,6 +14,7 @@ export interface FieldProps {
   path?: string;
   hint?: string;
   placeholder?: string;
+  title?: string;
   choices?: Choice[];
   /** Lines of code. */
   rows?: number;
@@ -21,29 +22,30 @@ export interface FieldProps {
   required?: boolean;
 }
 
-const concerns = ({ field }: Fault, path: string): boolean =>
-  field === path || field.startsWith(`${path}.`) || field.startsWith(`${path}[`);
+export const concerns = ({ field }: Fault, path: string | undefined): boolean =>
+  !!path && (field === path || field.startsWith(`${path}.`) || field.startsWith(`${path}[`));
 
 export function Field({ label, value, onChange, path, hint, choices, rows, ...rest }: FieldProps) {
   const id = useId();
-  const faults = useContext(Faults).filter((fault) => path && concerns(fault, path));
+  const faults = useContext(Faults).filter((fault) => concerns(fault, path));
+  const invalid = faults.some(({ isWarning }) => !isWarning);
   const remark = faults.map(({ message }) => message).join("; ") || hint;
   const control = {
     ...rest,
     id,
     value,
     spellcheck: false,
-    "aria-invalid": faults.length > 0,
+    "aria-invalid": invalid,
     "aria-describedby": remark && `${id}-remark`,
     onInput: (event: TargetedEvent<HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement>) =>
       onChange(event.currentTarget.value),
   };
   return (
-    <div class={rows ? "field whole" : "field"}>
+    <div class={rows ? "field whole" : "field"} data-path={path}>
       <label for={id}>{label}</label>
       {choices ? (
         <select {...control}>
-          <Options choices={choices} />
+          <Options choices={choices} value={value} />
         </select>
       ) : rows ? (
         <textarea rows={rows} {...control} />
@@ -51,7 +53,7 @@ export function Field({ label, value, onChange, path, hint, choices, rows, ...re
         <input autocomplete="off" {...control} />
       )}
       {remark && (
-        <p id={`${id}-remark`} class={faults.length ? "fault" : "note"}>
+        <p id={`${id}-remark`} class={invalid ? "fault" : faults.length ? "fault mild" : "note"}>
           {remark}
         </p>
       )}

@@ -6,11 +6,13 @@ export function Badge({ state }: { state: string }) {
   return <span class={`badge ${stateTone(state)}`}>{stateLabel(state)}</span>;
 }
 
+/** The pages above this one. */
+export type Trail = [label: string, address: string][];
+
 interface Props {
   title: string;
   state?: string;
-  /** The pages above this one. */
-  trail?: [label: string, address: string][];
+  trail?: Trail;
   /** Actions. */
   children?: ComponentChildren;
 }
@@ -22,8 +24,8 @@ export function PageHead({ title, state, trail, children }: Props) {
       <div>
         {trail && (
           <nav aria-label="Breadcrumb">
-            {trail.map(([label, address]) => (
-              <a key={address} href={address}>
+            {trail.map(([label, address], position) => (
+              <a key={position} href={address}>
                 {label}
               </a>
             ))}

@@ -1,7 +1,9 @@
 export type Choice = string | [value: string, label: string];
 
-export function Options({ choices }: { choices: Choice[] }) {
+/** A value that is none of the choices is shown too, and not mistaken for one of them. */
+export function Options({ choices, value: current }: { choices: Choice[]; value: string }) {
   const pairs = choices.map((choice) => (typeof choice === "string" ? [choice, choice] : choice));
+  if (!pairs.some(([value]) => value === current)) pairs.push([current, current]);
   return (
     <>
       {pairs.map(([value, label]) => (
@@ -26,7 +28,7 @@ export function Select({ label, value, choices, onChange }: Props) {
     <label class="inline">
       {label}
       <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
-        <Options choices={choices} />
+        <Options choices={choices} value={value} />
       </select>
     </label>
   );

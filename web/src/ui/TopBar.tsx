@@ -1,9 +1,20 @@
+import type { Session } from "../api/types";
+import { formatTime } from "../model/format";
 import { session } from "../state/connection";
-import { route } from "../state/route";
+import { listLink, route } from "../state/route";
 import { signOut } from "../state/session";
 import { useStore } from "../state/store";
 import { switchTheme, theme } from "../state/theme";
-import { report } from "../state/toast";
+import { ActionButton } from "./ActionButton";
+
+function Identity({ name, role, namespaces, expires }: Session) {
+  const reach = `In ${namespaces?.join(", ") ?? "all namespaces"}${expires ? `, until ${formatTime(expires)}` : ""}`;
+  return (
+    <span class="badge neutral" title={reach}>
+      {[...new Set([name, role === "reader" ? "Read-only" : role])].filter(Boolean).join(" · ")}
+    </span>
+  );
+}
 
 export function TopBar() {
   const current = useStore(session);
@@ -17,7 +28,7 @@ export function TopBar() {
       </a>
       {current && (
         <nav aria-label="Sections">
-          <a href="#/" aria-current={!inTemplates}>
+          <a href={listLink()} aria-current={!inTemplates}>
             Experiments
           </a>
           <a href="#/templates" aria-current={inTemplates}>
@@ -26,7 +37,7 @@ export function TopBar() {
         </nav>
       )}
       <div class="row push">
-        {current?.role === "reader" && <span class="badge neutral">Read-only</span>}
+        {current && <Identity {...current} />}
         <button
           type="button"
           class="quiet"
@@ -40,9 +51,9 @@ export function TopBar() {
           </svg>
         </button>
         {current && (
-          <button type="button" class="quiet" onClick={() => report(signOut(), "Signed out.")}>
+          <ActionButton class="quiet" act={signOut}>
             Sign out
-          </button>
+          </ActionButton>
         )}
       </div>
     </header>

@@ -1,96 +1,83 @@
-import { useMemo, useState } from "preact/hooks";
-import { asApiError, send } from "../../api/client";
+import { ApiError, asApiError, tryOut } from "../../api/client";
 import { useFetch } from "../../api/fetching";
-import { experimentPath, experimentsPath, withQuery } from "../../api/paths";
-import type { Experiment, Fault } from "../../api/types";
+import { configMapPath, experimentPath, experimentsPath, previewPath, secretPath } from "../../api/paths";
+import type { Manifest } from "../../api/types";
+import { write } from "../../api/write";
 import { manifestOf } from "../../model/experiment";
-import { experimentLink, link, navigate, route, useQuery } from "../../state/route";
+import { session } from "../../state/connection";
+import { experimentLink, listLink, navigate } from "../../state/route";
 import { useMayWrite } from "../../state/session";
-import { announce } from "../../state/toast";
-import { Card } from "../../ui/Card";
 import { toYaml } from "../../ui/Code";
-import { Editor } from "../../ui/Editor";
-import { Faults } from "../../ui/Field";
 import { Empty, Loading } from "../../ui/Notice";
-import { PageHead } from "../../ui/PageHead";
-import { Tabs } from "../../ui/Tabs";
-import { Draft, DraftContext, STARTER } from "./draft";
-import { Form } from "./Form";
-import { Preview, usePreview } from "./Preview";
+import { Composer } from "./Composer";
+import { type Draft, STARTER } from "./draft";
+import type { Verdict } from "./Preview";
 
-function Composer({ title, initial }: { title: string; initial: string }) {
-  const { as = "" } = useQuery();
-  const [text, setText] = useState(initial);
-  const [busy, setBusy] = useState(false);
-  const [refusal, setRefusal] = useState<{ text: string; faults: Fault[] }>();
-  const draft = useMemo(() => new Draft(text, setText), [text]);
-  const namespace = draft.text(["metadata", "namespace"]) || "default";
-  const preview = usePreview(namespace, text);
-  const verdict = refusal?.text === text ? refusal : preview;
-  const faults = verdict?.faults ?? [];
+type Rendering = Verdict & { experiment: Manifest };
 
-  async function create() {
-    setBusy(true);
-    try {
-      navigate(experimentLink((await send<Experiment>("POST", experimentsPath(namespace), text)).metadata));
-    } catch (error) {
-      const { code, message, faults: causes } = asApiError(error);
-      setRefusal({ text, faults: code === 409 ? [{ field: "metadata.name", message }] : causes });
-      announce("The experiment was not created.");
-      setBusy(false);
-    }
+/** The manifest that was sent with no reply. If its name is taken now, that is its own doing. */
+let unanswered: string | undefined;
+
+const preview = async (draft: Draft): Promise<Rendering> =>
+  (await tryOut<Rendering>("POST", previewPath(draft.namespace), draft.source))[0];
+
+async function store(draft: Draft): Promise<void> {
+  const { parts } = draft;
+  for (const part of parts.filter(({ kind }) => kind !== "Experiment"))
+    await write("PATCH", (part.kind === "Secret" ? secretPath : configMapPath)(part), part.text);
+  const manifest = parts.find(({ kind }) => kind === "Experiment")?.text;
+  try {
+    await write("POST", experimentsPath(draft.namespace), manifest);
+  } catch (error) {
+    const { code, message, isSilence } = asApiError(error);
+    if (isSilence) unanswered = draft.source;
+    if (code !== 409) throw error;
+    if (unanswered !== draft.source)
+      throw new ApiError({ code, message, details: { causes: [{ field: "metadata.name", message }] } });
   }
-
-  return (
-    <>
-      <PageHead title={title} trail={[["Experiments", "#/"]]}>
-        <button type="button" class="primary" disabled={busy} onClick={create}>
-          Create experiment
-        </button>
-      </PageHead>
-      <Tabs
-        tabs={[
-          ["", "Form"],
-          ["yaml", "YAML"],
-        ]}
-        current={as}
-        address={(name) => link(route.value.path, { as: name })}
-      />
-      <div class="grid">
-        <div class="stack most">
-          {as === "yaml" ? (
-            <Card title="Manifest" note="Katib's manifests work unchanged">
-              <Editor label="YAML" text={text} onChange={setText} faults={faults} />
-            </Card>
-          ) : draft.isEditable ? (
-            <DraftContext.Provider value={draft}>
-              <Faults.Provider value={faults}>
-                <Form />
-              </Faults.Provider>
-            </DraftContext.Provider>
-          ) : (
-            <Empty title="Go on in YAML">The form needs one well-formed document, without aliases.</Empty>
-          )}
-        </div>
-        <div class="third sticky">
-          <Preview verdict={verdict} />
-        </div>
-      </div>
-    </>
-  );
+  unanswered = undefined;
 }
 
-function copyOf(experiment: Experiment): string {
-  const { metadata, spec } = experiment;
+async function create(draft: Draft): Promise<string> {
+  if (unanswered !== draft.source) {
+    const { name } = (await preview(draft)).experiment.metadata;
+    // With a fixed name, a second try cannot make a second experiment.
+    if (draft.isEditable && !draft.text(["metadata", "name"])) draft.set(["metadata", "name"], name);
+  }
+  await store(draft);
+  const name = draft.text(["metadata", "name"]);
+  navigate(name ? experimentLink({ namespace: draft.namespace, name }) : listLink());
+  return "The experiment is created.";
+}
+
+function copyOf({ metadata, spec, ...manifest }: Manifest): string {
   const name = `${metadata.name}-copy`;
-  return toYaml(manifestOf({ ...experiment, metadata: { ...metadata, name }, spec: { ...spec, suspend: undefined } }));
+  return toYaml(manifestOf({ ...manifest, metadata: { ...metadata, name }, spec: { ...spec, suspend: undefined } }));
 }
 
-/** With an original, it starts as a copy of that experiment. */
+/** A token that does not reach the default namespace starts in one of its own. */
+function starter(): string {
+  const { namespaces = ["default"] } = session.value ?? {};
+  return namespaces.includes("default") ? STARTER : STARTER.replace("\nspec:", `\n  namespace: ${namespaces[0]}$&`);
+}
+
+/** With an original, it starts as a copy of what that experiment's author wrote. */
 export function CreatePage({ namespace, original }: { namespace?: string; original?: string }) {
-  const source = namespace && original && withQuery(experimentPath({ namespace, name: original }), { brief: true });
-  const { data, error } = useFetch<Experiment>(source);
-  if (!useMayWrite()) return <Empty title="The read-only token cannot create experiments" />;
-  if (!source) return <Composer title="New experiment" initial={STARTER} />;
-  return data ? <Composer title={`Clone ${original}`} initial={copyOf(data)} /> : <Loading error={error} />;
+  const source = namespace && original && experimentPath({ namespace, name: original }, "manifest");
+  const { data, error } = useFetch<Manifest>(source);
+  if (!useMayWrite()) return <Empty title="Your token cannot create experiments" />;
+  if (source && !data) return <Loading error={error} />;
+  return (
+    <Composer
+      title={data ? `Clone ${original}` : "New experiment"}
+      trail={[["Experiments", listLink()]]}
+      action="Create experiment"
+      previewNote="One trial, with each parameter at its least value"
+      keptAs={data ? `clone ${namespace}/${original}` : "new"}
+      initial={data ? copyOf(data) : starter()}
+      outdated={data && `${original} is no longer what it was when you began this copy.`}
+      check={preview}
+      submit={create}
+    />
+  );
 }

@@ -1,41 +1,54 @@
+import { useCapabilities } from "../../api/capabilities";
 import { Card } from "../../ui/Card";
+import { Field } from "../../ui/Field";
 import { BUDGET_FIELDS } from "../experiment/BudgetDialog";
+import { CollectorFields } from "./CollectorFields";
 import { useDraft } from "./draft";
-import { Input, ListInput } from "./inputs";
+import { Input, ListInput, Optional } from "./inputs";
+import { NotifyFields } from "./NotifyFields";
+import { ObjectiveFields } from "./ObjectiveFields";
 import { ParameterFields } from "./ParameterFields";
 import { TrialFields } from "./TrialFields";
 
-const OBJECTIVE = ["spec", "objective"];
-const SAMPLERS = [
-  "bayesianoptimization",
-  "tpe",
-  "multivariate-tpe",
-  "cmaes",
-  "nsga2",
-  "random",
-  "sobol",
-  "grid",
-  "hyperband",
-  "pbt",
-  "enas",
-  "darts",
-];
+const COST = ["spec", "cost"];
 
-/** The settings of one algorithm mean nothing to another, so they go with it. */
-function Algorithm({ label, field, unset, names }: { label: string; field: string; unset: string; names: string[] }) {
+/** The settings of one algorithm mean nothing to another, so they go and come back with it. */
+function Algorithm({
+  field,
+  ...input
+}: {
+  field: string;
+  label: string;
+  unset: string;
+  names: string[];
+  hint?: string;
+}) {
   const draft = useDraft();
+  const { unset } = input;
   const path = ["spec", field, "algorithmName"];
+  const choose = (algorithmName: string) =>
+    draft.swap(["spec", field], draft.text(path) || unset, algorithmName || unset, algorithmName && { algorithmName });
+  return <Optional {...input} path={path} onChange={choose} />;
+}
+
+function CostFields() {
+  const draft = useDraft();
+  const current = draft.has(COST) ? "yes" : "no";
   return (
-    <Input
-      label={label}
-      path={path}
-      choices={[[draft.text(path) === unset ? unset : "", unset], ...names]}
-      onChange={(algorithmName) => draft.set(["spec", field], algorithmName && { algorithmName })}
-    />
+    <>
+      <Field
+        label="Prefer cheap trials"
+        choices={["no", "yes"]}
+        value={current}
+        onChange={(next) => draft.swap(COST, current, next, next === "yes" ? {} : "")}
+      />
+      <Input label="Cost metric" path={[...COST, "metricName"]} placeholder="seconds × GPUs" />
+    </>
   );
 }
 
 export function Form() {
+  const { algorithms, earlyStopping, collectors } = useCapabilities();
   return (
     <>
       <Card title="Experiment">
@@ -45,12 +58,7 @@ export function Form() {
         </div>
       </Card>
       <Card title="Objective">
-        <div class="fields">
-          <Input label="Direction" path={[...OBJECTIVE, "type"]} choices={["minimize", "maximize"]} />
-          <Input label="Metric" path={[...OBJECTIVE, "objectiveMetricName"]} />
-          <Input label="Goal" path={[...OBJECTIVE, "goal"]} placeholder="none" />
-          <ListInput label="Other metrics" path={[...OBJECTIVE, "additionalMetricNames"]} placeholder="accuracy, f1" />
-        </div>
+        <ObjectiveFields />
       </Card>
       <Card title="Parameters">
         <ParameterFields />
@@ -58,14 +66,32 @@ export function Form() {
       <Card title="Trial">
         <TrialFields />
       </Card>
+      <Card title="Reading metrics">
+        <CollectorFields kinds={collectors} />
+      </Card>
       <Card title="Search" note="Algorithms' settings, and every other field, can be written as YAML">
         <div class="fields">
-          {BUDGET_FIELDS.map(({ key, ...field }) => (
-            <Input key={key} {...field} path={["spec", key]} />
-          ))}
-          <Algorithm label="Algorithm" field="algorithm" unset="auto" names={SAMPLERS} />
-          <Algorithm label="Early stopping" field="earlyStopping" unset="none" names={["medianstop", "asha"]} />
+          <Algorithm label="Algorithm" field="algorithm" unset="auto" names={algorithms} />
+          <Algorithm
+            label="Early stopping"
+            field="earlyStopping"
+            unset="none"
+            names={earlyStopping}
+            hint="auto needs no settings"
+          />
+          <CostFields />
+          <ListInput label="Learn from experiments" path={["spec", "warmStart", "experiments"]} placeholder="none" />
         </div>
+      </Card>
+      <Card title="Budget">
+        <div class="fields">
+          {BUDGET_FIELDS.map(({ path, ...field }) => (
+            <Input key={field.label} {...field} path={["spec", ...path]} />
+          ))}
+        </div>
+      </Card>
+      <Card title="Notifications">
+        <NotifyFields />
       </Card>
     </>
   );

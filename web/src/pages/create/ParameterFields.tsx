@@ -1,47 +1,81 @@
+import { plural } from "../../model/format";
+import { LINES } from "../../model/notation";
 import { type Path, useDraft } from "./draft";
-import { Input, ListInput } from "./inputs";
+import { Input, ListInput, Optional, RemoveButton } from "./inputs";
 
 const PARAMETERS = ["spec", "parameters"];
 const TYPES = ["double", "int", "discrete", "categorical"];
 const isListed = (type: string): boolean => type === "discrete" || type === "categorical";
 
-function Parameter({ path, number }: { path: Path; number: number }) {
+/** `when` holds one condition, or a list of them. */
+function Conditions({ path, others }: { path: Path; others: string[] }) {
+  const draft = useDraft();
+  const listed = draft.entries(path);
+  return (
+    <>
+      {(listed.length || !draft.has(path) ? listed : [path]).map((condition, position) => (
+        <div key={position} class="entry condition">
+          <Input label={position ? "And while" : "Only while"} path={[...condition, "parameter"]} choices={others} />
+          <ListInput label="Is one of" path={[...condition, "in"]} />
+          <RemoveButton path={condition} what={`condition ${position + 1}`} />
+        </div>
+      ))}
+    </>
+  );
+}
+
+function Parameter({ path, number, names }: { path: Path; number: number; names: string[] }) {
   const draft = useDraft();
   const space = [...path, "feasibleSpace"];
   const type = [...path, "parameterType"];
   const listed = isListed(draft.text(type));
+  const name = draft.text([...path, "name"]);
+  const others = names.filter((other) => other && other !== name);
+  const count = draft.entries([...space, "list"]).length;
 
   function changeType(next: string) {
-    if (isListed(next) !== listed) draft.set(space, "");
+    if (isListed(next) !== listed) draft.swap(space, `${name} ${listed}`, `${name} ${!listed}`);
     draft.set(type, next);
   }
 
   return (
-    <fieldset class="parameter" aria-label={`Parameter ${number}`}>
+    <fieldset class="entry" aria-label={`Parameter ${number}`}>
       <Input label="Name" path={[...path, "name"]} />
       <Input label="Type" path={type} choices={TYPES} onChange={changeType} />
       {listed ? (
-        <ListInput label="Values" path={[...space, "list"]} placeholder="adam, sgd" />
+        <ListInput
+          label="Values"
+          path={[...space, "list"]}
+          placeholder="adam, sgd"
+          hint={`${plural(count, "value")}. Quote one that holds a comma.`}
+        />
       ) : (
         <>
           <Input label="Min" path={[...space, "min"]} />
           <Input label="Max" path={[...space, "max"]} />
           <Input label="Step" path={[...space, "step"]} />
-          <Input
+          <Optional
             label="Distribution"
             path={[...space, "distribution"]}
-            choices={[
-              [draft.text([...space, "distribution"]) === "uniform" ? "uniform" : "", "uniform"],
-              "logUniform",
-              "normal",
-              "logNormal",
-            ]}
+            unset="uniform"
+            names={["logUniform", "normal", "logNormal"]}
           />
         </>
       )}
-      <button type="button" class="quiet" aria-label={`Remove parameter ${number}`} onClick={() => draft.set(path, "")}>
-        ×
-      </button>
+      <Input
+        label="Default"
+        path={[...path, "default"]}
+        title="What trials that ran without it are taken to have had"
+      />
+      <Conditions path={[...path, "when"]} others={others} />
+      <div class="row whole">
+        {others.length > 0 && (
+          <button type="button" class="link" onClick={() => draft.append([...path, "when"], { parameter: others[0] })}>
+            Add a condition
+          </button>
+        )}
+        <RemoveButton path={path} what={`parameter ${number}`} />
+      </div>
     </fieldset>
   );
 }
@@ -49,18 +83,27 @@ function Parameter({ path, number }: { path: Path; number: number }) {
 export function ParameterFields() {
   const draft = useDraft();
   const entries = draft.entries(PARAMETERS);
+  const names = entries.map((path) => draft.text([...path, "name"]));
   if (draft.has(["spec", "nasConfig"]))
     return <p class="note">The search space is a nasConfig, which you can edit as YAML.</p>;
   return (
     <>
       {entries.map((path, position) => (
-        <Parameter key={position} path={path} number={position + 1} />
+        <Parameter key={position} path={path} number={position + 1} names={names} />
       ))}
       <div class="row">
-        <button type="button" onClick={() => draft.set([...PARAMETERS, entries.length], { parameterType: "double" })}>
+        <button type="button" onClick={() => draft.append(PARAMETERS, { parameterType: "double" })}>
           Add a parameter
         </button>
       </div>
+      <ListInput
+        label="Only points where"
+        path={["spec", "where"]}
+        notation={LINES}
+        rows={2}
+        placeholder="batch * width <= 60000"
+        hint="One expression a line. All must hold."
+      />
     </>
   );
 }

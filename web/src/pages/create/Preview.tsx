@@ -1,73 +1,95 @@
+import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { asApiError, send } from "../../api/client";
-import { previewPath } from "../../api/paths";
-import type { Assignment, Fault } from "../../api/types";
-import { plural } from "../../model/format";
+import { asApiError } from "../../api/client";
+import type { Assignment, Change, Fault } from "../../api/types";
+import { capitalised, plural } from "../../model/format";
+import { online } from "../../state/connection";
+import { useStore } from "../../state/store";
 import { Card } from "../../ui/Card";
 import { Code, toYaml } from "../../ui/Code";
 import { Facts } from "../../ui/Facts";
 import { Loading } from "../../ui/Notice";
+import type { Draft } from "./draft";
 
 const TYPING_MILLISECONDS = 400;
 
-interface Rendering {
-  parameterAssignments: Assignment[];
-  job?: object;
-  warnings?: Fault[];
-}
-
+/** What the service says of a draft. */
 export interface Verdict {
-  faults: Fault[];
-  rendering?: Rendering;
+  faults?: Fault[];
+  warnings?: Fault[];
+  /** Of a sample trial. */
+  parameterAssignments?: Assignment[];
+  job?: object;
+  /** Of an edit. */
+  changes?: Change[];
 }
 
-/** What the service says of the manifest, once typing pauses. */
-export function usePreview(namespace: string, text: string): Verdict | undefined {
+/** Asks once typing pauses. */
+export function useVerdict(draft: Draft, check: (draft: Draft) => Promise<Verdict>) {
   const [verdict, setVerdict] = useState<Verdict>();
+  const connected = useStore(online);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a service that is back is asked again
   useEffect(() => {
     let current = true;
     const timer = setTimeout(async () => {
-      const answer = await send<Rendering>("POST", previewPath(namespace), text).then(
-        (rendering) => ({ faults: [], rendering }),
-        (error) => ({ faults: asApiError(error).faults }),
-      );
+      const answer = await check(draft).catch((error) => ({ faults: asApiError(error).faults }));
       if (current) setVerdict(answer);
     }, TYPING_MILLISECONDS);
     return () => {
       current = false;
       clearTimeout(timer);
     };
-  }, [namespace, text]);
-  return verdict;
+  }, [draft, connected]);
+  return [verdict, setVerdict] as const;
 }
 
-function FaultList({ tone, noun, faults }: { tone: string; noun: string; faults: Fault[] }) {
+interface ListProps {
+  tone: string;
+  title: string;
+  faults: Fault[];
+  children?: ComponentChildren;
+}
+
+export function FaultList({ tone, title, faults, children }: ListProps) {
   if (!faults.length) return null;
   return (
     <div class={`notice ${tone}`} role="status">
-      <strong>{plural(faults.length, noun)}</strong>
+      <strong>{title}</strong>
       {faults.map(({ field, line, message }, position) => (
         <p key={position}>
           {line !== undefined && `Line ${line}: `}
           {field && <code>{field}</code>} {message}
         </p>
       ))}
+      {children}
     </div>
   );
 }
 
-export function Preview({ verdict }: { verdict: Verdict | undefined }) {
-  const rendering = verdict?.rendering;
+function Changes({ changes }: { changes: Change[] }) {
+  if (!changes.length) return <p class="note">The spec is as it was.</p>;
   return (
-    <Card title="Preview" note="One trial, with each parameter at its least value">
-      {verdict ? <FaultList tone="bad" noun="fault" faults={verdict.faults} /> : <Loading />}
-      {rendering && (
-        <>
-          <FaultList tone="warn" noun="warning" faults={rendering.warnings ?? []} />
-          <Facts facts={rendering.parameterAssignments.map(({ name, value }) => [name, value])} />
-          {rendering.job && <Code text={toYaml(rendering.job)} wrap />}
-        </>
-      )}
+    <ul class="points">
+      {changes.map(({ message, effect }, position) => (
+        <li key={position}>
+          {capitalised(message)}
+          {effect && <p class="note">{capitalised(effect)}</p>}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function Preview({ verdict, note }: { verdict: Verdict | undefined; note: string }) {
+  const { faults = [], warnings = [], parameterAssignments, job, changes } = verdict ?? {};
+  return (
+    <Card title="Preview" note={note}>
+      {!verdict && <Loading />}
+      <FaultList tone="bad" title={plural(faults.length, "fault")} faults={faults} />
+      <FaultList tone="warn" title={plural(warnings.length, "warning")} faults={warnings} />
+      {changes && <Changes changes={changes} />}
+      {parameterAssignments && <Facts facts={parameterAssignments.map(({ name, value }) => [name, value])} />}
+      {job && <Code text={toYaml(job)} wrap />}
     </Card>
   );
 }

@@ -1,7 +1,7 @@
 import { useFetch } from "../../api/fetching";
 import { configMapsPath } from "../../api/paths";
 import type { ConfigMap } from "../../api/types";
-import { joinWords, splitWords } from "../../model/command";
+import { SHELL_WORDS } from "../../model/notation";
 import { templatesOf } from "../../model/templates";
 import { session } from "../../state/connection";
 import { Field } from "../../ui/Field";
@@ -11,40 +11,36 @@ import { Input, ListInput } from "./inputs";
 const TEMPLATE = ["spec", "trialTemplate"];
 const CONFIG_MAP = [...TEMPLATE, "configMap"];
 const RUNNER = ["spec", "runner"];
-const SHELL = { split: splitWords, join: joinWords };
+const COMMAND_HINT =
+  "${trialParameters.NAME} stands for a parameter's value. The program reports by printing lines such as loss=0.25.";
 
 /** Either a command, or one of the stored templates. */
-function Source() {
+function Source({ hint }: { hint: string }) {
   const draft = useDraft();
   const templates = templatesOf(useFetch<{ items: ConfigMap[] }>(configMapsPath()).data?.items);
-  const named = ["configMapNamespace", "configMapName", "templatePath"].map((key) => draft.text([...CONFIG_MAP, key]));
-  const current = draft.has(CONFIG_MAP) ? named.join("/") : "";
+  const [space, ...rest] = ["configMapNamespace", "configMapName", "templatePath"].map((key) =>
+    draft.text([...CONFIG_MAP, key]),
+  );
+  const current = draft.has(CONFIG_MAP) ? [space || draft.namespace, ...rest].join("/") : "";
 
   function choose(id: string) {
     const [configMapNamespace, configMapName, templatePath] = id.split("/");
-    draft.set(TEMPLATE, id && { configMap: { configMapNamespace, configMapName, templatePath } });
+    draft.swap(TEMPLATE, current, id, id && { configMap: { configMapNamespace, configMapName, templatePath } });
   }
 
-  const ids = new Set([...templates.map(({ id }) => id), current].filter(Boolean));
   return (
     <>
       <Field
         label="Template"
         path="spec.trialTemplate.configMap"
-        choices={[["", "A command"], ...ids]}
+        choices={[["", "A command"], ...templates.map(({ id }) => id)]}
         value={current}
         onChange={choose}
       />
       {!current && (
         <>
-          <Input label="Image" path={[...TEMPLATE, "image"]} placeholder="for Kubernetes" />
-          <ListInput
-            label="Command"
-            path={[...TEMPLATE, "command"]}
-            notation={SHELL}
-            rows={3}
-            hint="${trialParameters.NAME} stands for a parameter's value. The program reports by printing lines such as loss=0.25."
-          />
+          <Input label="Image" path={[...TEMPLATE, "image"]} placeholder="for a container" />
+          <ListInput label="Command" path={[...TEMPLATE, "command"]} notation={SHELL_WORDS} rows={3} hint={hint} />
         </>
       )}
     </>
@@ -53,33 +49,35 @@ function Source() {
 
 export function TrialFields() {
   const draft = useDraft();
-  function changeRunner(runner: string) {
-    if (runner === "external") draft.set(TEMPLATE, "");
-    draft.set(RUNNER, runner);
-  }
+  const { defaultRunner, runners = [] } = session.value ?? {};
+  const handsOut = (draft.text(RUNNER) || defaultRunner) === "external";
+  const hint = handsOut
+    ? `For trimpot worker; leave it empty if your own code asks and tells. ${COMMAND_HINT}`
+    : COMMAND_HINT;
   return (
     <div class="fields">
+      <Input label="Runner" path={RUNNER} choices={[["", `default (${defaultRunner})`], ...runners]} />
       <Input
-        label="Runner"
-        path={RUNNER}
-        choices={[["", `default (${session.value?.defaultRunner})`], "local", "kubernetes", "slurm", "external"]}
-        onChange={changeRunner}
+        label="Working folder"
+        path={["metadata", "annotations", "trimpot/directory"]}
+        placeholder="on the service's host"
       />
-      {draft.text(RUNNER) === "external" ? (
-        <p class="note whole">Your own workers ask for trials and tell their results.</p>
+      <Input
+        label="Run in the image"
+        path={[...TEMPLATE, "container"]}
+        choices={[
+          ["", "default"],
+          ["true", "yes"],
+          ["false", "no"],
+        ]}
+      />
+      {(handsOut || draft.has(["spec", "leaseSeconds"])) && (
+        <Input label="Lease in seconds" path={["spec", "leaseSeconds"]} placeholder="none" />
+      )}
+      {draft.has([...TEMPLATE, "trialSpec"]) ? (
+        <p class="note whole">The job is a trialSpec, which you can edit as YAML.</p>
       ) : (
-        <>
-          <Input
-            label="Working folder"
-            path={["metadata", "annotations", "trimpot/directory"]}
-            placeholder="on the service's host"
-          />
-          {draft.has([...TEMPLATE, "trialSpec"]) ? (
-            <p class="note whole">The job is a trialSpec, which you can edit as YAML.</p>
-          ) : (
-            <Source />
-          )}
-        </>
+        <Source hint={hint} />
       )}
     </div>
   );

@@ -1,8 +1,10 @@
 import type { Experiment } from "../../api/types";
 import { experimentMessage } from "../../model/experiment";
-import { stateTone } from "../../model/states";
+import { plural } from "../../model/format";
+import { stateLabel, stateTone } from "../../model/states";
 import { settle } from "../../model/terminal";
-import { hasFailed, hasResult, type Trial, trialLink } from "../../model/trial";
+import { hasFailed, hasResult, type Trial } from "../../model/trial";
+import { trialLink } from "../../state/route";
 import { Code } from "../../ui/Code";
 import { Notice } from "../../ui/Notice";
 
@@ -15,9 +17,10 @@ export function Reason({ experiment, state, trials }: { experiment: Experiment; 
   return (
     <Notice
       tone={stalled ? stateTone(state) : "warn"}
-      title={stalled ? state : "No trial has succeeded"}
+      title={stalled ? stateLabel(state) : "No trial has succeeded"}
       text={experimentMessage(experiment)}
     >
+      {state === "NoResult" && <p>No trial gave a valid, finite result within the constraints.</p>}
       {culprit && (
         <>
           <p>
@@ -28,4 +31,13 @@ export function Reason({ experiment, state, trials }: { experiment: Experiment; 
       )}
     </Notice>
   );
+}
+
+/** What may make its results mislead, or go unheard. */
+export function Warnings({ experiment: { status } }: { experiment: Experiment }) {
+  const undelivered = (status.notifications ?? []).flatMap(({ host = "a webhook", lastError }) =>
+    lastError ? [`A notification to ${host} was not delivered: ${lastError}`] : [],
+  );
+  const all = [...(status.warnings ?? []), ...undelivered];
+  return all.length ? <Notice tone="warn" title={plural(all.length, "warning")} text={all.join("\n")} /> : null;
 }

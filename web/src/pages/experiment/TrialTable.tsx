@@ -1,11 +1,12 @@
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import { type Dimension, display, sign } from "../../model/dimension";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { type Dimension, display } from "../../model/dimension";
 import { sorted } from "../../model/filter";
 import { formatDuration, NOTHING } from "../../model/format";
-import { duration, type Trial, trialLink } from "../../model/trial";
+import { abbreviate } from "../../model/names";
+import { duration, type Trial } from "../../model/trial";
 import { SERIES_COLOURS } from "../../plots/palette";
-import { setQuery, useQuery } from "../../state/route";
+import { setQuery, trialLink, useQuery } from "../../state/route";
 import { Badge } from "../../ui/PageHead";
 
 // Only the rows in view exist. Those around them let the keyboard move on.
@@ -13,10 +14,13 @@ const ROW_HEIGHT = 36;
 const ROWS_IN_VIEW = 15;
 const SPARE_ROWS = 8;
 const TICK_WIDTH = 36;
+const MOST_CHARACTERS = 36;
 
 interface Column {
   key: string;
   label: string;
+  /** The label, if that is too long. */
+  heading?: string;
   width: number;
   numeric?: boolean;
   /** Whether a first click puts the greatest on top. */
@@ -35,17 +39,68 @@ const NUMBER: Column = {
   cell: ({ number }) => number,
 };
 
-function columnsOf(dimensions: Dimension[], best: string | undefined): Column[] {
+const widthOf = (characters: number): number => 32 + 7.8 * characters;
+
+export function Tags({ trial, best }: { trial: Trial; best?: string }) {
+  const tags = [
+    trial.name === best && "best",
+    trial.invalidated && "invalid",
+    !trial.feasible && "infeasible",
+    trial.imported && "imported",
+    trial.confirms && "repeat",
+  ];
+  return (
+    <>
+      {tags.map(
+        (tag) =>
+          tag && (
+            <span key={tag} class="tag">
+              {tag}
+            </span>
+          ),
+      )}
+    </>
+  );
+}
+
+function dimensionColumn(dimension: Dimension, heading = ""): Column {
+  const { key, label, categories, integer, digits } = dimension;
+  const names = categories && abbreviate(categories, MOST_CHARACTERS);
+  const longest = names?.reduce((most, name) => Math.max(most, name.length), 0) ?? (integer ? 7 : digits + 6);
+  return {
+    key,
+    label,
+    heading,
+    width: Math.max(widthOf(longest), 40 + 6.5 * heading.length),
+    numeric: !categories,
+    descending: dimension.direction === "maximize",
+    order: dimension.value,
+    cell: (trial) => names?.[dimension.value(trial)] ?? display(dimension, trial),
+    title: dimension.text,
+  };
+}
+
+function columnsOf(dimensions: Dimension[], best: string | undefined, nameLength: number): Column[] {
+  const headings = abbreviate(
+    dimensions.map(({ label }) => label),
+    MOST_CHARACTERS,
+  );
   const name = (trial: Trial) => (
     <span class="marked">
       <a href={trialLink(trial)}>{trial.name}</a>
-      {trial.name === best && <span class="tag">best</span>}
-      {!trial.feasible && <span class="tag">infeasible</span>}
+      <Tags trial={trial} best={best} />
     </span>
   );
   return [
     NUMBER,
-    { key: "name", label: "Trial", width: 200, order: (trial) => trial.name, cell: name, title: (trial) => trial.name },
+    {
+      key: "name",
+      label: "Trial",
+      width: widthOf(nameLength + 8),
+      order: (trial) => trial.name,
+      cell: name,
+      title: (trial) => trial.name,
+    },
     {
       key: "state",
       label: "State",
@@ -54,23 +109,14 @@ function columnsOf(dimensions: Dimension[], best: string | undefined): Column[] 
       cell: ({ state }) => <Badge state={state} />,
       title: ({ message }) => message,
     },
-    ...dimensions.map((dimension) => ({
-      key: dimension.key,
-      label: dimension.label,
-      width: Math.min(220, Math.max(dimension.integer ? 84 : 112, 40 + 6.5 * dimension.label.length)),
-      numeric: !dimension.categories,
-      descending: sign(dimension) < 0,
-      order: dimension.value,
-      cell: (trial: Trial) => display(dimension, trial),
-      title: dimension.text,
-    })),
+    ...dimensions.map((dimension, at) => dimensionColumn(dimension, headings[at])),
     {
       key: "duration",
       label: "Duration",
       width: 100,
       numeric: true,
       order: duration,
-      cell: (trial) => (trial.state === "Created" ? NOTHING : formatDuration(duration(trial))),
+      cell: (trial) => (Number.isNaN(duration(trial)) ? NOTHING : formatDuration(duration(trial))),
     },
   ];
 }
@@ -81,7 +127,7 @@ function Heading({ column, descending }: { column: Column; descending: boolean |
   return (
     <th scope="col" class={column.numeric ? "numeric" : undefined} style={{ width: column.width }} aria-sort={order}>
       <button type="button" title={column.label} onClick={() => setQuery({ sort: (next ? "-" : "") + column.key })}>
-        {column.label}
+        {column.heading ?? column.label}
       </button>
     </th>
   );
@@ -110,9 +156,13 @@ interface Props {
 }
 
 export function TrialTable({ trials, dimensions, best, picked }: Props) {
-  const { sort = "-number" } = useQuery();
+  const { sort = "-number", q, state, brush } = useQuery();
+  const box = useRef<HTMLDivElement>(null);
   const [topRow, setTopRow] = useState(0);
-  const columns = useMemo(() => columnsOf(dimensions, best), [dimensions, best]);
+  const nameLength = trials[0]?.name.length ?? 0;
+  const columns = useMemo(() => columnsOf(dimensions, best, nameLength), [dimensions, best, nameLength]);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: other rows are read from their top
+  useLayoutEffect(() => box.current?.scrollTo({ top: 0 }), [sort, q, state, brush]);
   const descending = sort.startsWith("-");
   const sortedBy = columns.find(({ key }) => key === sort.replace(/^-/, "")) ?? NUMBER;
   const rows = useMemo(() => sorted(trials, sortedBy.order, descending), [trials, sortedBy, descending]);
@@ -120,6 +170,7 @@ export function TrialTable({ trials, dimensions, best, picked }: Props) {
   const shown = rows.slice(first, first + ROWS_IN_VIEW + 2 * SPARE_ROWS);
   return (
     <div
+      ref={box}
       class="scroll virtual"
       tabIndex={0}
       style={{ maxHeight: (ROWS_IN_VIEW + 1) * ROW_HEIGHT, "--row": `${ROW_HEIGHT}px` }}

@@ -12,7 +12,11 @@ import { Timeline } from "../../plots/Timeline";
 import type { View } from "../../plots/view";
 import { Card } from "../../ui/Card";
 import { Code, CopyButton, toYaml } from "../../ui/Code";
+import { Advice } from "./Advice";
 import { BestTrial } from "./BestTrial";
+import { Warnings } from "./Reason";
+import { Revisions } from "./Revisions";
+import { Setup } from "./Setup";
 
 export function Overview(view: View) {
   const best = view.trials.find(({ name }) => name === view.best);
@@ -20,8 +24,10 @@ export function Overview(view: View) {
   const designer = view.experiment.spec.nasConfig && (best ?? view.trials[0]);
   return (
     <>
+      <Warnings experiment={view.experiment} />
       <History {...view} />
-      <BestTrial trial={best} space={view.space} />
+      <BestTrial {...view} trial={best} />
+      <Advice experiment={view.experiment} />
       <Pareto {...view} />
       <Lineage {...view} />
       {designer && <Architecture trial={designer} />}
@@ -41,11 +47,15 @@ export function Parameters(view: View) {
   );
 }
 
-export function Manifest({ experiment }: View) {
-  const text = toYaml(manifestOf(experiment));
+export function Manifest(view: View) {
+  const text = toYaml(manifestOf(view.experiment));
   return (
-    <Card title="Manifest" note="With its defaults filled in" tools={<CopyButton text={text} />}>
-      <Code text={text} />
-    </Card>
+    <>
+      <Setup {...view} />
+      <Revisions {...view} />
+      <Card title="Manifest" note="With its defaults filled in" tools={<CopyButton text={text} />}>
+        <Code text={text} />
+      </Card>
+    </>
   );
 }

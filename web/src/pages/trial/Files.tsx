@@ -4,6 +4,7 @@ import { formatBytes, formatCount, formatTime } from "../../model/format";
 import { isActive, type Trial } from "../../model/trial";
 import { useNow } from "../../state/clock";
 import { Card } from "../../ui/Card";
+import { Download } from "../../ui/Download";
 import { Empty, Loading } from "../../ui/Notice";
 import { Table } from "../../ui/Table";
 
@@ -11,6 +12,7 @@ const MOST_ROWS = 1000;
 
 interface Listing {
   files: { path: string; size: number; time: string }[];
+  links?: { path: string; target: string }[];
   truncated: boolean;
 }
 
@@ -22,17 +24,25 @@ export function Files({ trial }: { trial: Trial }) {
     <Card title="Files" note={cut && `The first ${formatCount(MOST_ROWS)}`}>
       {!data ? (
         <Loading error={error} />
-      ) : data.files.length ? (
+      ) : data.files.length || data.links ? (
         <Table headings={["Name", "Size", "Changed"]}>
           {data.files.slice(0, MOST_ROWS).map(({ path, size, time }) => (
             <tr key={path}>
               <td class="prose">
-                <a href={trialPath(trial, "files", ...path.split("/"))} download>
+                <Download href={trialPath(trial, "files", ...path.split("/"))} name={path.split("/").at(-1) ?? path}>
                   {path}
-                </a>
+                </Download>
               </td>
               <td>{formatBytes(size)}</td>
               <td>{formatTime(time)}</td>
+            </tr>
+          ))}
+          {data.links?.slice(0, MOST_ROWS).map(({ path, target }) => (
+            <tr key={path}>
+              <td class="prose">{path}</td>
+              <td class="prose note" colSpan={2}>
+                A symbolic link to {target}. The service does not follow links.
+              </td>
             </tr>
           ))}
         </Table>

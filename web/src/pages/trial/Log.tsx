@@ -1,60 +1,16 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { persist, stream } from "../../api/client";
-import { useFetch } from "../../api/fetching";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { trialPath, withQuery } from "../../api/paths";
+import { MOST_LINES, useTail } from "../../api/tail";
 import { formatCount } from "../../model/format";
-import { settle } from "../../model/terminal";
 import { isActive, type Trial } from "../../model/trial";
-import { useNow } from "../../state/clock";
-import { online, visible } from "../../state/connection";
 import { setQuery, useQuery } from "../../state/route";
-import { useStore } from "../../state/store";
 import { Card } from "../../ui/Card";
+import { Download } from "../../ui/Download";
 import { Empty, Loading } from "../../ui/Notice";
 import { Select } from "../../ui/Select";
 
-const MOST_LINES = 2000;
-const MOST_CHARACTERS = 500_000;
-const REDRAW_MILLISECONDS = 100;
-
-/** The end of a log, as it grows. */
-function useTail(url: string): string {
-  const [text, setText] = useState("");
-  const active = [useStore(visible), useStore(online)].every(Boolean);
-  useEffect(() => {
-    if (!active) return;
-    const stop = new AbortController();
-    let output = "";
-    let timer: number | undefined;
-    const show = () => {
-      timer = undefined;
-      setText(
-        settle(
-          output
-            .split("\n")
-            .slice(-MOST_LINES - 1)
-            .join("\n"),
-        ),
-      );
-    };
-    persist(() => {
-      output = "";
-      return stream(url, stop.signal, (more) => {
-        output = (output + more).slice(-MOST_CHARACTERS);
-        timer ??= setTimeout(show, REDRAW_MILLISECONDS);
-      });
-    }, stop.signal);
-    return () => {
-      stop.abort();
-      clearTimeout(timer);
-    };
-  }, [url, active]);
-  return text;
-}
-
 /** It keeps to the end, unless the reader has scrolled away. */
-function Tail({ url }: { url: string }) {
-  const text = useTail(url);
+function Output({ text }: { text: string }) {
   const box = useRef<HTMLPreElement>(null);
   const atEnd = useRef(true);
   useLayoutEffect(() => {
@@ -70,21 +26,9 @@ function Tail({ url }: { url: string }) {
   );
 }
 
-export function Log({ trial }: { trial: Trial }) {
-  const query = useQuery();
-  const attempts = trial.attempts.map(({ number }) => String(number));
-  const attempt = attempts.find((number) => number === query.attempt) ?? attempts.at(-1);
-  // Replicas' logs appear one by one.
-  const now = useNow(isActive(trial), 2000);
-  const listing = attempt && withQuery(trialPath(trial, "logs"), { attempt });
-  const { data, error } = useFetch<{ logs: { replica: string; primary: boolean }[] }>(listing, `${trial.state} ${now}`);
-  if (!attempt) return <Empty title="The trial has not started" />;
-  if (!data) return <Loading error={error} />;
-
-  const replicas = data.logs.map((log) => log.replica);
-  const replica = replicas.find((name) => name === query.replica) ?? data.logs.find((log) => log.primary)?.replica;
-  const address = (more = {}) => withQuery(trialPath(trial, "log"), { attempt, replica, ...more });
-  const url = address({ follow: true, tailLines: MOST_LINES });
+function AttemptLog({ trial, attempt, attempts }: { trial: Trial; attempt: string; attempts: string[] }) {
+  const { data, error } = useTail(trial, attempt, useQuery().replica);
+  const { replicas = [], replica } = data ?? {};
   const tools = (
     <>
       {replicas.length > 1 && (
@@ -103,9 +47,13 @@ export function Log({ trial }: { trial: Trial }) {
           onChange={(number) => setQuery({ attempt: number })}
         />
       )}
-      <a class="button" href={address()} download={`${trial.name}.log`}>
+      <Download
+        class="button"
+        href={withQuery(trialPath(trial, "log"), { attempt, replica })}
+        name={`${trial.name}.log`}
+      >
         Download
-      </a>
+      </Download>
     </>
   );
   return (
@@ -114,7 +62,15 @@ export function Log({ trial }: { trial: Trial }) {
       note={`${isActive(trial) ? "Following the" : "The"} last ${formatCount(MOST_LINES)} lines`}
       tools={tools}
     >
-      <Tail key={url} url={url} />
+      {data ? <Output text={data.text} /> : <Loading error={error} />}
     </Card>
   );
+}
+
+export function Log({ trial }: { trial: Trial }) {
+  const query = useQuery();
+  const attempts = trial.attempts.map(({ number }) => String(number));
+  const attempt = attempts.find((number) => number === query.attempt) ?? attempts.at(-1);
+  if (attempt) return <AttemptLog trial={trial} attempt={attempt} attempts={attempts} />;
+  return <Empty title={isActive(trial) ? "The trial has not started" : "The trial has no log"} />;
 }

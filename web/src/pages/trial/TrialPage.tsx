@@ -1,20 +1,17 @@
-import { send } from "../../api/client";
-import { trialPath } from "../../api/paths";
 import { display } from "../../model/dimension";
+import { costUnit, formatCost } from "../../model/experiment";
 import { formatDuration, formatTime, NOTHING, plural } from "../../model/format";
 import { stateLabel, stateTone } from "../../model/states";
 import { settle } from "../../model/terminal";
-import { duration, isActive, type Trial, trialLink } from "../../model/trial";
+import { duration, type Trial } from "../../model/trial";
 import type { View } from "../../plots/view";
 import { useNow } from "../../state/clock";
-import { experimentLink } from "../../state/route";
-import { useMayWrite } from "../../state/session";
-import { report } from "../../state/toast";
-import { Dialog, DialogButton } from "../../ui/Dialog";
+import { experimentLink, listLink, trialLink } from "../../state/route";
 import { Stat } from "../../ui/Facts";
 import { Empty, Notice } from "../../ui/Notice";
 import { PageHead } from "../../ui/PageHead";
 import { Tabs } from "../../ui/Tabs";
+import { Actions } from "./Actions";
 import { Files } from "./Files";
 import { Job } from "./Job";
 import { Log } from "./Log";
@@ -27,41 +24,22 @@ const TABS: [string, string][] = [
   ["job", "Job"],
 ];
 
-function Actions({ trial }: { trial: Trial }) {
-  if (!useMayWrite()) return null;
-  const post = (action: string) => send("POST", trialPath(trial, action));
-  if (!isActive(trial))
+const ROUTINE = ["Trial is running", "Trial has succeeded"];
+
+function Message({ trial: { state, message } }: { trial: Trial }) {
+  if (ROUTINE.includes(message)) return null;
+  // The service words a stop as it will read once the job has gone.
+  if (state === "Running" && /^(Killed|Stopped)/.test(message))
     return (
-      <button
-        type="button"
-        onClick={() => report(post("retry"), "The point is queued as a new trial, within the budget.")}
-      >
-        Run again
-      </button>
+      <Notice tone="warn" title="Stopping" text={`Its job has not ended yet. It will be recorded as: ${message}`} />
     );
-  return (
-    <DialogButton
-      label="Kill"
-      dialog={(close) => (
-        <Dialog
-          title={`Kill ${trial.name}?`}
-          action="Kill"
-          danger
-          success="The trial is killed."
-          submit={() => post("kill")}
-          onClose={close}
-        >
-          <p>Its reports, log and files are kept, and the experiment goes on.</p>
-        </Dialog>
-      )}
-    />
-  );
+  return <Notice tone={stateTone(state)} title={stateLabel(state)} text={settle(message)} />;
 }
 
 export function TrialPage({ experiment, space, trials, best, name, tab }: View & { name: string; tab: string }) {
   const trial = trials.find((candidate) => candidate.name === name);
   useNow(trial?.state === "Running");
-  const { metadata, spec } = experiment;
+  const { metadata } = experiment;
   const table = experimentLink(metadata, ["trials"]);
   if (!trial)
     return (
@@ -70,7 +48,8 @@ export function TrialPage({ experiment, space, trials, best, name, tab }: View &
       </Empty>
     );
   const { state } = trial;
-  const started = state !== "Created";
+  const started = !Number.isNaN(duration(trial));
+  const original = trials.find((candidate) => candidate.name === trial.confirms);
   const parent = trials.find((candidate) => candidate.name === trial.parent);
   return (
     <>
@@ -78,16 +57,17 @@ export function TrialPage({ experiment, space, trials, best, name, tab }: View &
         title={name}
         state={state}
         trail={[
-          ["Experiments", "#/"],
+          ["Experiments", listLink()],
           [metadata.name, experimentLink(metadata)],
           ["Trials", table],
         ]}
       >
         <Actions trial={trial} />
       </PageHead>
-      {state !== "Running" && state !== "Succeeded" && (
-        <Notice tone={stateTone(state)} title={stateLabel(state)} text={settle(trial.message)} />
+      {trial.invalidated && (
+        <Notice tone="warn" title="Invalidated" text={trial.invalidated.reason || "No reason was given."} />
       )}
+      <Message trial={trial} />
       <dl class="stats">
         <Stat name={space.objective.name} value={display(space.objective, trial)}>
           {name === best ? "the best so far" : !trial.feasible && "outside the constraints"}
@@ -95,6 +75,10 @@ export function TrialPage({ experiment, space, trials, best, name, tab }: View &
         <Stat name="Trial" value={`#${trial.number}`}>
           {parent ? (
             <a href={trialLink(parent)}>goes on from #{parent.number}</a>
+          ) : original ? (
+            <a href={trialLink(original)}>repeats #{original.number}</a>
+          ) : trial.imported ? (
+            "imported"
           ) : (
             trial.attempts.length > 1 && plural(trial.attempts.length, "attempt")
           )}
@@ -102,10 +86,13 @@ export function TrialPage({ experiment, space, trials, best, name, tab }: View &
         <Stat name="Duration" value={started ? formatDuration(duration(trial)) : NOTHING}>
           {started && `started ${formatTime(trial.start)}`}
         </Stat>
+        {trial.cost > 0 && (
+          <Stat name="Cost" value={formatCost(trial.cost)}>
+            {costUnit(experiment)}
+          </Stat>
+        )}
       </dl>
-      {spec.runner !== "external" && (
-        <Tabs tabs={TABS} current={tab} address={(to) => (to ? trialLink(trial, to) : trialLink(trial))} />
-      )}
+      {!trial.imported && <Tabs tabs={TABS} current={tab} address={(to) => trialLink(trial, to)} />}
       <div class="grid">
         {tab === "log" ? (
           <Log trial={trial} />
@@ -114,7 +101,7 @@ export function TrialPage({ experiment, space, trials, best, name, tab }: View &
         ) : tab === "job" ? (
           <Job trial={trial} />
         ) : (
-          <Results trial={trial} space={space} designed={!!spec.nasConfig} />
+          <Results experiment={experiment} space={space} trial={trial} />
         )}
       </div>
     </>
