@@ -131,10 +131,9 @@ class RunnerConformance:
 
     def test_output_survives_being_opened_anew(self, runner):
         script = """echo loss=1; echo loss=2 >/dev/stderr; echo loss=3 >/dev/stdout
-            echo loss=4 | tee /dev/stderr >/dev/null; seq 30000 >/dev/stdout; printf loss=5"""
+            echo loss=4 | tee /dev/stderr >/dev/null; printf loss=5"""
         trial = runner.run(script)
         assert sorted(runner.values(trial)) == [1, 2, 3, 4, 5]  # a cluster keeps no order between stdout and stderr
-        assert re.findall(r"^\d+$", runner.log(trial), re.MULTILINE)[-1] == "30000"
 
     def test_values_stay_text(self, runner):
         value = 'it\'s "a" `b` $HOME; c\\n \\ %j é Ł\r\n#SBATCH --hold\nend \n'
@@ -263,6 +262,10 @@ class PlanConformance(AllPodsConformance):
 
     def start(self, runner, kind, replicas, **spec):
         runner.create("", trialTemplate=replicated(kind, replicas, runner.template.get("image", "none")), **spec)
+
+    def test_more_output_than_a_pipe_holds_is_kept_to_its_end(self, runner):
+        trial = runner.run("seq 30000 >/dev/stdout; printf loss=5")
+        assert runner.log(trial).split() == [*map(str, range(1, 30001)), "loss=5"]
 
     def test_replicas_reach_each_other_on_ports_of_their_own(self, runner):
         master = """python3 -c 'if 1:

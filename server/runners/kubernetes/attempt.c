@@ -215,7 +215,7 @@ static const char *sidecar_remark(const Pod *pod) {
 
 static const char *log_remark(const Job *job) {
     return job->log && log_copy_has_gap(job->log) && collector_find(job->run->collector)->source == SOURCE_LOG
-               ? "the node rotated the pod's log while it was not being followed, so lines may be missing"
+               ? "the node rotated the pod's log between two requests for it, so lines may be missing"
                : NULL;
 }
 

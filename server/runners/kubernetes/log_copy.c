@@ -16,6 +16,9 @@
 #define LONGEST_REFOLLOW_DELAY (30 * SECOND)
 // Some kubelets' streams go silent for good when the log is rotated. A new request reads the new file from its start.
 #define LONGEST_SILENCE (60 * SECOND)
+// How long a pod's status may take to show that its container was restarted. Until then we could get the next run's
+// log.
+#define STATUS_LAG (60 * SECOND)
 enum { MOST_REFUSALS = 8 };
 
 struct LogCopy {
@@ -28,6 +31,7 @@ struct LogCopy {
     Call *call;
     LoopTimer *timer;
     Micros backoff, refollow_delay, request_time, heard_time;
+    Micros may_have_ended_until; // after a stream that ended by itself
     int refusals;
     LogSplice splice;
     Error write_error;
@@ -72,7 +76,7 @@ static bool on_bytes(void *argument, const char *bytes, size_t length) {
     copy->reply_began = true;
     copy->heard_time = clock_steady();
     bool written = log_splice_feed(&copy->splice, bytes, length, &copy->write_error);
-    if (copy->splice.lost_anchor)
+    if (written && copy->splice.lost_anchor)
         note_gap(copy);
     return written;
 }
@@ -93,8 +97,10 @@ static void on_done(void *argument, const Reply *reply) {
     const char *failure = copy->write_error.code ? copy->write_error.message
                           : reply->message       ? reply->message
                                                  : copy->splice.remark.data;
-    if (followed)
+    if (followed && copy->write_error.code != ERROR_CONFLICT)
         copy->followed_to_end = !failure;
+    if (followed && !failure)
+        copy->may_have_ended_until = clock_steady() + STATUS_LAG;
     if (copy->is_last_request && !failure && copy->splice.seeking && !copy->followed_to_end) // the new file is empty
         note_gap(copy);
     if (copy->state == LOG_GONE || (copy->is_last_request && (!failure || reply->status == 404))) {
@@ -136,6 +142,7 @@ static void request(void *argument) {
     if (copy->following)
         renew_if_silent(copy);
     Micros since = log_splice_begin(&copy->splice, copy->path, copy->position_path);
+    copy->splice.needs_anchor = !copy->is_last_request && clock_steady() < copy->may_have_ended_until;
     AUTO_FREE char *path = text_format("%s%s%s%s%s", copy->url, copy->following ? "&follow=true" : "",
                                        copy->state == LOG_PREVIOUS ? "&previous=true" : "", since ? "&sinceTime=" : "",
                                        since ? clock_text(since).text : "");

@@ -109,6 +109,8 @@ bool log_splice_feed(LogSplice *splice, const char *bytes, size_t length, Error 
             splice->stamp[splice->stamp_length++] = *bytes++;
         }
     }
+    if (splice->lost_anchor && splice->needs_anchor)
+        return error_set(error, ERROR_CONFLICT, "the log does not continue what was read before");
     return !out.length || (write_to(splice->path, O_APPEND, out.data, out.length, error) &&
                            write_to(splice->position_path, 0, &splice->position, sizeof splice->position, error));
 }

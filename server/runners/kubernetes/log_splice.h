@@ -18,10 +18,11 @@ typedef struct {
 typedef struct {
     const char *path, *position_path; // borrowed
     LogPosition position;
-    bool lost_anchor; // the reply began after it, so the log has been rotated
-    bool seeking;     // has not met the anchor yet
-    int64_t replayed; // bytes from the anchor on that we already have
-    int64_t surplus;  // bytes that reached the file but not its position
+    bool lost_anchor;  // the reply began after it, so the log has been rotated or is another run's
+    bool needs_anchor; // set by the caller: such a reply is then refused, with ERROR_CONFLICT
+    bool seeking;      // has not met the anchor yet
+    int64_t replayed;  // bytes from the anchor on that we already have
+    int64_t surplus;   // bytes that reached the file but not its position
     enum { LINE_STAMP, LINE_KEPT, LINE_STRAGGLER, LINE_DROPPED } line;
     char stamp[LOG_STAMP_BYTES];
     size_t stamp_length;

@@ -325,12 +325,12 @@ class TestOutages:
         script = """cd "$TRIMPOT_TRIAL_DIR"; touch started
             await() { until [ -e $1 ]; do sleep 0.2; done; }
             fill() { yes `seq -s . 2000` | head -n 1300; }
-            fill; echo loss=4; await a; echo loss=3; await b; fill; echo loss=2; await c; echo loss=1"""
+            fill; echo loss=4; await a; echo loss=3; await b; echo loss=2; fill; await c; echo loss=1"""
 
         def rotations():
-            return {
-                path.name.removesuffix(".gz") for path in Path("/var/log/pods").glob(f"{runner.namespace}_*/*/0.log.2*")
-            }
+            """Those that are done: the container has a new file."""
+            current = Path("/var/log/pods").glob(f"{runner.namespace}_*/*/0.log")
+            return {old.name.partition("-")[2][:6] for path in current for old in path.parent.glob("0.log.2*")}
 
         runner.create(script)
         wait_until(rotations, "the first rotation")

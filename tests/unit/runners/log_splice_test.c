@@ -92,8 +92,25 @@ static void a_rotated_log_goes_on_and_a_complaint_is_not_copied(void **state) {
     assert_string_equal(copied.data, "one\ntwo\n");
 }
 
+static void another_runs_log_can_be_refused(void **state) {
+    static const char NEXT_RUN[] = "2024-01-01T00:00:09Z two\n";
+    AUTO_FREE char *path = text_format("%s/runs", (char *)*state), *position_path = text_format("%s.position", path);
+    LogSplice splice = {0};
+    feed(&splice, path, "2024-01-01T00:00:01Z one\n");
+    log_splice_begin(&splice, path, position_path);
+    splice.needs_anchor = true;
+    assert_false(log_splice_feed(&splice, NEXT_RUN, strlen(NEXT_RUN), &(Error){0}));
+    feed(&splice, path, "2024-01-01T00:00:01Z one\n2024-01-01T00:00:02Z more\n");
+    assert_false(splice.lost_anchor);
+    log_splice_free(&splice);
+    AUTO_BUFFER Buffer copied = {0};
+    assert_true(file_read(path, &copied, &(Error){0}));
+    assert_string_equal(copied.data, "one\nmore\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(another_runs_log_can_be_refused),
         cmocka_unit_test(any_breaks_and_crashes_give_each_byte_once),
         cmocka_unit_test(a_rotated_log_goes_on_and_a_complaint_is_not_copied),
     };
