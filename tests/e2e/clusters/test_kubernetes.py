@@ -250,7 +250,7 @@ class TestAttempts:
     @pytest.mark.parametrize("how", ["suspended", "deleted"])
     def test_a_clean_exit_on_term_is_no_result(self, runner, how):
         runner.share_trial_folders()
-        runner.create(SECOND_TIME_LUCKY + UNTIL_STOPPED.replace("exit 1", "exit 0"))
+        runner.create(SECOND_TIME_LUCKY + UNTIL_STOPPED.replace("exit 1", "exit 0"), {"backoffLimit": 1})
         [trial] = runner.wait_until_ready()
         if how == "suspended":
             runner.cluster.request("PATCH", f"{runner.jobs}/{name_of(trial)}", {"spec": {"suspend": True}})
