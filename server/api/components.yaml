@@ -474,7 +474,9 @@ components:
     Importance:
       type: object
       required: [importance]
-      properties: {importance: {type: object, additionalProperties: {type: number}}}
+      properties:
+        importance: {type: object, additionalProperties: {type: number}}
+        unsure: {type: boolean, description: Present if quite other shares would explain the trials as well.}
     Rows:
       type: array
       description: A trial's name, state, times, param.NAME, metric.NAME, number, atBest.NAME, cost, seed and attributes. What is missing is null.
