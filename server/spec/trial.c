@@ -15,13 +15,22 @@
 // Admission applied the configured limits. These only bound a ConfigMap that has been edited since.
 static const DocLimits rendering_limits = {.bytes = 64 << 20, .depth = 256, .nodes = 2000000};
 
-// A job gets a whole double as 2.0, since Hydra and YAML take 2 for an integer. Hyperband's resource stays as it is:
-// it is whole in Katib whatever its type.
+static bool is_written_as_float(const ExperimentSpec *spec, size_t position) {
+    const json_t *parameter = json_array_get(doc_get(spec->manifest, "spec.parameters"), position);
+    for (const char *const *key = (const char *const[]){"min", "max", "step", NULL}; *key; key++)
+        if (strpbrk(doc_text(doc_get(parameter, "feasibleSpace"), *key) ?: "", ".eE"))
+            return true;
+    return false;
+}
+
+// A job gets a whole double as 2.0, since Hydra and YAML take 2 for an integer. A range that is written in whole
+// numbers keeps them, since its program may read them with int(); so does Hyperband's resource, as in Katib.
 static json_t *spell_for_job(const ExperimentSpec *spec, json_t *assignment) {
     const char *name = doc_text(assignment, "name"), *text = doc_text(assignment, "value");
     int64_t whole;
     ptrdiff_t position = text && number_parse_integer(text, &whole) ? space_find(&spec->space, name) : -1;
     if (position < 0 || spec->space.parameters[position].type != PARAMETER_DOUBLE ||
+        !is_written_as_float(spec, position) ||
         text_equal(name, settings_text(&spec->problem.settings, "resource_name")))
         return json_incref(assignment);
     return json_pack("{s:s, s:s+}", "name", name, "value", text, ".0");

@@ -241,7 +241,7 @@ def test_an_experiments_events_coalesce_and_end_in_its_final_state(service):
 def test_preview_renders_a_trial_and_stores_nothing(service):
     preview = service.post("/trimpot/v1/namespaces/default/preview", manifest())
     assert preview["parameterAssignments"] == [{"name": "x", "value": "0"}]
-    assert preview["job"]["spec"]["template"]["spec"]["containers"][0]["command"][-1] == "echo loss=0.0"
+    assert preview["job"]["spec"]["template"]["spec"]["containers"][0]["command"][-1] == "echo loss=0"
     assert service.request("POST", "/trimpot/v1/namespaces/default/preview", manifest(parameters=[])).status == 422
     assert service.get("experiments")["items"] == []
 

@@ -37,7 +37,7 @@ def job(command, arguments):
 def test_a_whole_float_stays_a_float(service):
     space = [
         parameter("share", "discrete", list=[1.0, 2]),
-        parameter("rate", min=3, max=3),
+        parameter("rate", min="3.0", max=3),
         parameter("depth", "int", min=4, max=4),
     ]
     words = ["${trialParameters.share}", "${trialParameters.rate}", "${trialParameters.depth}"]
@@ -45,6 +45,11 @@ def test_a_whole_float_stays_a_float(service):
         [["1.0", "3.0", "4"], "{'share': 1.0, 'rate': 3.0, 'depth': 4}"],
         [["2", "3.0", "4"], "{'share': 2, 'rate': 3.0, 'depth': 4}"],
     ]
+
+
+def test_a_range_of_whole_numbers_keeps_them_in_the_job_s_words(service):
+    space = [parameter("epochs", min=3, max=3, step=1)]
+    assert received(service, space, "${trialParameters.epochs}") == [[["3"], "{'epochs': 3.0}"]]
 
 
 class Optimiser(enum.Enum):
