@@ -66,7 +66,7 @@ def test_the_readme_s_five_lines_and_the_command_work(source, request, tmp_path)
 
 def test_the_wheel_holds_every_library_and_its_licence(wheel, from_wheel):
     assert "-py3-none-manylinux_2_28_" in wheel.name
-    loaded = sh("ldd", from_wheel / "bin/trimpot", from_wheel / "bin/trimpot-shim").splitlines()
+    loaded = sh("ldd", from_wheel / "bin/trimpot").splitlines()
     outside = [line for line in loaded if line.startswith("\t") and "trimpot.libs" not in line]
     assert [line for line in outside if not EVERYWHERE.search(line)] == [] and len(loaded) - len(outside) > 10
     with zipfile.ZipFile(wheel) as archive:
@@ -77,14 +77,14 @@ def test_the_wheel_holds_every_library_and_its_licence(wheel, from_wheel):
 def test_the_wheel_runs_trials_on_glibc_2_28(from_wheel, tmp_path):
     (old,) = (CACHE / "wheel-toolchain").glob("*/sysroot/lib64")
     libraries = f"{from_wheel.parent}/trimpot.libs:{old}:{CACHE}/wheel-toolchain/lib"
-    for executable in (from_wheel / "bin").iterdir():
-        loader = next(old.glob("ld-linux*"))
-        copy = shutil.copy(executable, tmp_path)
-        sh(CACHE / "wheel/bin/patchelf", "--set-interpreter", loader, "--force-rpath", "--set-rpath", libraries, copy)
+    shutil.copy(from_wheel / "bin/trimpot-shim", tmp_path)  # which is linked statically
+    copy, loader = shutil.copy(from_wheel / "bin/trimpot", tmp_path), next(old.glob("ld-linux*"))
+    sh(CACHE / "wheel/bin/patchelf", "--set-interpreter", loader, "--force-rpath", "--set-rpath", libraries, copy)
+    assert f"{old}/libc.so.6" in sh(copy, env={"LD_TRACE_LOADED_OBJECTS": "1"})
     # The trial's parent is the shim. The descriptor is one that trimpot inherits, and must not pass on.
     with open(os.devnull) as inherited:
         stray = os.dup2(inherited.fileno(), 77)
-    document = manifest(script="grep -q libc-2.28 /proc/$PPID/maps && ! test -e /proc/$PPID/fd/77 && echo loss=1")
+    document = manifest(script="! test -e /proc/$PPID/fd/77 && echo loss=1")
     output = sh(
         tmp_path / "trimpot", "run", "-", "-o", "json", input=json.dumps(document), cwd=tmp_path, pass_fds=[stray]
     )
