@@ -6,6 +6,8 @@
 #include <sched.h>
 #include <stdbool.h>
 
+#include "base/cpu.h"
+
 // As it loads, OpenBLAS starts a thread for each processor that the process may use, and they spin for a while. So the
 // process is held to one processor until the libraries have loaded. OPENBLAS_NUM_THREADS would reach the trials too.
 static cpu_set_t allowed;
@@ -13,7 +15,7 @@ static bool narrowed;
 
 static void narrow_processors(void) {
     cpu_set_t one = {0};
-    CPU_SET(sched_getcpu(), &one);
+    CPU_SET(cpu_current(), &one);
     narrowed = sched_getaffinity(0, sizeof allowed, &allowed) == 0 && sched_setaffinity(0, sizeof one, &one) == 0;
 }
 
