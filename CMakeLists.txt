@@ -51,4 +51,6 @@ if(TRIMPOT_TESTS)
   add_subdirectory(tests/e2e/faults)
   add_subdirectory(tests/bench)
   add_subdirectory(tests/fuzz)
+  # Only the wheel's build uses it, and clang-tidy needs a command for it.
+  add_library(wheel_authorities OBJECT EXCLUDE_FROM_ALL conf/wheel/authorities.c)
 endif()

@@ -18,7 +18,7 @@ allowInsecure: false
 # Holds a folder for each trial. The default is `trials` in the data folder; for Slurm, choose a shared disk.
 # trialsFolder: /scratch/trimpot
 
-# The runner of an experiment that names none: local, kubernetes, slurm or external.
+# The runner of an experiment that names none: local, kubernetes, slurm, pai-dlc or external.
 runner: local
 
 # Runners that editors may use besides external. Their trials have the service's own rights: one on this host or on
@@ -59,13 +59,13 @@ notify:
   stalledSeconds: 600 # with no running trial, before the event Stalled
   retrySeconds: 86400 # an event that still fails at this age is dropped
 
-# The kubernetes runner.
 containers: # runs trials in their images, on this machine
   default: false # trialTemplate.container, for a job that names its images
   # program: docker # by default podman, or else docker
   # globalOptions: [--runtime=runc]
   # runOptions: ["--volume=/data:/data:ro"]
 
+# The kubernetes runner.
 kubernetes:
   # kubeconfig: /etc/trimpot/kubeconfig # else KUBECONFIG, ~/.kube/config, or the pod's service account
   # context: research

@@ -179,7 +179,7 @@ static void mixture_add(Mixture *mixture, double noise, double offset) {
     for (size_t i = 0; i < count; i++)
         likelihood -= log(mixture->inverse[i][i]);
     gsl_linalg_cholesky_invert(&matrix.matrix);
-    double shifts[SURFACE_ROWS];
+    double shifts[SURFACE_ROWS] = {0};
     for (size_t i = 0; i < count; i++) {
         double pull = 0;
         for (size_t k = 0; k < count; k++)

@@ -39,7 +39,7 @@ static double standing(const History *history, const Sample *own, TrialNumber pe
 Peers peers_gather(const History *history, TrialNumber trial, int64_t least_step, bool completed, size_t span) {
     const Sample *own = curve_latest(history_curve(history, trial));
     TrialNumber total = (TrialNumber)history->trials.count, count = (TrialNumber)fmin(span + 1, total);
-    TrialNumber first = (TrialNumber)fmin(fmax(trial - count / 2, 0), total - count);
+    TrialNumber centred = trial - count / 2, first = (TrialNumber)fmin(fmax(centred, 0), total - count);
     Peers peers = {isfinite(own->results[0]) ? own->results[0] : INFINITY, NEW_ARRAY(double, count)};
     for (TrialNumber peer = first; peer < first + count; peer++) {
         const TrialRecord *record = &history->trials.items[peer];

@@ -22,6 +22,7 @@ from ._local import LocalConnection, read_endpoint
 DIED = "Its worker died"
 _LAST_WORDS_SECONDS = 10.0
 _EXIT_SECONDS = 5.0
+_START_SECONDS = 2.0
 
 
 class Hold(NamedTuple):
@@ -70,6 +71,7 @@ class _Watch(threading.Thread):
 def keep() -> None:
     """The keeper's whole life."""
     watches: dict[str, _Watch] = {}
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # closes the pipe, which tells the worker that it has started
     for line in sys.stdin.buffer:
         if not line.endswith(b"\n"):
             break
@@ -105,7 +107,7 @@ class _Link:
             [sys.executable, "-I", "-S", "-c", program, home],
             bufsize=0,
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
@@ -120,13 +122,16 @@ class _Link:
             news: dict[str, Hold | None] = {loop: hold}
             if not self._process or self._process.poll() is not None:
                 self._process, news = self._start(), dict(self._holds)
-            assert self._process.stdin
+            assert self._process.stdin and self._process.stdout
+            if hold and hold.heartbeat_seconds < _START_SECONDS:
+                self._process.stdout.read()  # so short a lease could run out before the keeper has started
             with contextlib.suppress(BrokenPipeError):  # the next message starts another
                 self._process.stdin.write("".join(json.dumps(pair) + "\n" for pair in news.items()).encode())
 
     def close(self) -> None:
-        if self._process and self._process.stdin:
+        if self._process and self._process.stdin and self._process.stdout:
             self._process.stdin.close()
+            self._process.stdout.close()
             if not self._holds:
                 self._process.kill()  # it has nothing to do, and may not even have started
             with contextlib.suppress(subprocess.TimeoutExpired):
@@ -134,8 +139,9 @@ class _Link:
 
     def disown(self) -> None:
         """A forked child must not keep the pipe open, and needs a keeper of its own."""
-        if self._process and self._process.stdin:
+        if self._process and self._process.stdin and self._process.stdout:
             self._process.stdin.close()
+            self._process.stdout.close()
             self._process.poll()
         self._process, self._guard, self._holds = None, threading.Lock(), {}
 

@@ -78,10 +78,11 @@ def replicas_of(service, document):
 def test_replicas_run_together_and_the_best_job_can_be_exported(service, of_kind, kind):
     spec = {"maxTrialCount": 2, "parallelTrialCount": 2}
     finished = service.run(of_kind(kind, gather(kind) + "echo loss=${trialParameters.x}", spec=spec))
+    collected = REPLICAS[kind] if kind == "Job" else 1  # a Job has no primaryPodLabels, so all of its pods count
     for trial in service.trials():
         assert state(trial) == "Succeeded", condition(trial)
         assert observed(trial)["loss"]["latest"] == assignments(trial)["x"]
-        assert len(service.get(f"trials/{trial['metadata']['name']}/metrics")["points"]) == 1
+        assert len(service.get(f"trials/{trial['metadata']['name']}/metrics")["points"]) == collected
         assert len(environments(service, trial)) == REPLICAS[kind]
     assert_nothing_is_left(service)
     best = finished["status"]["currentOptimalTrial"]["parameterAssignments"][0]["value"]

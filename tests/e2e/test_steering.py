@@ -201,7 +201,7 @@ def test_fractions_share_a_gpu_and_a_large_request_is_not_starved(start_service,
 
 
 def test_gpus_come_from_nvidia_smi_and_too_large_a_request_fails_at_once(start_service, trimpot, gate):
-    trimpot.write("bin/nvidia-smi", "#!/bin/sh\nprintf '0\\n1\\n2\\n'").chmod(0o755)
+    trimpot.write("bin/nvidia-smi", "#!/bin/sh\nprintf 'GPU %s: T4 (UUID: GPU-%s)\\n' 0 a 1 b 2 c").chmod(0o755)
     trimpot.env.pop("CUDA_VISIBLE_DEVICES", None)
     service = start_service(env={"PATH": f"{trimpot.folder}/bin:{trimpot.env['PATH']}"})
     service.run(on_gpus(gate, 4, maxTrialCount=1))
