@@ -63,8 +63,9 @@ json_t *parameter_conditions(const json_t *written) {
 
 static void load_conditions(Parameter *parameter, const Space *space, const json_t *written) {
     json_auto_t *conditions = parameter_conditions(written);
-    if (json_array_size(conditions))
-        parameter->when = NEW_ARRAY(ParentCondition, json_array_size(conditions));
+    if (!json_array_size(conditions))
+        return;
+    parameter->when = NEW_ARRAY(ParentCondition, json_array_size(conditions));
     json_t *when;
     size_t position;
     json_array_foreach (conditions, position, when) {

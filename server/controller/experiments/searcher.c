@@ -199,7 +199,8 @@ static void begin_round(Searcher *searcher, int64_t wanted, int64_t repeats) {
         searcher->repeats = (RepeatRound){repeats, confirm_left(experiment, experiment->spec)};
     }
     searcher->busy = true;
-    searcher->stale = searcher->reports_wait = false;
+    searcher->stale = false;
+    searcher->reports_wait = false;
     searcher->wanted = experiment->spec->runner->hands_out ? wanted : MIN(wanted, LARGEST_JOB_BATCH);
     state_after_commit(experiment->state, dispatch, experiment->row.id);
 }

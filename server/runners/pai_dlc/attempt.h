@@ -46,7 +46,7 @@ typedef struct {
 
 // From any thread, and then dlc_attempt_begin on the loop.
 DlcAttempt *dlc_attempt_new(Cloud *cloud, const Run *run);
-void dlc_attempt_begin(void *attempt);
+void dlc_attempt_begin(void *argument);
 // A `hurried` one does not wait for the end of its log.
 void dlc_attempt_stop(DlcAttempt *attempt, bool hurried);
 // Makes no report, and leaves the job alone.

@@ -43,8 +43,8 @@ static bool is_present(const Engine *engine, const Job *job, const char *image, 
     }
     AUTO_BUFFER Buffer description = {0};
     AUTO_FREE char *path = path_for(job->containers_folder, image, "");
-    return engine_ask(engine, WORDS("image", "inspect", "--format", DESCRIPTION_FORMAT, "--", image), &description,
-                      error) &&
+    const char *format = DESCRIPTION_FORMAT;
+    return engine_ask(engine, WORDS("image", "inspect", "--format", format, "--", image), &description, error) &&
            file_write_atomically(path, description.data, description.length, error);
 }
 
