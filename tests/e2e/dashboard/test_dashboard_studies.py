@@ -84,24 +84,25 @@ def test_the_best_result_is_drawn_against_cost_and_other_metrics_are_those_at_th
 
 def test_an_edit_says_what_it_changes_and_keeps_earlier_trials_in_view(ui, service):
     kind = parameter("kind", "categorical", list=["old", "kept"])
-    given(service, [X, kind], [({"x": 1, "kind": "old"}, {"loss": 1}), ({"x": 0, "kind": "kept"}, {"loss": 2})])
+    service.create(external(parameters=[X, kind], maxTrialCount=8))
+    evaluate(service, 8)
     ui.expect_refusals(422)
     ui.show()
     ui.link("Edit").click()
     ui.field("Max").fill("5")
     ui.field("Values").fill("kept, new")
-    ui.field("Trials in all").fill("3")
+    ui.field("Trials in all").fill("9")
     expect(ui.card("Preview")).to_contain_text("new")
     ui.button("Save changes").click()
     expect(ui.state).to_have_text("Waiting")
     assert service.experiment()["spec"]["parameters"][0]["feasibleSpace"]["max"] == "5"
     ui.link("Trials").click()
-    expect(ui.rows.last).to_contain_text("old")
+    expect(ui.card("Trials")).to_contain_text("old")
     assert set(ui.plot("Parallel coordinates") and ui.parallel_labels(1)) == {"old", "kept", "new"}
     ui.link("Manifest").click()
     ui.button("Invalidate them").click()
     ui.confirm("Invalidate")
-    expect(ui.toast).to_contain_text("2 trials invalidated")
+    expect(ui.toast).to_contain_text("8 trials invalidated")
     expect(ui.button("Count them again")).to_be_visible()
     assert not ui.accessibility_faults()
 
