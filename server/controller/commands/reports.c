@@ -73,7 +73,8 @@ static bool read_reports(const ExperimentSpec *spec, const Call *call, int64_t r
         if ((int64_t)i >= repeated && !read_report(spec, report, field, read, ignored, error))
             return false;
     }
-    return call->command->skips_undeclared ||
+    // A worker's collector goes by the metrics that were declared when its job began.
+    return call->command->skips_undeclared || json_object_get(body, "offset") ||
            measurements_check_declared(spec, read, ignored, batch ? "points" : "metrics", error);
 }
 
@@ -282,7 +283,7 @@ static void take_ending(Call *call, const Target *target) {
     if (!number || doc_get(call->body, "metrics") || doc_get(call->body, "failed") || doc_get(call->body, "lost")) {
         error_fill(&call->error, ERROR_INVALID, "ended", "needs \"attempt\" beside it, and no other result");
         call_fail(call);
-    } else if (!attempt_is_remote_job(attempt) || attempt->row.number != number) {
+    } else if (!attempt || !attempt_is_remote_job(attempt) || attempt->row.number != number) {
         call_refuse(call, ERROR_CONFLICT, "attempt %lld of trial \"%s\" is over, or was not asked for with \"launch\"",
                     (long long)number, target->row->name);
     } else {

@@ -91,7 +91,7 @@ static json_t *why_idle(const Update *update) {
         return json_string(strstr(end.message, ": ") + 2);
     int64_t begun = 0;
     map_each (entry, &after->trials)
-        begun += ((const Trial *)entry->value)->row.attempt > 0;
+        begun += trial_has_begun(entry->value);
     return experiment_budget_left(after, begun) > 0 ? NULL : json_string("the trials under way use up maxTrialCount");
 }
 
@@ -157,6 +157,8 @@ static void plan_review(Experiment *experiment, const Update *update, const Expe
         review_plan_begin(experiment);
     if (kinds & EDIT_RANKING)
         review_plan_rescore(experiment);
+    if (spec->strategies[0] != before->strategies[0] && spec->metric_count > 1)
+        review_plan_summarise(experiment);
     if ((experiment->progress.estimate && !spec->confirm_trials) || (spec->patience && !before->patience))
         review_plan_elect(experiment);
     if (rereads(update))

@@ -27,7 +27,13 @@ static void save(State *state, int64_t id) {
     Experiment *experiment = map_get(&state->experiments, ID_KEY(id));
     if (!experiment)
         return;
-    store_update_progress(state->store, &experiment->progress);
+    ProgressRow stored = experiment->progress;
+    json_auto_t *review = NULL;
+    if (experiment->doubts_exhaustion) { // see review_plan.h
+        stored.review = review = json_copy(stored.review) ?: json_object();
+        json_object_set_new(review, "doubt", json_true());
+    }
+    store_update_progress(state->store, &stored);
     experiment->changed = false;
 }
 
@@ -46,11 +52,14 @@ json_t *experiment_show(Experiment *experiment) {
                              &(Subject){&experiment->row, &experiment->progress, experiment->spec});
 }
 
-bool experiment_is_open(const Experiment *experiment) {
+bool experiment_is_in_scope(const Experiment *experiment) {
     const State *state = experiment->state;
-    bool in_scope = !state->options->only_submitted || experiment->spec->runner->hands_out ||
-                    map_get(&state->submitted, ID_KEY(experiment->row.id));
-    return in_scope && !experiment->row.deleted && !experiment->progress.completion_time && !experiment->spec->suspend;
+    return !state->options->only_submitted || map_get(&state->submitted, ID_KEY(experiment->row.id));
+}
+
+bool experiment_is_open(const Experiment *experiment) {
+    return (experiment->spec->runner->hands_out || experiment_is_in_scope(experiment)) && !experiment->row.deleted &&
+           !experiment->progress.completion_time && !experiment->spec->suspend;
 }
 
 int64_t experiment_budget_left(const Experiment *experiment, int64_t under_way) {
@@ -104,4 +113,9 @@ bool experiment_read_template(const Experiment *experiment, const ExperimentSpec
     store_find_document(experiment->state->store, RESOURCE_CONFIG_MAP, namespace, name, &row);
     *text = text_copy(json_string_value(json_object_get(doc_get(row.manifest, "data"), key)));
     return *text || error_set(error, ERROR_UNAVAILABLE, "key %s of ConfigMap %s/%s", key, namespace, name);
+}
+
+bool experiment_can_read_template(const Experiment *experiment, Error *error) {
+    AUTO_FREE char *text = NULL;
+    return experiment_read_template(experiment, experiment->spec, &text, error);
 }

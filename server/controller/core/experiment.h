@@ -47,6 +47,7 @@ typedef struct {
     size_t invalidations_begun;
     int64_t reviewed_results, marked; // how far the review has come; the trials whose validity it has changed
     struct Rereading *rereading;
+    struct Resummary *resummary;
     bool doubts_exhaustion;       // the search has yet to say whether a point is left
     int64_t nothing_to_repeat_at; // 1 more than the count of results at which `confirm` found no point; or 0
     Pacing pacing;
@@ -71,6 +72,8 @@ void experiment_changed(Experiment *experiment);
 
 // The Experiment as the API shows it, with this turn's changes, but without lists of trials.
 json_t *experiment_show(Experiment *experiment);
+// A service inside `run` leaves the folder's other experiments to one that has their configuration.
+bool experiment_is_in_scope(const Experiment *experiment);
 // Whether trials may be made and started.
 bool experiment_is_open(const Experiment *experiment);
 // How many more trials maxTrialCount allows, beside the finished ones and `under_way` others. Negative once lowered.
@@ -86,3 +89,5 @@ PRINTF_LIKE(3) void experiment_warn(Experiment *experiment, const char *topic, c
 // The template's text, for the caller to free, if it is kept in a ConfigMap; otherwise *text stays NULL. Fails as
 // unavailable, with what is missing as the message.
 bool experiment_read_template(const Experiment *experiment, const ExperimentSpec *spec, char **text, Error *error);
+// Whether that succeeds for its present spec.
+bool experiment_can_read_template(const Experiment *experiment, Error *error);

@@ -11,12 +11,20 @@ void review_plan_begin(Experiment *experiment) {
 
 void review_plan_elect(Experiment *experiment) {
     review_plan_begin(experiment);
-    json_object_set_new(experiment->progress.review, "elect", json_true());
+    json_t *review = experiment->progress.review;
+    if (!json_object_get(review, "elect"))
+        json_object_set_new(review, "offered", json_integer(experiment->progress.results));
+    json_object_set_new(review, "elect", json_true());
 }
 
 void review_plan_rescore(Experiment *experiment) {
     review_plan_elect(experiment);
     json_object_set_new(experiment->progress.review, "rescore", json_true());
+}
+
+void review_plan_summarise(Experiment *experiment) {
+    review_plan_rescore(experiment);
+    json_object_set_new(experiment->progress.review, "summarise", json_true());
 }
 
 void review_plan_mark(Experiment *experiment, json_t *mark) {

@@ -140,7 +140,7 @@ json_t *trial_show_stored(Experiment *experiment, int64_t id) {
     if (active)
         return trial_show(active);
     AUTO_TRIAL TrialRow row = {0};
-    return store_get_trial(experiment->state->store, id, &row) ? show_row(experiment, &row) : NULL;
+    return store_get_trial(experiment->state->store, id, &row) && row.name ? show_row(experiment, &row) : NULL;
 }
 
 void trial_set_state(Trial *trial, TrialState state, const char *message) {

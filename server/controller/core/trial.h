@@ -41,6 +41,11 @@ static inline ExperimentSpec *trial_job_spec(const Trial *trial) {
     return trial->earlier_spec ?: trial->experiment->spec;
 }
 
+// It has an attempt under way, or one that ran. Until then, it follows edits.
+static inline bool trial_has_begun(const Trial *trial) {
+    return trial->attempt || trial->row.start_time;
+}
+
 // Makes a pending trial.
 Trial *trial_create(Experiment *experiment, const NewTrial *new);
 // Gives a new row its name, uid, position and first version.
@@ -62,5 +67,5 @@ void trial_curve_changed(Trial *trial);
 
 // The Trial as the API shows it, with this turn's changes.
 json_t *trial_show(Trial *trial);
-// The same for a trial that may have finished.
+// The same for a trial that may have finished; NULL if it has been withdrawn.
 json_t *trial_show_stored(Experiment *experiment, int64_t id);

@@ -69,9 +69,8 @@ static char *what_it_waits_for(const Experiment *experiment) {
         return oldest->row.message
                    ? text_format("Experiment waits for trial %s. %s", oldest->row.name, oldest->row.message)
                    : NULL;
-    AUTO_FREE char *template_text = NULL;
     Error error;
-    if (!experiment_read_template(experiment, experiment->spec, &template_text, &error))
+    if (!experiment_can_read_template(experiment, &error))
         return text_format("Experiment waits for its trial template: %s", error.message);
     return text_copy("Experiment waits for the algorithm's next point");
 }

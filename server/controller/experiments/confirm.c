@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "server/controller/core/notifications.h"
 #include "server/controller/core/review_plan.h"
 #include "server/controller/core/trial.h"
 #include "server/values/ranking.h"
@@ -54,12 +55,17 @@ static void take_estimate(Experiment *experiment, const RepeatRound *round) {
     if (progress->estimate && round->best_trial != progress->best_trial && round->runs == 1 &&
         !confirm_left(experiment, experiment->spec))
         progress->since_best = 0;
+    // After a review, it is no result that has moved the optimum.
+    bool is_news = round->best_trial != progress->best_trial && progress->estimated_results >= 0;
     progress->best_trial = round->best_trial;
     progress->best_loss = round->mean;
     json_decref(progress->estimate);
     progress->estimate =
         json_pack("{s:o, s:o, s:I}", "mean", doc_number(objective_flip(experiment->spec, round->mean)), "standardError",
                   doc_number(round->standard_error), "trials", (json_int_t)round->runs);
+    AUTO_TRIAL TrialRow best = {0};
+    if (is_news && store_get_result(experiment->state->store, round->best_trial, &best))
+        notifications_raise(experiment, EVENT_NEW_BEST, best.name, NULL);
 }
 
 static void create_repeat(Experiment *experiment, const Repeat *repeat) {

@@ -158,8 +158,6 @@ static void send_due(State *state, int64_t id) {
 
 bool deliveries_advance(Experiment *experiment) {
     State *state = experiment->state;
-    // A service inside `run` leaves the folder's other experiments to one that has their configuration.
-    bool in_scope = !state->options->only_submitted || map_get(&state->submitted, ID_KEY(experiment->row.id));
     bool pending = false, due = false;
     size_t i;
     json_t *hook;
@@ -173,7 +171,7 @@ bool deliveries_advance(Experiment *experiment) {
         pending = true;
         due |= left <= 0 && !delivery->posting;
     }
-    if (due && in_scope)
+    if (due && experiment_is_in_scope(experiment))
         state_after_commit(state, send_due, experiment->row.id);
     return pending;
 }

@@ -92,7 +92,7 @@ static bool has_ended_as(const Experiment *experiment, const Ending *end) {
 
 Ending ending_due(const Experiment *experiment, const ExperimentSpec *spec) {
     static Ending (*const rules[])(const Experiment *, const ExperimentSpec *) = {
-        by_goal, by_failures, by_budget, by_exhaustion, by_patience, by_deadline, by_cost};
+        by_goal, by_failures, by_deadline, by_budget, by_exhaustion, by_patience, by_cost};
     Ending first = {0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         Ending end = rules[i](experiment, spec);
@@ -160,7 +160,9 @@ void endings_check(Experiment *experiment) {
         deliveries_reconsider(experiment); // `run` is about to exit
     }
     // Also later: an interruption may have been under way at the end, and these two limits outlast any other ending.
-    if (progress->completion_time && (out_of_time || out_of_cost || progress->counts[TRIAL_PENDING]))
+    // Nor do they wait for a review, as the ending does.
+    if (out_of_time || out_of_cost ? progress->completion_time || progress->review
+                                   : progress->completion_time && progress->counts[TRIAL_PENDING])
         end_trials(experiment, out_of_time, out_of_cost);
     experiment->prune_due |= end.type != NULL;
     if (spec->deadline_seconds >= 0 && !out_of_time)

@@ -3,6 +3,7 @@
 #include "server/controller/core/review_plan.h"
 #include "server/controller/core/trial.h"
 #include "server/controller/experiments/review.h"
+#include "server/views/objects.h"
 
 void invalidation_add(Call *call, Experiment *experiment, int64_t trial) {
     call->awaited = trial;
@@ -31,7 +32,7 @@ static void change_one(Experiment *experiment, int64_t id, json_t *invalidated) 
     AUTO_TRIAL TrialRow row = {0};
     if (active && change_active(active, invalidated))
         review_plan_begin(experiment);
-    if (active || !store_get_trial(experiment->state->store, id, &row) ||
+    if (active || !store_get_trial(experiment->state->store, id, &row) || row.origin == ORIGIN_WITHDRAWN ||
         !review_set_validity(experiment, &row, invalidated))
         return;
     row.version = ++experiment->state->version;
@@ -76,8 +77,19 @@ bool invalidations_advance(Experiment *experiment) {
     return false;
 }
 
+// An edit may have withdrawn the trial while the call waited.
+static void answer(Call *call, Experiment *experiment) {
+    json_t *reply = call->reply ?: trial_show_stored(experiment, call->awaited);
+    if (reply) {
+        call_succeed(call, reply);
+        return;
+    }
+    object_not_found(&call->error, RESOURCE_TRIAL, call->command->namespace, call->command->name);
+    call_fail(call);
+}
+
 void invalidations_answer(Experiment *experiment) {
     array_each (call, &experiment->invalidations)
-        call_succeed(*call, (*call)->reply ?: trial_show_stored(experiment, (*call)->awaited));
+        answer(*call, experiment);
     experiment->invalidations.count = experiment->invalidations_begun = 0;
 }

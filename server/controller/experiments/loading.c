@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "server/controller/experiments/deliveries.h"
+#include "server/controller/experiments/resummary.h"
 #include "server/controller/experiments/searcher.h"
 #include "server/controller/trials/discard.h"
 #include "server/controller/trials/handouts.h"
@@ -15,13 +16,25 @@ static void adopt(Trial *trial) {
     AUTO_ATTEMPT AttemptRow row = {0};
     if (!store_find_attempt(store, trial->row.id, trial->row.attempt, &row))
         return;
-    trial->job = store_get_job(store, trial->row.id);
+    if (row.outcome == ATTEMPT_RUNNING || trial_has_begun(trial)) // else it may be an earlier revision's
+        trial->job = store_get_job(store, trial->row.id);
     if (row.outcome != ATTEMPT_RUNNING)
         return;
     if (!trial->experiment->spec->runner->hands_out)
         job_adopt(trial, &row);
     else if (!remote_job_adopt(trial, &row))
         handout_adopt(trial, &row);
+}
+
+// An attempt has ended without its trial if the job belongs to another copy of the database.
+static void follow_disowned_attempt(Trial *trial) {
+    const TrialRow *row = &trial->row;
+    if (trial->attempt)
+        return;
+    if (row->stop > STOP_INTERRUPT || (row->stop == STOP_INTERRUPT && row->state == TRIAL_RUNNING))
+        trial_stop(trial, row->stop, row->message);
+    else if (row->state == TRIAL_RUNNING)
+        trial_set_state(trial, TRIAL_PENDING, "Waiting to run again, since its job belongs to another data folder");
 }
 
 Experiment *experiment_get(State *state, int64_t id, Error *error) {
@@ -44,6 +57,8 @@ Experiment *experiment_get(State *state, int64_t id, Error *error) {
     AUTO_ROWS Rows rows = store_active_trials(state->store, id);
     for (TrialRow row = {0}; rows_next(&rows, &row);)
         adopt(trial_load(experiment, &row));
+    map_each (entry, &experiment->trials)
+        follow_disowned_attempt(entry->value);
     experiment_touch(experiment);
     return experiment;
 }
@@ -77,6 +92,7 @@ void experiment_unload(Experiment *experiment) {
     array_free(&experiment->imports);
     array_free(&experiment->invalidations);
     rereading_free(experiment);
+    resummary_free(experiment);
     array_free(&experiment->reports);
     experiment_row_clear(&experiment->row);
     progress_row_clear(&experiment->progress);

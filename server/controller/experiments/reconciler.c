@@ -11,6 +11,7 @@
 #include "server/controller/experiments/invalidation.h"
 #include "server/controller/experiments/loading.h"
 #include "server/controller/experiments/removal.h"
+#include "server/controller/experiments/revisions.h"
 #include "server/controller/experiments/searcher.h"
 #include "server/controller/experiments/stalls.h"
 #include "server/controller/experiments/warm_start.h"
@@ -19,9 +20,7 @@
 #include "server/spec/placement.h"
 
 static bool has_template(const Experiment *experiment) {
-    AUTO_FREE char *text = NULL;
-    return experiment->spec->runner->hands_out ||
-           experiment_read_template(experiment, experiment->spec, &text, &(Error){0});
+    return experiment->spec->runner->hands_out || experiment_can_read_template(experiment, &(Error){0});
 }
 
 // An edit may have changed the space since the point was queued.
@@ -103,7 +102,15 @@ static void advance(Experiment *experiment) {
         settle(experiment);
 }
 
+// What cannot wait for a review or a warm start, since trials run on meanwhile.
+static void keep_watch(Experiment *experiment) {
+    costs_update(experiment);
+    endings_check(experiment);
+    deliveries_advance(experiment);
+}
+
 void reconcile(Experiment *experiment) {
+    revisions_catch_up(experiment);
     if (experiment->row.deleted) {
         removal_advance(experiment);
     } else if (invalidations_advance(experiment) && warm_start_advance(experiment)) {
@@ -112,6 +119,8 @@ void reconcile(Experiment *experiment) {
             calls_stop_awaiting(experiment->state, COMMAND_CREATE, experiment->row.id, created);
         }
         advance(experiment);
+    } else {
+        keep_watch(experiment);
     }
     verdicts_send(experiment);
     map_remove(&experiment->state->touched, ID_KEY(experiment->row.id));

@@ -2,7 +2,10 @@
 
 #include <math.h>
 
+#include "server/controller/core/notifications.h"
+#include "server/controller/experiments/confirm.h"
 #include "server/controller/experiments/endings.h"
+#include "server/controller/experiments/resummary.h"
 #include "server/controller/experiments/searcher.h"
 #include "server/controller/trials/jobs.h"
 #include "server/controller/trials/rereading.h"
@@ -47,14 +50,17 @@ static bool amend(Experiment *experiment, TrialRow *row) {
     return changed;
 }
 
-static void review_result(Experiment *experiment, int64_t result) {
+// False if the time is up first.
+static bool review_result(Experiment *experiment, int64_t result, Micros deadline) {
     Store *store = experiment->state->store;
     const json_t *review = experiment->progress.review;
     AUTO_TRIAL TrialRow row = {0};
     if (!store_find_result(store, experiment->row.id, result, &row))
-        return;
-    bool may_change = doc_get(review, "rescore") || doc_get(review, "marks");
-    if (may_change && store_get_trial(store, row.id, &row) && amend(experiment, &row)) {
+        return true;
+    bool may_change = (doc_get(review, "rescore") || doc_get(review, "marks")) && store_get_trial(store, row.id, &row);
+    if (doc_get(review, "summarise") && !resummary_of_result(experiment, &row, deadline))
+        return false;
+    if (may_change && amend(experiment, &row)) {
         row.version = row.name ? ++experiment->state->version : 0;
         store_save_trial(store, &row);
     }
@@ -62,6 +68,7 @@ static void review_result(Experiment *experiment, int64_t result) {
     result_offer(experiment, &row);
     if (row.on_front != was_on_front)
         store_set_front(store, row.id, row.on_front);
+    return true;
 }
 
 static void forget_optimum(Experiment *experiment) {
@@ -77,14 +84,20 @@ static void forget_optimum(Experiment *experiment) {
 static bool elect(Experiment *experiment) {
     if (!experiment->reviewed_results)
         forget_optimum(experiment);
-    for (Micros deadline = clock_steady() + TIME_SLICE; experiment->reviewed_results < experiment->progress.results;) {
-        if (clock_steady() > deadline) {
-            experiment_wake_in(experiment, 0);
+    Micros deadline = clock_steady() + TIME_SLICE;
+    if (doc_get(experiment->progress.review, "summarise") && !resummary_of_active_trials(experiment, deadline))
+        return false;
+    for (; experiment->reviewed_results < experiment->progress.results; experiment->reviewed_results++)
+        if (clock_steady() > deadline || !review_result(experiment, experiment->reviewed_results + 1, deadline))
             return false;
-        }
-        review_result(experiment, ++experiment->reviewed_results);
-    }
     return true;
+}
+
+static void announce_late_optimum(Experiment *experiment, int64_t offered) {
+    AUTO_TRIAL TrialRow best = {0};
+    if (!confirm_estimate_is_stale(experiment) &&
+        store_get_result(experiment->state->store, experiment->progress.best_trial, &best) && best.result > offered)
+        notifications_raise(experiment, EVENT_NEW_BEST, best.name, NULL);
 }
 
 bool review_advance(Experiment *experiment) {
@@ -94,13 +107,17 @@ bool review_advance(Experiment *experiment) {
     searcher_rebuild(experiment);
     if (searcher_is_busy(experiment) || !rereading_advance(experiment, jobs_collection(experiment->state)))
         return false;
-    if (doc_get(progress->review, "elect") && !elect(experiment))
+    if (doc_get(progress->review, "elect") && !elect(experiment)) {
+        experiment_wake_in(experiment, 0);
         return false;
-    json_decref(TAKE(progress->review));
+    }
+    json_auto_t *review = TAKE(progress->review);
+    resummary_free(experiment);
     progress->estimated_results = -1;
+    announce_late_optimum(experiment, doc_integer(review, "offered", INT64_MAX));
     // An invalidated trial leaves its point untried.
     experiment->doubts_exhaustion = !(search_capabilities(experiment->spec->problem.algorithm) & SAMPLER_REPEATS) &&
-                                    (progress->exhausted || experiment->doubts_exhaustion);
+                                    (progress->exhausted || experiment->doubts_exhaustion || doc_get(review, "doubt"));
     experiment->prune_due = true;
     experiment_changed(experiment);
     endings_reconsider(experiment);

@@ -32,6 +32,7 @@ static void withdraw(Trial *trial) {
     store_add_deletion(state->store, &(DeletionRow){++state->version, RESOURCE_TRIAL, metadata});
     progress->counts[TRIAL_PENDING]--;
     progress->unbudgeted++;
+    progress->finished_cost += row->cost;
     progress->repeats -= row->repeat;
     progress->invalidated -= row->invalidated != NULL;
     row->result = ++progress->results;
@@ -43,6 +44,7 @@ static void withdraw(Trial *trial) {
     store_save_trial(state->store, row);
     store_save_trial_identity(state->store, row);
     trial_unload(trial);
+    experiment_changed(experiment);
 }
 
 static void move_to_new_revision(Trial *trial, Placement *placement) {
@@ -55,8 +57,25 @@ static void move_to_new_revision(Trial *trial, Placement *placement) {
     trial->row.parameters = parameters;
     trial->row.revision = trial->experiment->row.revision;
     store_save_trial_identity(trial->experiment->state->store, &trial->row);
+    spec_release(TAKE(trial->earlier_spec));
     launch_forget(trial);
     trial_changed(trial);
+}
+
+static bool is_behind(const Trial *trial) {
+    return trial->row.revision < trial->experiment->row.revision && !trial_has_begun(trial);
+}
+
+void revisions_catch_up(Experiment *experiment) {
+    bool any = false;
+    map_each (entry, &experiment->trials)
+        any |= is_behind(entry->value);
+    if (!any)
+        return;
+    AUTO_PLACEMENT Placement placement = placement_make(experiment->spec);
+    map_each (entry, &experiment->trials)
+        if (is_behind(entry->value))
+            move_to_new_revision(entry->value, &placement);
 }
 
 void revisions_carry_trials(Experiment *experiment, ExperimentSpec *before, bool new_revision) {
@@ -65,7 +84,6 @@ void revisions_carry_trials(Experiment *experiment, ExperimentSpec *before, bool
         store_add_revision(experiment->state->store, &(RevisionRow){experiment->row.id, experiment->row.revision - 1,
                                                                     before->manifest, trial_spec});
     }
-    AUTO_PLACEMENT Placement placement = placement_make(experiment->spec);
     bool renamed = !same_metrics(before, experiment->spec);
     map_each (entry, &experiment->trials) {
         Trial *trial = entry->value;
@@ -73,9 +91,8 @@ void revisions_carry_trials(Experiment *experiment, ExperimentSpec *before, bool
             rename_summaries(trial, before);
         if (trial->attempt && before->lease_seconds != experiment->spec->lease_seconds)
             handout_renew_lease(trial->attempt);
-        if (new_revision && !trial->row.attempt)
-            move_to_new_revision(trial, &placement);
-        else if (new_revision && !trial->earlier_spec)
+        if (new_revision && !trial->earlier_spec)
             trial->earlier_spec = spec_retain(before);
     }
+    revisions_catch_up(experiment);
 }

@@ -6,3 +6,5 @@
 
 // The experiment has its new spec and revision, and `before` is the spec that it had.
 void revisions_carry_trials(Experiment *experiment, ExperimentSpec *before, bool new_revision);
+// The same for the trials whose attempt was under way at an edit, and then could not start.
+void revisions_catch_up(Experiment *experiment);

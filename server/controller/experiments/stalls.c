@@ -14,8 +14,7 @@ static bool needs_mending(const Experiment *experiment) {
         return doc_get(experiment->spec->manifest, "spec.trialTemplate");
     if (experiment->trials.count)
         return experiment->pacing.blocked_starts || ((Trial *)experiment->trials.oldest->value)->lack == LACK_DOCUMENT;
-    AUTO_FREE char *text = NULL;
-    return !experiment_read_template(experiment, experiment->spec, &text, &(Error){0});
+    return !experiment_can_read_template(experiment, &(Error){0});
 }
 
 static void set_stalled(Experiment *experiment, bool stalled) {

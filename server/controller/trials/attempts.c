@@ -48,6 +48,13 @@ void attempt_note_running(Attempt *attempt, Micros time) {
         trial->start_time = attempt->row.run_time;
 }
 
+void attempt_note_blocked(Attempt *attempt) {
+    TrialRow *trial = &attempt->trial->row;
+    if (trial->attempt == 1 || trial->start_time >= attempt->row.start_time) // no earlier one ran
+        trial->start_time = trial->job_start_time = 0;
+    experiment_touch(attempt->trial->experiment);
+}
+
 bool attempt_note_provenance(Attempt *attempt, const json_t *source) {
     json_t *noted = json_pack("{s:o*, s:o*}", "host", json_deep_copy(doc_get(source, "host")), "git",
                               json_deep_copy(doc_get(source, "git")));
@@ -137,11 +144,11 @@ bool attempt_close(Attempt *attempt, Judgement judgement, Micros time, const cha
 
 void attempt_cancel(Attempt *attempt, const char *why) {
     Trial *trial = attempt->trial;
+    attempt_note_blocked(attempt);
     store_remove_attempt(trial->experiment->state->store, attempt->row.id);
     attempt_unload(trial);
     trial->row.cost = trial->row.earlier_cost;
-    if (!--trial->row.attempt)
-        trial->row.start_time = trial->row.job_start_time = 0;
+    trial->row.attempt--;
     trial_changed(trial);
     if (trial->row.stop == STOP_NONE)
         trial_set_state(trial, TRIAL_PENDING, why);

@@ -32,6 +32,8 @@ void attempt_adopt(Attempt *attempt);
 void attempt_save(Attempt *attempt);
 // It runs, since `time` if that is not 0.
 void attempt_note_running(Attempt *attempt, Micros time);
+// It did not run after all, though it may have been shown as running.
+void attempt_note_blocked(Attempt *attempt);
 // Takes "host" and "git" from `source`, which may be NULL. True if either is news; the caller saves the attempt.
 bool attempt_note_provenance(Attempt *attempt, const json_t *source);
 

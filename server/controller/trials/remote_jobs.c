@@ -204,6 +204,8 @@ void remote_job_end(Attempt *attempt, const json_t *ended) {
     AUTO_FREE char *waiting = blocked ? text_format("Waiting for a worker that can start it. On %s: %s",
                                                     row->worker ?: "the last one", end.message ?: "")
                                       : text_copy("Waiting for a worker to run it again");
+    if (blocked)
+        attempt_note_blocked(attempt);
     if (!attempt_close(attempt, judgement, end.time, end.hint))
         return;
     if (blocked) {
