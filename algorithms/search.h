@@ -26,8 +26,7 @@ typedef struct {
     bool ranks_by_latest; // the main objective's latest value counts, so a trial's loss can get worse
     bool weighs_cost;     // a point's promise is to be weighed against its cost
     double max_cost;      // over all attempts; INFINITY if there is no such budget
-    size_t parallel_trials;
-    size_t max_trials; // 0 if there is no such budget
+    size_t max_trials;    // 0 if there is no such budget
 } SearchProblem;
 
 typedef enum {

@@ -63,8 +63,8 @@ Simulation *simulation_new(const char *algorithm, Shape *shape, size_t parameter
         simulation->parameters[j] = (Parameter){"x", PARAMETER_DOUBLE, .max = 1};
     }
     simulation->space = (Space){simulation->parameters, parameters};
-    simulation->problem = (SearchProblem){algorithm,    .space = &simulation->space, .objective_count = 1,
-                                          .seed = seed, .max_cost = INFINITY,        .parallel_trials = 1};
+    simulation->problem = (SearchProblem){algorithm, .space = &simulation->space, .objective_count = 1, .seed = seed,
+                                          .max_cost = INFINITY};
     simulation->search = search_new(&simulation->problem);
     return simulation;
 }

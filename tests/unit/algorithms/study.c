@@ -13,8 +13,8 @@ static const Setting required_settings[] = {
 
 Study *study_new(const char *algorithm, uint64_t seed) {
     Study *study = NEW(Study);
-    study->problem = (SearchProblem){algorithm,    .space = &study->space, .objective_count = 1,
-                                     .seed = seed, .max_cost = INFINITY,   .parallel_trials = 1};
+    study->problem =
+        (SearchProblem){algorithm, .space = &study->space, .objective_count = 1, .seed = seed, .max_cost = INFINITY};
     return study;
 }
 
