@@ -40,8 +40,6 @@ typedef struct {
     Blob note;                 // the sampler's list of numbers
     Blob losses;               // a list of numbers: one per objective, then a violation per constraint
     double loss;               // the main objective's; NaN if the trial does not rank
-    bool provisional;          // it ranks only while no other kind of trial does: see server/values/ranking.h
-    bool on_front;             // no other trial dominates it; only with several objectives
     double cost, earlier_cost; // of all its attempts, or NaN if unknown; of those before the latest
 
     char *name, *uid;
@@ -63,6 +61,8 @@ typedef struct {
     json_t *observation;       // of the latest attempt
     json_t *told;              // what an outside worker told, to recognise a repeat
     json_t *attributes;        // the worker's own, or NULL
+    bool provisional;          // it ranks only while no other kind of trial does: see server/values/ranking.h
+    bool on_front;             // no other trial dominates it; only with several objectives
     bool has_files;            // finished, and its folder has not been pruned
     bool repeat;               // `confirm` made it
     json_t *invalidated;       // {reason, time}, or NULL while it is valid

@@ -330,7 +330,7 @@ static void points_from_before_an_edit_may_repeat_or_lie_outside(void **state) {
     study->where = "x0 > 0.2";
     start(study);
     for (int i = 0; i < 24; i++)
-        study_import(study, (double[]){i % 4 - 1.5, i % 3 * 0.9}, false, bowl);
+        study_import(study, (double[]){i % 4 - 1.5, i % 3 * 0.9, 1}, false, bowl); // the last is for a resource
     assert_int_equal(study_run(study, bowl, 12, 2), 12);
     assert_int_equal(study->fallbacks, 0);
     study_free(study);

@@ -127,9 +127,9 @@ static void code_that_python_quotes_is_no_metric(void **state) {
     const char *quotes[] = {
         "/a/train.py:7: DeprecationWarning: gap is old\n  loss = 0.25 * gap()\n",
         "\r 10%|#| 1/10/a b/train.py:7: UserWarning: two\nlines\n  model.fit(x, loss=0.25)\n",
-        "Traceback (most recent call last):\n  File \"a.py\", line 3, in <module>\n    loss = 0.25 * gap(\n           "
-        "^^^^\n"
-        "        accuracy=2)\n  File \"a.py\", line 1, in gap\n    loss = criterion(x)\nValueError: no\n",
+        ("Traceback (most recent call last):\n  File \"a.py\", line 3, in <module>\n    loss = 0.25 * gap(\n           "
+         "^^^^\n"
+         "        accuracy=2)\n  File \"a.py\", line 1, in gap\n    loss = criterion(x)\nValueError: no\n"),
         "[rank0]:   File \"a.py\", line 3, in f\n[rank0]:     loss = 0.25 * gap()\n",
         "╭─ Traceback (most recent call last) ─╮\n│ ❱ 3 │ loss = 0.25 * gap() │\n╰─╯\n",
         "a.py:7: UserWarning: its code is not shown\nloss=2\n",

@@ -43,6 +43,7 @@ static const json_t *submit(Rig *rig, CommandKind kind, const char *name, json_t
                        .namespace = "default",
                        .name = name,
                        .body = body,
+                       .caller = tokens_owner(rig->tokens),
                        .done = take_answer,
                        .context = rig};
     controller_submit(rig->controller, &command);

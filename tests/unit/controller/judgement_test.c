@@ -4,7 +4,7 @@
 #include "server/controller/trials/judgement.h"
 
 static void an_end_and_a_stop_decide_what_comes_next(void **state) {
-    static const struct {
+    static const struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the order of reading
         RunState end;
         const char *job;
         Stop stop;
