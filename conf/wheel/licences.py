@@ -33,9 +33,10 @@ class Part(NamedTuple):
 def libraries(bundled: Path, prefix: Path) -> Iterator[Part]:
     packages = [json.loads(path.read_bytes()) for path in prefix.glob("conda-meta/*.json")]
     owners = {file: package for package in packages for file in package["files"]}
-    for library in bundled.iterdir():
-        # auditwheel puts a hash in each name.
-        package = owners["lib/" + re.sub(r"-[0-9a-f]{8}(?=\.)", "", library.name)]
+    # auditwheel puts a hash in each name.
+    shared = [owners["lib/" + re.sub(r"-[0-9a-f]{8}(?=\.)", "", library.name)] for library in bundled.iterdir()]
+    glibc = [package for package in packages if package["name"].startswith("sysroot_")]  # the shim links it statically
+    for package in shared + glibc:
         info = Path(package["link"]["source"]) / "info"
         texts = [path for path in info.glob("licenses/**/*") if path.is_file()]
         texts += [prefix / file for file in package["files"] if re.match("share/.*licen[cs]e", file, re.I)]

@@ -72,6 +72,7 @@ def test_the_wheel_holds_every_library_and_its_licence(wheel, from_wheel):
     with zipfile.ZipFile(wheel) as archive:
         licensed = {name.split("/")[2] for name in archive.namelist() if "dist-info/licenses/" in name}
     assert {"NOTICE", "gsl", "libopenblas", "libnghttp2", "gnutls", "yaml", "npm-yaml"} <= licensed
+    assert any(name.startswith("sysroot_") for name in licensed)  # the shim's glibc
 
 
 def test_the_wheel_runs_trials_on_glibc_2_28(from_wheel, tmp_path):
