@@ -7,6 +7,9 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/trimpot
 JOBS=${TRIMPOT_JOBS:-$(nproc)}
 cd "$ROOT"
 
+# Packages are installed uncompiled. Without a cache of bytecode, every trial would compile its libraries again.
+unset PYTHONDONTWRITEBYTECODE
+
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libyaml-dev libsqlite3-dev uuid-dev
     libpcre2-dev libgnutls28-dev libmicrohttpd-dev libnghttp2-dev libgsl-dev libopenblas-dev libcurl4-gnutls-dev)
 PYTEST_PACKAGES=(pytest pytest-timeout pytest-xdist hypothesis pyyaml)
