@@ -284,9 +284,8 @@ class PlanConformance(AllPodsConformance):
         assert len({runner.log(trial).split()[-1] for trial in trials}) == 2
 
     def test_the_nodes_of_a_train_job_know_their_places(self, runner):
-        job = train_job(
-            'echo "$PET_NODE_RANK of $PET_NNODES at $PET_MASTER_ADDR:$PET_MASTER_PORT"; echo loss=1', numNodes=2
-        )
+        script = 'echo "$PET_NODE_RANK of $PET_NNODES at $PET_MASTER_ADDR:$PET_MASTER_PORT"; echo loss=1'
+        job = train_job(script, numNodes=2, image=runner.template.get("image", "none"))
         trial = runner.run("", trialTemplate={"trialSpec": job})
         assert runner.values(trial) == [1]
         assert re.fullmatch(r"0 of 2 at \S+:\d+\nloss=1\n", runner.log(trial))
