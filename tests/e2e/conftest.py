@@ -1,4 +1,5 @@
 import contextlib
+import signal
 
 import pytest
 
@@ -6,6 +7,9 @@ pytest.register_assert_rewrite("harness", "runner_conformance")
 
 from harness import BINARY, Sandbox, Service  # noqa: E402
 from workers import Gate  # noqa: E402
+
+# A shell starts background jobs with Ctrl-C ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
