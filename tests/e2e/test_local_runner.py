@@ -279,8 +279,9 @@ def test_primary_pod_labels_choose_one_pod(runner):
     ]
 
 
-def test_a_pods_own_deadline_holds(runner):
-    runner.create("", trialTemplate=job({"main": UNTIL_STOPPED}, activeDeadlineSeconds=1))
+@pytest.mark.parametrize("script", [UNTIL_STOPPED, "exec sleep 600"], ids=["printing", "silent"])
+def test_a_pods_own_deadline_holds(runner, script):
+    runner.create("", trialTemplate=job({"main": script}, activeDeadlineSeconds=1))
     assert "DeadlineExceeded" in str(condition(runner.finished_trial()))
 
 

@@ -99,15 +99,10 @@ static void take_signals(Shim *shim, int signals) {
     }
 }
 
-// Returns how long until it needs looking at again.
-static Micros enforce_deadline(Shim *shim) {
+static Micros until_deadline(Shim *shim) {
     if (!shim->job.deadline || shim->tree.ending || !shim_leads(shim))
         return NEVER;
-    Micros left = shim->job.deadline - clock_now();
-    if (left > 0)
-        return MIN(left, 60 * SECOND); // the machine may sleep, or its clock be set
-    shim_end(shim, RECORD_DEADLINE, NULL);
-    return 0;
+    return MIN(shim->job.deadline - clock_now(), 60 * SECOND); // the machine may sleep, or its clock be set
 }
 
 static void await(Shim *shim, int signals, Micros timeout) {
@@ -136,14 +131,15 @@ void shim_run(Shim *shim, int signals) {
     for (;;) {
         take_signals(shim, signals);
         reap(shim);
-        Micros timeout = enforce_deadline(shim);
-        handle_events(shim);
+        if (until_deadline(shim) <= 0)
+            shim_end(shim, RECORD_DEADLINE, NULL);
+        handle_events(shim); // may set the deadline
         Micros due = tree_send_due_signals(&shim->tree), now = clock_steady();
         if (!due && shim->record.exit_code == 128 + SIGTERM && now < shim->decided_at + SAME_CAUSE)
             due = shim->decided_at + SAME_CAUSE;
         if (!due)
             break;
-        await(shim, signals, MIN(timeout, due - now));
+        await(shim, signals, MIN(until_deadline(shim), due - now));
     }
     output_flush(&shim->outputs, NULL);
 }
