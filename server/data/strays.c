@@ -14,6 +14,14 @@
 #include "store/attempts.h"
 #include "store/experiments.h"
 
+// The wheel is built with headers that lack these.
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_pidfd_send_signal
+#define SYS_pidfd_send_signal 424
+#endif
+
 enum { LONGEST_COMMAND = 8 << 10, PATIENCE_MILLISECONDS = 10000 };
 
 // The attempt's folder, if the process is a shim.
