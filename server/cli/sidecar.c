@@ -35,10 +35,14 @@ static void hand_over(void *context, MetricBatch *batch) {
 }
 
 // The runner adds it to the trial's message.
-static void leave_remark(const char *remark) {
+static void write_termination_log(const char *remark) {
     AUTO_CLOSE int file = open(TERMINATION_LOG, O_WRONLY | O_TRUNC | O_CLOEXEC);
     if (file >= 0)
         dprintf(file, "%s", remark);
+}
+
+static void leave_remark(const char *remark) {
+    write_termination_log(remark);
     if (*remark)
         fprintf(stderr, "%s\n", remark);
 }
@@ -111,6 +115,7 @@ static bool relay(Sidecar *sidecar, Collection *collection, Error *error) {
 }
 
 static bool collect(Sidecar *sidecar, CollectionRequest *request, Error *error) {
+    write_termination_log("the sidecar was killed before the service had taken its last points"); // until it has
     AUTO_BUFFER Buffer saved = {0};
     if (file_read(sidecar->state_path, &saved, &(Error){0}))
         sidecar->state = json_loads(buffer_text(&saved), 0, NULL);

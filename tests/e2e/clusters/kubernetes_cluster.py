@@ -120,7 +120,8 @@ class KubernetesCluster:
         assert os.environ.get("TRIMPOT_TEST_NAMESPACES"), "run this with scripts/test-kubernetes"
         self._tokens.write_text(f"{secrets.token_hex()},admin,admin,system:masters\n")
         run("ip", "link", "set", "lo", "up")
-        run("ip", "link", "add", "pods", "type", "bridge")
+        # Without an address of its own, a bridge borrows a pod's, and the other pods lose it when that one ends.
+        run("ip", "link", "add", "pods", "address", "02:00:0a:4d:00:01", "type", "bridge")
         run("ip", "address", "add", f"{HOST}/16", "dev", "pods")
         run("ip", "link", "set", "pods", "up")
         # One certificate is the authority, the server's and the API server's identity to the kubelet.

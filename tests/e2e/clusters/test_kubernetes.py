@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import secrets
+import socket
 import sys
 import urllib.request
 from pathlib import Path
@@ -474,6 +475,15 @@ class TestCollectors:
         trial = runner.finished_trial()
         assert runner.values(trial) == [3, 2, 1]
         assert "decimal comma" in condition(trial)["message"]
+
+    def test_a_sidecar_that_is_killed_with_points_unsent_says_so(self, runner):
+        with socket.create_server((HOST, 0)) as silent:
+            runner.service.config["publicUrl"] = f"http://{HOST}:{silent.getsockname()[1]}"
+            runner.service.restart()
+            main = container("echo loss=1 >/out/m; sleep 3")
+            template = job(main, terminationGracePeriodSeconds=2)
+            trial = runner.run("", trialTemplate=template, **collector("File", "/out/m"))
+        assert "the sidecar was killed" in condition(trial)["message"]
 
     def test_what_a_lasting_volume_already_holds_does_not_count(self, runner, trimpot):
         folder = trimpot.write("volume/m", "loss=0\n").parent

@@ -1,6 +1,7 @@
 """Kubeflow's Python SDK, as published."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,16 @@ from kubeflow.optimizer import GridSearch, Objective, OptimizerClient, Search, T
 from kubeflow.trainer import CustomTrainer, TrainerClient, TrainJobTemplate
 
 from harness import PATIENCE, wait_until
+
+
+@pytest.fixture
+def service(start_service, tmp_path):
+    """Its trials find no torchrun, whatever this machine has."""
+    programs = tmp_path / "programs"
+    programs.mkdir()
+    for name in ("bash", "mkdir", "python3"):
+        (programs / name).symlink_to(Path(shutil.which(name)).resolve())
+    return start_service(env={"PATH": str(programs)})
 
 
 @pytest.fixture
