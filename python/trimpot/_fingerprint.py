@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
+import dataclasses
 import dis
 import functools
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
-from types import CodeType, FunctionType, MethodType
+from enum import Enum
+from pathlib import PurePath
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
-_PLAIN = (bool, int, float, str, bytes, type(None))
+_PLAIN = (bool, int, float, complex, str, bytes, range, PurePath, type(None))
+_MOST_SETTINGS = 100  # a longer collection is data, of which only the length counts
+_DEEPEST = 100
+
+# From a function's digest after a run, in which it changed its own state, to its fingerprint before.
+_before_run: dict[str, str] = {}
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -30,40 +39,92 @@ def _outer_values(function: FunctionType, code: list[dis.Instruction]) -> Iterat
     return (known[name] for name in read if name in known and name not in assigned)
 
 
-def _traits(value: Any, module: str | None, seen: set[int]) -> Iterator[str]:
-    """Its code, that of the functions of its module that it calls, its constants, and the shapes of its data."""
-    parts: Any = ()
-    if isinstance(value, _PLAIN):
-        yield repr(value)
-    elif isinstance(value, tuple):
-        parts = value
-    elif isinstance(value, frozenset):
-        yield from sorted(map(repr, value))
+def _is_own(definition: Any, module: str | None) -> bool:
+    return definition.__module__ in (module, "__main__")
+
+
+def _members(kind: type) -> Iterator[Any]:
+    """Its bases, methods and constants, without what Python notes of it, such as its line."""
+    yield kind.__bases__
+    for name, member in list(vars(kind).items()):
+        if isinstance(member, (staticmethod, classmethod, property)):
+            yield name, member.fget if isinstance(member, property) else member.__func__
+        elif isinstance(member, FunctionType) or not name.startswith("_"):
+            yield name, member
+
+
+def _parts(value: Any, module: str | None) -> Iterator[Any]:
+    """What tells it from others. A library's function or class is known by its name, and its object by that class."""
+    if isinstance(value, (tuple, list, dict)):
+        yield len(value)
+        if len(value) <= _MOST_SETTINGS:
+            yield from list(value.items() if isinstance(value, dict) else value)
+    elif isinstance(value, (set, frozenset)):
+        yield len(value)
+        if len(value) <= _MOST_SETTINGS:
+            yield from sorted(repr(each) for each in value if isinstance(each, (*_PLAIN, Enum, tuple)))
     elif isinstance(value, functools.partial):
-        parts = (value.func, value.args, *value.keywords.items())
+        yield value.func, value.args, value.keywords
     elif isinstance(value, MethodType):
-        parts = (value.__func__,)
-    elif isinstance(value, FunctionType) and id(value) not in seen:
-        seen.add(id(value))
-        module = module or value.__module__
-        parts = (getattr(value, "__wrapped__", None),)
-        if value.__module__ == module:
-            code = list(_instructions(value.__code__))
-            yield from (each.opname for each in code)
-            keywords = (value.__kwdefaults__ or {}).items()
-            parts += (*(each.argval for each in code), value.__defaults__, *keywords, *_outer_values(value, code))
+        yield value.__func__, value.__self__
+    elif isinstance(value, FunctionType) and _is_own(value, module):
+        code = list(_instructions(value.__code__))
+        yield from (each.opname for each in code)
+        yield from (each.argval for each in code)
+        yield getattr(value, "__wrapped__", None), value.__defaults__, value.__kwdefaults__
+        yield from _outer_values(value, code)
+    elif isinstance(value, (FunctionType, BuiltinFunctionType)):
+        yield value.__qualname__, getattr(value, "__wrapped__", None)
+    elif isinstance(value, type):
+        yield value.__qualname__
+        yield from _members(value) if _is_own(value, module) else ()
     elif isinstance(shape := getattr(value, "shape", None), tuple):
-        yield repr(tuple(shape))
-    for part in parts:
-        yield from _traits(part, module, seen)
+        yield value.tolist() if not shape and hasattr(value, "tolist") else tuple(shape)
+    else:
+        attributes = getattr(value, "__dict__", {})
+        holds_settings = dataclasses.is_dataclass(value) or isinstance(value, (argparse.Namespace, SimpleNamespace))
+        yield type(value)
+        yield attributes if holds_settings or _is_own(type(value), module) else attributes.get("__wrapped__")
+
+
+def _traits(value: Any, module: str | None, seen: dict[int, Any], depth: int = 0) -> Iterator[str]:
+    """Its code, that of its module's functions and classes that it uses, its settings, and the shapes of its data."""
+    if isinstance(value, Enum):
+        yield str(value.name or value.value)  # a combination of flags may have no name
+    elif isinstance(value, _PLAIN):
+        yield repr(value)
+    elif id(value) not in seen and depth < _DEEPEST:
+        if not isinstance(value, tuple):  # equal tuples may or may not be one object
+            seen[id(value)] = value  # kept, so that its id is not used again
+        for part in _parts(value, module):
+            yield from _traits(part, module, seen, depth + 1)
+
+
+def _module_of(function: Any) -> str | None:
+    if isinstance(function, functools.partial):
+        return _module_of(function.func)
+    return getattr(function, "__module__", None)
+
+
+def _digest(function: Any) -> str:
+    traits = _traits(function, _module_of(function), {})
+    return hashlib.sha256("\n".join(traits).encode()).hexdigest()[:16]
 
 
 def fingerprint(function: Any) -> str:
     """It ignores comments and where the code stands, and does not see the content of data."""
-    if not isinstance(function, (FunctionType, MethodType, functools.partial)):
-        settings = sorted(getattr(function, "__dict__", {}).items())
-        function = (type(function).__qualname__, type(function).__call__, *settings)
-    return hashlib.sha256("\n".join(_traits(function, None, set())).encode()).hexdigest()[:16]
+    digest = _digest(function)
+    return _before_run.get(digest, digest)
+
+
+@contextlib.contextmanager
+def same_function(function: Any) -> Iterator[None]:
+    """What changes meanwhile, such as a list that it appends to, is state, and leaves its fingerprint as it is."""
+    before = fingerprint(function)
+    try:
+        yield
+    finally:
+        _before_run[_digest(function)] = before
 
 
 def default_name(function: Any, question: Mapping[str, Any]) -> str:

@@ -11,7 +11,7 @@ from ._client import Client, local
 from ._connection import Error, log
 from ._edits import until_no_conflict
 from ._experiment import Experiment
-from ._fingerprint import default_name, fingerprint
+from ._fingerprint import default_name, fingerprint, same_function
 from ._manifest import experiment_manifest, metric_names, objective_names, with_final_metrics
 from ._optimize import Worker
 from ._progress import Progress
@@ -118,7 +118,8 @@ def tune(
     progress = Progress(experiment, "Continuing" if stored else "Starting")
     try:
         if workers == 1:
-            Worker(experiment, _keeping_all(function), catch).work(lambda count: progress.update() >= 0)
+            with same_function(function):
+                Worker(experiment, _keeping_all(function), catch).work(lambda count: progress.update() >= 0)
         else:
             from ._pool import Pool
 

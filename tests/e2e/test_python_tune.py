@@ -1,9 +1,12 @@
 """What tune and optimize make of a function, and the results that they give."""
 
+import argparse
 import concurrent.futures
 import functools
 import os
+import re
 import threading
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -71,6 +74,57 @@ def test_a_fingerprint_follows_code_and_constants_but_not_state():
 
     assert fingerprint(make(1)) == fingerprint(make(1, calls=5)) != fingerprint(make(2))
     assert fingerprint(functools.partial(make, 1)) != fingerprint(functools.partial(make, 2))
+
+
+def model_with(width):
+    class Model:
+        def size(self):
+            return width
+
+    return Model
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        lambda n: {"epochs": [n]},
+        lambda n: {f"layer{n}"},
+        lambda n: Path(f"data{n}"),
+        lambda n: argparse.Namespace(epochs=n),
+        lambda n: [int, float][n],
+        lambda n: [min, max][n],
+        lambda n: [os.path.dirname, os.path.basename][n],
+        lambda n: [threading.Event, threading.Semaphore][n](),
+        lambda n: list(range(1000 + n)),
+        lambda n: functools.cache(lambda: n),
+        re.RegexFlag,
+        model_with,
+        lambda n: model_with(n)(),
+        lambda n: model_with(n)().size,
+    ],
+)
+def test_a_fingerprint_follows_settings_of_any_kind(setting):
+    def closure(value):
+        return lambda trial: value
+
+    def partial(value):
+        return functools.partial(lambda trial, value: value, value=value)
+
+    for make in (closure, partial):
+        assert fingerprint(make(setting(0))) == fingerprint(make(setting(0))) != fingerprint(make(setting(1)))
+
+
+def test_the_default_name_follows_settings_but_not_what_the_function_changes(client):
+    settings, history = {"offset": 1}, []
+
+    def objective(trial):
+        history.append(trial.params)
+        return settings["offset"]
+
+    first = tune(objective, name=None)
+    assert tune(objective, name=None, trials=3).name == first.name and len(history) == 3
+    settings["offset"] = 2
+    assert tune(objective, name=None).best.value == 2
 
 
 def test_a_stopped_trial_keeps_what_it_returns(client):
