@@ -14,7 +14,7 @@ from ._connection import DEFAULT_PATIENCE, Connection, Error, resource_path
 from ._edits import announce_edit, until_no_conflict
 from ._experiment import Experiment
 from ._local import LocalConnection, read_endpoint
-from ._manifest import experiment_manifest
+from ._manifest import ALGORITHM, DIRECTION, METRIC, PARALLEL, experiment_manifest
 from ._space import Parameter, note_literals, objects_of
 
 _FIRST_CONTACT_SECONDS = 5.0
@@ -100,11 +100,11 @@ class Client:
         name: str,
         space: Mapping[str, Parameter],
         *,
-        direction: str = "minimize",
-        metric: str = "value",
+        direction: str = DIRECTION,
+        metric: str = METRIC,
         trials: int | None = None,
-        parallel: int = 1000,
-        algorithm: str = "auto",
+        parallel: int = PARALLEL,
+        algorithm: str = ALGORITHM,
         seed: int | None = None,
         **spec: Any,
     ) -> Experiment:

@@ -7,6 +7,10 @@ from typing import Any
 
 from ._space import Parameter, entries_of
 
+# The defaults of create() and tune().
+DIRECTION, METRIC, ALGORITHM = "minimize", "value", "auto"
+PARALLEL = 1000  # so that it is the number of workers that decides
+
 
 def _named_algorithm(name: str) -> dict[str, Any]:
     return {"algorithmName": name}
@@ -34,11 +38,11 @@ def experiment_manifest(
     name: str,
     space: Mapping[str, Parameter],
     *,
-    direction: str = "minimize",
-    metric: str = "value",
+    direction: str = DIRECTION,
+    metric: str = METRIC,
     trials: int | None = None,
-    parallel: int = 1000,
-    algorithm: str = "auto",
+    parallel: int = PARALLEL,
+    algorithm: str = ALGORITHM,
     seed: int | None = None,
     **spec: Any,
 ) -> dict[str, Any]:
