@@ -1,5 +1,5 @@
-// Waiting for a process's end through a descriptor. That is a pidfd, except on RHEL 8, whose kernel cannot open one:
-// there it is a socket, whose other end a thread closes once /proc shows that the process has gone.
+// Waiting for a process's end through a descriptor. That is a pidfd, except under RHEL 8's kernel and old container
+// engines' filters: there it is a socket, whose other end a thread closes once /proc shows that the process has gone.
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -61,7 +61,7 @@ static int watch_by_polling(pid_t pid) {
 
 int process_watch(pid_t pid) {
     int watch = (int)syscall(PIDFD_OPEN, pid, 0);
-    return watch < 0 && errno == ENOSYS ? watch_by_polling(pid) : watch;
+    return watch < 0 && (errno == ENOSYS || errno == EPERM) ? watch_by_polling(pid) : watch;
 }
 
 void process_signal(int watch, pid_t pid, int number, int value) {

@@ -3,24 +3,16 @@
 #include <glob.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "server/runners/protocol.h"
 #include "server/runners/record.h"
 #include "server/views/folders.h"
 #include "store/attempts.h"
 #include "store/experiments.h"
-
-// The wheel is built with headers that lack these.
-#ifndef SYS_pidfd_open
-#define SYS_pidfd_open 434
-#endif
-#ifndef SYS_pidfd_send_signal
-#define SYS_pidfd_send_signal 424
-#endif
 
 enum { LONGEST_COMMAND = 8 << 10, PATIENCE_MILLISECONDS = 10000 };
 
@@ -60,19 +52,31 @@ static bool can_be_adopted(Store *store, const char *attempt_folder, pid_t shim)
            record.shim == shim;
 }
 
+// False, with a warning, if it goes on running.
+static bool stop(pid_t pid, const char *command_path, const char *attempt_folder) {
+    AUTO_CLOSE int watch = process_watch(pid);
+    AUTO_FREE char *still = attempt_folder_of(command_path); // the pid may have been reused before it was watched
+    if (!text_equal(still, attempt_folder))
+        return true;
+    if (watch >= 0) {
+        process_signal(watch, pid, SIGNAL_STOP_NOW, 0);
+        if (poll(&(struct pollfd){watch, POLLIN}, 1, PATIENCE_MILLISECONDS) == 1)
+            return true;
+    }
+    log_write(LOG_WARNING, NULL, "the trial in %s has not stopped; end the process %d before starting the service",
+              attempt_folder, pid);
+    return false;
+}
+
 size_t strays_stop(Store *store, const Config *config) {
     glob_t commands = {0};
     glob("/proc/[0-9]*/cmdline", GLOB_NOSORT, NULL, &commands);
     size_t stopped = 0;
     for (size_t i = 0; i < commands.gl_pathc; i++) {
         pid_t pid = (pid_t)strtol(commands.gl_pathv[i] + strlen("/proc/"), NULL, 10);
-        AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0); // first, so that the pid cannot be reused
         AUTO_FREE char *folder = attempt_folder_of(commands.gl_pathv[i]);
-        if (!folder || !is_ours(store, config, folder) || can_be_adopted(store, folder, pid) ||
-            syscall(SYS_pidfd_send_signal, process, SIGNAL_STOP_NOW, NULL, 0) != 0)
-            continue;
-        poll(&(struct pollfd){.fd = process, .events = POLLIN}, 1, PATIENCE_MILLISECONDS);
-        stopped++;
+        if (folder && is_ours(store, config, folder) && !can_be_adopted(store, folder, pid))
+            stopped += stop(pid, commands.gl_pathv[i], folder);
     }
     globfree(&commands);
     return stopped;

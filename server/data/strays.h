@@ -5,5 +5,5 @@
 #include "server/config/config.h"
 #include "store/store.h"
 
-// Stops them, and waits a while for them to end. Returns how many there were.
+// Stops them, and waits a while for them to end. Returns how many did, and warns of each of the others.
 size_t strays_stop(Store *store, const Config *config);

@@ -1,10 +1,13 @@
 """A data folder that is restored, copied, moved or removed, and a service that is stopped or short of descriptors."""
 
+import ctypes
+import errno
 import os
 import resource
 import shutil
 import signal
 import socket
+import struct
 from pathlib import Path
 
 import pytest
@@ -87,6 +90,26 @@ def test_restoring_to_the_same_path_runs_no_trial_twice_at_once(service, trimpot
     service.wait()
     assert [point["value"] for point in points(service, service.trials()[0])] == [2, 1]
     wait_until(lambda: list(trimpot.processes()) == [service.process.pid], trimpot.processes)
+
+
+def withdraw_pidfd_open(cause):
+    """A seccomp filter that makes this process see an old kernel, or an old container engine."""
+    load_number, if_equal, give, pidfd_open, fail, allow = 0x20, 0x15, 0x06, 434, 0x50000, 0x7FFF0000
+    rules = [(load_number, 0, 0, 0), (if_equal, 0, 1, pidfd_open), (give, 0, 0, fail | cause), (give, 0, 0, allow)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+    prctl, no_new_privileges, seccomp, by_filter = ctypes.CDLL(None).prctl, 38, 22, 2
+    assert prctl(no_new_privileges, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0
+    assert prctl(seccomp, ctypes.c_ulong(by_filter), struct.pack("HP", len(rules), ctypes.addressof(code))) == 0
+
+
+@pytest.mark.parametrize("cause", [errno.ENOSYS, errno.EPERM])
+def test_restore_stops_later_trials_without_pidfd(service, trimpot, gate, cause):
+    service.cli("backup", "backup.db")
+    start_trial(service, gate)
+    service.stop()
+    restore = ["restore", "backup.db", "--data", service.data, "--replace"]
+    assert "Stopped 1 running trial" in trimpot(*restore, preexec_fn=lambda: withdraw_pidfd_open(cause)).stderr
+    assert not shims(trimpot)
 
 
 def test_restore_refuses_what_would_lose_data(service, trimpot, tmp_path):
