@@ -57,7 +57,9 @@ bool handle_files(Request *request, Error *error) {
 // The copy is unlinked once it is open. -1 on failure.
 static int copy_database(const Api *api, const char *folder, struct stat *status, Error *error) {
     AUTO_FREE char *path = text_format("%s/copy", folder);
-    int file = views_backup(api->views, path, error) ? folder_open(folder, "copy", status, error) : -1;
+    // Without a controller, the views may be reading a converted copy.
+    bool saved = api->controller ? views_backup(api->views, path, error) : data_backup(api->config, path, error);
+    int file = saved ? folder_open(folder, "copy", status, error) : -1;
     file_remove_tree(folder, &(Error){0});
     return file;
 }

@@ -27,6 +27,7 @@ struct Service {
     TlsIdentity identity;
     Endpoint endpoint;
     char *sign_in_link;
+    char *converted_copy; // the temporary folder that the views read, or NULL
 };
 
 static bool wants_tls(const ServiceOptions *options) {
@@ -138,16 +139,14 @@ static void on_change(void *http, int64_t version) {
     http_signal(http);
 }
 
-// With no service running, a reader has to bring a folder of an earlier release up to date itself.
-static bool open_views(Api *api, Error *error) {
-    if ((api->views = views_open(api->config, error)) || api->controller || error->code != ERROR_UNAVAILABLE)
-        return api->views;
-    __attribute__((cleanup(endpoint_free))) Endpoint last = {0};
-    AUTO_CLOSE int lock = endpoint_lock(api->config->data_folder, &last, error);
-    Store *store = lock < 0 ? NULL : data_open(api->config, false, error);
-    bool converted = store;
-    store_close(store);
-    return converted && (api->views = views_open(api->config, error));
+// Only a controller converts a folder of an earlier release, since that cannot be undone.
+static bool open_views(Service *service, Error *error) {
+    Api *api = &service->api;
+    api->views = views_open(api->config, api->config->data_folder, error);
+    if (!api->views && !api->controller && error->code == ERROR_UNAVAILABLE &&
+        (service->converted_copy = data_convert_copy(api->config, error)))
+        api->views = views_open(api->config, service->converted_copy, error);
+    return api->views;
 }
 
 static bool start_parts(Service *service, const ServiceOptions *options, Error *error) {
@@ -168,7 +167,7 @@ static bool start_parts(Service *service, const ServiceOptions *options, Error *
                                  .context = api->http};
     if (!options->read_only && !(api->controller = controller_start(&control, error)))
         return false;
-    if (!open_views(api, error) || !serve_grpc(service, error))
+    if (!open_views(service, error) || !serve_grpc(service, error))
         return false;
     for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++) {
         bool tls = kind == TLS_LISTENER || (kind == MAIN_LISTENER && wants_tls(options));
@@ -240,6 +239,9 @@ void service_stop(Service *service) {
     grpc_free(api->grpc);
     if (api->views)
         views_close(api->views);
+    if (service->converted_copy)
+        file_remove_tree(service->converted_copy, &(Error){0});
+    free(service->converted_copy);
     if (api->controller)
         controller_free(api->controller);
     for (ListenerKind kind = MAIN_LISTENER; kind < LISTENERS; kind++)
@@ -252,13 +254,6 @@ void service_stop(Service *service) {
     free(service->sign_in_link);
     file_close_indirect(&service->lock);
     free(service);
-}
-
-bool service_backup(const Config *config, const char *path, Error *error) {
-    Views *views = views_open(config, error);
-    bool saved = views && views_backup(views, path, error);
-    views_close(views);
-    return saved;
 }
 
 bool service_restore(const Config *config, const char *backup, bool replace, Restored *restored, Error *error) {

@@ -29,9 +29,7 @@ Service *service_start(const ServiceOptions *options, Error *error);
 // Answers what is waiting, ends watches, releases the lock and frees the service. Trials keep running.
 void service_stop(Service *service);
 
-// These need no service. The first writes a consistent copy of the folder's database to a new or empty file. The second
-// is data_restore, and fails as ERROR_CONFLICT if a service holds the folder.
-bool service_backup(const Config *config, const char *path, Error *error);
+// As data_restore, under the folder's lock. Fails as ERROR_CONFLICT if a service holds that.
 bool service_restore(const Config *config, const char *backup, bool replace, Restored *restored, Error *error);
 
 // Both are borrowed. The link opens the dashboard, signed in as the owner.

@@ -14,7 +14,7 @@ static bool download(Client *client, FILE *file, Error *error) {
 // Beside the data folder, the copy is written straight to its place, so no other disk needs room for it.
 static bool fill(Client *client, FILE *file, const char *path, Error *error) {
     return client->remote && !client->same_folder ? download(client, file, error)
-                                                  : service_backup(client->config, path, error);
+                                                  : data_backup(client->config, path, error);
 }
 
 // The name appears only once the copy is whole and on the disk.

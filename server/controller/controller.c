@@ -225,7 +225,7 @@ static void open_first(void *argument) {
 Controller *controller_start(const ControllerOptions *options, Error *error) {
     Controller *controller = NEW(Controller);
     *controller = (Controller){.options = *options, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!(controller->store = data_open(options->config, true, error)) ||
+    if (!(controller->store = data_open(options->config, error)) ||
         !(controller->loop = loop_start("controller", end_turn, controller, error))) {
         controller_free(controller);
         return NULL;

@@ -6,16 +6,43 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "server/data/conversion.h"
 #include "server/data/ownership.h"
 #include "server/data/strays.h"
 
-Store *data_open(const Config *config, bool to_serve, Error *error) {
+Store *data_open(const Config *config, Error *error) {
     Store *store = store_open_writer(config->data_folder, convert_format_1, error);
-    if (store && to_serve && !ownership_settle(store, config, error))
+    if (store && !ownership_settle(store, config, error))
         store_close(TAKE(store));
     return store;
+}
+
+bool data_backup(const Config *config, const char *path, Error *error) {
+    AUTO_FREE char *database = text_format("%s/" STORE_FILE, config->data_folder);
+    return store_copy_backup(database, path, error);
+}
+
+char *data_convert_copy(const Config *config, Error *error) {
+    AUTO_FREE char *folder = text_format("%s/trimpot-copy-XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
+    if (!mkdtemp(folder)) {
+        error_fill_errno(error, "the database has an earlier format, and %s cannot be made to read it", folder);
+        return NULL;
+    }
+    AUTO_FREE char *copy = text_format("%s/" STORE_FILE, folder);
+    bool copied = data_backup(config, copy, error);
+    // It is empty while the folder's first service starts, and is then read as a new one.
+    Store *store = copied || error->code == ERROR_INVALID ? store_open_writer(folder, convert_format_1, error) : NULL;
+    if (!store) {
+        file_remove_tree(folder, &(Error){0});
+        return NULL;
+    }
+    store_close(store);
+    if (copied)
+        log_write(LOG_WARNING, NULL, "%s is from an earlier release, so a copy is read; `trimpot serve` converts it",
+                  config->data_folder);
+    return TAKE(folder);
 }
 
 static bool move_database(const char *from, const char *to, Error *error) {

@@ -1,12 +1,19 @@
-// The data folder as a whole: opening its database, and putting a backup in its place. The caller holds its lock.
+// The data folder as a whole: opening its database, copying it, and putting a backup in its place.
 #pragma once
 
 #include "server/config/config.h"
 #include "store/store.h"
 
-// The writing connection, to a database of the present format. With `to_serve`, the trials folders that it names are
-// then its own: see ownership.h.
-Store *data_open(const Config *config, bool to_serve, Error *error);
+// These two change nothing in the folder, so an earlier release can still open it, and they need no lock.
+// Writes a consistent copy of the database, in the format that it has, to a new or empty file.
+bool data_backup(const Config *config, const char *path, Error *error);
+// A new temporary folder with a copy in the present format. The caller removes it, and frees its path.
+char *data_convert_copy(const Config *config, Error *error);
+
+// For the rest, the caller holds the folder's lock.
+// The writing connection, to a database of the present format. The trials folders that it names are then its own: see
+// ownership.h.
+Store *data_open(const Config *config, Error *error);
 
 typedef struct {
     size_t stopped;      // trials that were running from this folder, and that the restored database cannot adopt

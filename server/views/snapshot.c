@@ -7,8 +7,8 @@ typedef struct {
     ExperimentSpec *spec; // NULL if it cannot be shown
 } Loaded;
 
-Views *views_open(const Config *config, Error *error) {
-    Views *views = memory_copy(&(Views){config, readers_new(config->data_folder)}, sizeof *views);
+Views *views_open(const Config *config, const char *folder, Error *error) {
+    Views *views = memory_copy(&(Views){config, readers_new(folder)}, sizeof *views);
     Snapshot snapshot;
     if (!snapshot_open(&snapshot, views, error) || !snapshot_close(&snapshot))
         views_close(TAKE(views));

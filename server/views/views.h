@@ -8,8 +8,8 @@
 
 typedef struct Views Views;
 
-// Fails as not found if the folder has no database.
-Views *views_open(const Config *config, Error *error);
+// `folder` has the database, and outlives them. Fails as not found if it has none.
+Views *views_open(const Config *config, const char *folder, Error *error);
 void views_close(Views *views);
 
 // A Secret is shown with its keys, each with an empty value.

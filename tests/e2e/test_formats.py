@@ -1,7 +1,9 @@
 """Data folders of every released format open whole, and their experiments go on. See formats/make.py."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 
 import pytest
 
@@ -55,3 +57,26 @@ def test_searches_go_on_as_they_would_have(start_service, trimpot, version):
     assert status["paretoTrialList"] == [status["currentOptimalTrial"]["bestTrialName"]] == [smallest]
     assert service.get("experiments/front/export", format="json")[1]["atBest.accuracy"] == 0.8
     assert [assignments(trial)["x"] for trial in ask(service, 2, "front")] == ["0.375", "0.5"]
+
+
+def format_of(database):
+    with contextlib.closing(sqlite3.connect(database)) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def test_reading_and_backing_up_leave_an_earlier_release_its_folder(trimpot, tmp_path):
+    data, scratch = shutil.copytree(FOLDER / "1" / "data", tmp_path / "data"), tmp_path / "scratch"
+    scratch.mkdir()
+    env = {"TMPDIR": str(scratch)}
+    read = trimpot("get", "experiments", "--data", data, env=env)
+    assert "cmaes" in read.stdout and "from an earlier release" in read.stderr
+    trimpot("backup", "named.db", "--data", data, env=env)
+    with (tmp_path / "piped.db").open("wb") as piped:
+        trimpot("backup", "-", "--data", data, env=env, stdout=piped)
+    assert [format_of(path) for path in (data / "trimpot.db", tmp_path / "named.db", tmp_path / "piped.db")] == [1] * 3
+    assert not list(scratch.iterdir())
+
+
+def test_a_database_that_is_still_empty_has_no_experiments(trimpot, tmp_path):
+    (tmp_path / "trimpot.db").touch()
+    assert "There are no experiments" in trimpot("get", "experiments", "--data", tmp_path).stderr

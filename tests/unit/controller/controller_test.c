@@ -58,7 +58,7 @@ static void open_rig(Rig *rig, const char *folder) {
     *rig = (Rig){config_load(NULL, folder, &(Faults){0}), tokens_open(NULL, &(Error){0})};
     sem_init(&rig->answered, 0, 0);
     start(rig);
-    rig->views = views_open(rig->config, &rig->error);
+    rig->views = views_open(rig->config, rig->config->data_folder, &rig->error);
     assert_non_null(submit(rig, COMMAND_CREATE, NULL, admitted(SPEC)));
 }
 
