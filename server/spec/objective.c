@@ -103,6 +103,16 @@ static void check_constraints(const json_t *constraints, Faults *faults) {
     }
 }
 
+// A patch that makes a constraint of a metric leaves the strategy that was filled in for it, which nobody chose.
+static void renew_default(const json_t *objective, const char *name, const json_t *strategy) {
+    json_t *entry;
+    size_t i;
+    json_array_foreach (doc_get(objective, "metricStrategies"), i, entry)
+        if (text_equal(entry_name(entry), name) &&
+            text_equal(doc_text(entry, "value"), strategy_names[best_of(objective)]))
+            json_object_set_new(entry, "value", json_string(strategy_names[json_integer_value(strategy)]));
+}
+
 // The annotation of a manifest that was read from the service still holds for the entries that are unchanged. A list
 // without the objective was written by the user, and a patch has left the annotation beside it.
 static void note_defaults(json_t *manifest, const json_t *objective) {
@@ -113,9 +123,11 @@ static void note_defaults(json_t *manifest, const json_t *objective) {
     json_t *strategy;
     json_object_foreach (declared, name, strategy) {
         const json_t *given = json_object_get(listed, name);
-        if (!json_object_get(ranking, name) &&
-            (!given || (read_back && json_object_get(before, name) && json_equal(given, strategy))))
+        bool was_default = read_back && json_object_get(before, name);
+        if (!json_object_get(ranking, name) && (!given || (was_default && json_equal(given, strategy))))
             json_array_append_new(names, json_string(name));
+        else if (was_default && json_object_get(ranking, name))
+            renew_default(objective, name, strategy);
     }
     json_t *annotations = doc_ensure_object(manifest, "metadata.annotations");
     AUTO_FREE char *text = doc_to_json(names);

@@ -110,6 +110,17 @@ def test_a_new_constraint_or_strategy_ranks_earlier_trials_again(service):
     evaluate(service, 1)
 
 
+@pytest.mark.parametrize(("chosen", "feasible"), [([], False), ([{"name": "mb", "value": "min"}], True)])
+def test_a_metric_that_a_patch_constrains_gets_the_default_of_a_constraint(service, chosen, feasible):
+    objective = {"type": "minimize", "objectiveMetricName": "loss", "additionalMetricNames": ["mb"]}
+    service.create(external(objective={**objective, "metricStrategies": chosen}))
+    (growing,) = ask(service)
+    service.post(f"trials/{name_of(growing)}/metrics", {"metrics": {"loss": 0.2, "mb": 50}})
+    tell(service, growing, loss=0.1, mb=900)
+    edit(service, objective={"constraints": [{"name": "mb", "max": 100}]})
+    assert (best(service) == name_of(growing)) == feasible
+
+
 def test_metrics_goal_and_stopper_can_change_under_a_running_trial(service):
     service.create(external())
     (trial,) = ask(service)
