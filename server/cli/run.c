@@ -10,6 +10,7 @@
 #include "server/cli/submit.h"
 #include "server/cli/summary.h"
 #include "server/cli/supervise.h"
+#include "server/runners/runner.h"
 
 enum { LINGER_MILLISECONDS = 1500 };
 
@@ -56,6 +57,12 @@ static bool names_an_image(Client *client, const json_t *experiment) {
     return text ? strcasestr(text, "image:") : strcasestr(json, "\"image\":");
 }
 
+// With no capabilities for a runner that only a newer service has.
+static RunnerType runner_of(const json_t *experiment) {
+    const RunnerType *runner = runner_find(doc_text(experiment, "spec.runner"));
+    return runner ? *runner : (RunnerType){0};
+}
+
 static void announce(Session *session, const Submitted *submitted) {
     const json_t *experiment = submitted->object;
     const char *name = doc_text(experiment, "metadata.name");
@@ -71,7 +78,7 @@ static void announce(Session *session, const Submitted *submitted) {
     if (!session->announced)
         supervise_announce(session->client);
     session->announced = true;
-    if (!session->told_of_image && text_equal(doc_text(experiment, "spec.runner"), "local") &&
+    if (!session->told_of_image && runner_of(experiment).on_this_host &&
         !json_is_true(doc_get(experiment, "spec.trialTemplate.container")) &&
         names_an_image(session->client, experiment)) {
         print_note("Trials run as processes on this host, so the template's image is not used. "
@@ -119,7 +126,7 @@ static ExitStatus run_document(Session *session, json_t *document) {
     status = experiment ? conclude(session, experiment) : print_failure(&error);
     notifications_await(session->client, experiment, session->signals);
     // Outside workers have yet to hear that it is over, and a deleted experiment's files have yet to go.
-    bool has_workers = text_equal(doc_text(experiment, "spec.runner"), "external") && object_is_finished(experiment);
+    bool has_workers = runner_of(experiment).hands_out && object_is_finished(experiment);
     if (session->client->service && (has_workers || !experiment)) {
         fflush(stdout);
         poll(&(struct pollfd){.fd = session->signals, .events = POLLIN}, 1, LINGER_MILLISECONDS);

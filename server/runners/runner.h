@@ -94,6 +94,7 @@ typedef struct {
     bool shares_files;       // trials see their folder, so collectors read their files directly
     bool needs_plan;         // cannot run a job that has none
     bool output_only;        // no file, port or sidecar of a job is within our reach
+    size_t longest_name;     // of an experiment, if its jobs' names need more room than its trials'; otherwise 0
     const char *native_kind; // a JobKind's name: such a job is passed on as it is, whatever its plan lacks
     // Optional; pure. At submission: errors for what it cannot run and warnings for fields that it cannot honour.
     // Fields are relative to the job. `plan` may be NULL.

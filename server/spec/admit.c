@@ -17,8 +17,7 @@
 #include "server/spec/schema.h"
 #include "server/spec/where.h"
 
-// A trial's name adds 9 characters and has to fit a label's 63. In a cluster, its replicas' names have to as well.
-enum { LONGEST_NAME = 54, LONGEST_NAME_IN_CLUSTER = 40 };
+enum { LONGEST_NAME = 54 }; // a trial's name adds 9 characters, and has to fit a label's 63
 
 // Katib's SDK passes search.categorical()'s list as the wrong argument, so it arrives as the distribution.
 static bool has_sdk_list(const json_t *space) {
@@ -67,8 +66,7 @@ static void check_name(Check *check, const char *runner) {
     const char *name = doc_text(check->manifest, "metadata.name");
     if (!name || !*name)
         return;
-    check_label_name(name, "metadata.name", text_equal(runner, "kubernetes") ? LONGEST_NAME_IN_CLUSTER : LONGEST_NAME,
-                     &check->rules);
+    check_label_name(name, "metadata.name", runner_find(runner)->longest_name ?: LONGEST_NAME, &check->rules);
     if (isdigit((unsigned char)*name))
         faults_error(&check->rules, "metadata.name", "must start with a letter");
 }

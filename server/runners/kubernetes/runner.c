@@ -325,6 +325,7 @@ static void close_runner(void *state) {
 
 const RunnerType KUBERNETES_RUNNER = {
     .name = "kubernetes",
+    .longest_name = 40, // replicas' names have to fit a label too
     .open = open_runner,
     .start = start,
     .stop = stop,

@@ -13,36 +13,14 @@
 #define OBJECTIVE(rest) "objective: {type: minimize, objectiveMetricName: loss, " rest "}"
 #define RICH_SPEC                                                                                                      \
     PAIR("", WHEN("a", "q"))                                                                                           \
-    "," OBJECTIVE(                                                                                                     \
-        "goal: 1, additionalMetricNames: [m], additionalObjectives: [{name: f1, type: maximize}],"                     \
-        "constraints: [{name: size, max: 2.5}], metricStrategies: [{name: m, value: latest}]") ", maxTrialCount: 9, "  \
-                                                                                               "initialTrials: [{a: "  \
-                                                                                               "q, b: 2}], "           \
-                                                                                               "warmStart: "           \
-                                                                                               "{experiments: [old]}," \
-                                                                                               "algorithm: "           \
-                                                                                               "{algorithmName: "      \
-                                                                                               "random, "              \
-                                                                                               "algorithmSettings: "   \
-                                                                                               "[{name: "              \
-                                                                                               "random_state, value: " \
-                                                                                               "7}]},"                 \
-                                                                                               "earlyStopping: "       \
-                                                                                               "{algorithmName: "      \
-                                                                                               "medianstop},"          \
-                                                                                               "metricsCollectorSpec:" \
-                                                                                               " {collector: {kind: "  \
-                                                                                               "File}, source: "       \
-                                                                                               "{filter: "             \
-                                                                                               "{metricsFormat: "      \
-                                                                                               "['(a)=(b)']}}},"       \
-                                                                                               "trialTemplate: "       \
-                                                                                               "{command: [train, "    \
-                                                                                               "'--b=${"               \
-                                                                                               "trialParameters.b}']," \
-                                                                                               " env: [{name: E, "     \
-                                                                                               "value: 1}], "          \
-                                                                                               "backoffLimit: 1}"
+    ", objective: {type: minimize, objectiveMetricName: loss, goal: 1, additionalMetricNames: [m],"                    \
+    "additionalObjectives: [{name: f1, type: maximize}], constraints: [{name: size, max: 2.5}],"                       \
+    "metricStrategies: [{name: m, value: latest}]},"                                                                   \
+    "maxTrialCount: 9, initialTrials: [{a: q, b: 2}], warmStart: {experiments: [old]},"                                \
+    "algorithm: {algorithmName: random, algorithmSettings: [{name: random_state, value: 7}]},"                         \
+    "earlyStopping: {algorithmName: medianstop},"                                                                      \
+    "metricsCollectorSpec: {collector: {kind: File}, source: {filter: {metricsFormat: ['(a)=(b)']}}},"                 \
+    "trialTemplate: {command: [train, '--b=${trialParameters.b}'], env: [{name: E, value: 1}], backoffLimit: 1}"
 
 static void each_mistake_gets_one_error_that_names_it(void **state) {
     static const char *const cases[][3] = {
@@ -198,6 +176,19 @@ static void names_are_checked_or_generated(void **state) {
     assert_int_equal(json_string_length(doc_get(named, "metadata.name")), 9);
 }
 
+static void a_cluster_takes_shorter_names(void **state) {
+    json_auto_t *document = admitted("runner: external");
+    json_object_set_new(document, "metadata", unit_json("{'name': 'a123456789b123456789c123456789d123456789e'}"));
+    AUTO_FAULTS Faults faults = {0};
+    json_auto_t *outside = admit_document(document, &faults);
+    assert_non_null(outside);
+    json_object_set_new(doc_get(document, "spec"), "runner", json_string("kubernetes"));
+    assert_null(admit_document(document, &faults));
+    Error error;
+    assert_false(faults_pass(&faults, &error));
+    assert_contains(error.message, "limit of 40");
+}
+
 static void unknown_fields_can_be_warned_of_or_ignored(void **state) {
     json_auto_t *clean = admitted(""), *document = json_deep_copy(clean);
     json_object_set_new(doc_get(document, "spec"), "colour", json_true());
@@ -275,6 +266,7 @@ int main(void) {
         cmocka_unit_test(the_sdks_misplaced_list_is_moved),
         cmocka_unit_test(a_stored_experiment_comes_back_unchanged),
         cmocka_unit_test(names_are_checked_or_generated),
+        cmocka_unit_test(a_cluster_takes_shorter_names),
         cmocka_unit_test(unknown_fields_can_be_warned_of_or_ignored),
         cmocka_unit_test(a_secrets_values_end_up_only_in_data),
         cmocka_unit_test(damaged_manifests_are_refused_or_admitted_for_good),
