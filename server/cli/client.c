@@ -51,7 +51,7 @@ static bool check_remote(Endpoint *endpoint, Error *error) {
     return true;
 }
 
-static bool stand_in(Client *client, Error *error) {
+static bool start_own_service(Client *client, Error *error) {
     const char *folder = client->config->data_folder;
     if (client->otherwise == OTHERWISE_FAIL)
         return error_set(error, ERROR_NOT_FOUND,
@@ -88,7 +88,7 @@ bool client_connect(Client *client, Error *error) {
     disconnect(client);
     for (Micros deadline = clock_steady() + HANDOVER_PATIENCE;; usleep(20 * MILLISECOND)) {
         if (endpoint_find(&client->endpoint, client->config->data_folder, error) ||
-            (error->code == ERROR_NOT_FOUND && stand_in(client, error)))
+            (error->code == ERROR_NOT_FOUND && start_own_service(client, error)))
             return true;
         if ((error->code != ERROR_UNAVAILABLE && error->code != ERROR_CONFLICT) || clock_steady() > deadline)
             return false;

@@ -114,8 +114,7 @@ static ExitStatus refuse_idle_edit(Submitted *submitted, const Submission *submi
         faults_error(&differences, doc_text(change, "field"), "%s", doc_text(change, "message"));
     manifest_file_report(submission->file, submission->document, &differences);
     print_note("No trial would run with these changes, because %s, so nothing is stored. Raise maxTrialCount or the "
-               "limit that "
-               "is named, to go on from the earlier trials; or add --replace to delete them and start over.",
+               "limit that is named, to go on from the earlier trials; or add --replace to delete them and start over.",
                doc_text(edit, "noNewTrials"));
     json_decref(TAKE(submitted->object));
     return EXIT_USAGE;

@@ -146,7 +146,8 @@ static json_t *check_parameter(json_t *written, Faults *faults) {
     return checked;
 }
 
-static json_t *stand_in(const char *name) {
+// Takes a faulty parameter's place, so that the rest can still be checked.
+static json_t *placeholder_parameter(const char *name) {
     return json_pack("{s:s, s:s, s:{s:s, s:s}, s:b}", "name", name, "parameterType", "int", "feasibleSpace", "min", "1",
                      "max", "2", "faulty", true);
 }
@@ -258,7 +259,7 @@ json_t *parameters_check(json_t *parameters, const char *field, Faults *faults) 
         else
             json_object_set_new(positions, name, json_integer((json_int_t)i));
         json_t *checked = check_parameter(written, &found);
-        json_array_append_new(usable, checked ? checked : stand_in(name && !earlier ? name : prefix));
+        json_array_append_new(usable, checked ? checked : placeholder_parameter(name && !earlier ? name : prefix));
         faults_merge(faults, prefix, &found);
     }
     check_conditions(parameters, positions, usable, field, faults);

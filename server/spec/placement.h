@@ -6,8 +6,7 @@
 
 typedef enum {
     PLACED_INSIDE,
-    PLACED_OUTSIDE, // it has a value that the space lacks, a parameter that is dropped or now inactive, or breaks
-                    // `where`
+    PLACED_OUTSIDE, // it has a value that the space lacks or a dropped or inactive parameter, or breaks `where`
     PLACED_NOWHERE, // it lacks a parameter that has no default, or has text for a number
 } Placing;
 

@@ -28,8 +28,7 @@ static void add_bound(json_t *list, const Subject *subject, const BoundAdvice *b
     AUTO_FREE char *limit = parameter_text(parameter, bound->limit);
     add(list, "AtBound", parameter->name, remedy_widen(subject, bound->parameter, bound->upper),
         "%zu of the %zu best trials have %s at or near its %s, %s, and %s still improves towards it, by about %.2g "
-        "over "
-        "the last part of the range. If %s can go %s, the best value may lie there.",
+        "over the last part of the range. If %s can go %s, the best value may lie there.",
         bound->crowd, bound->leaders, parameter->name, bound->upper ? "maximum" : "minimum", limit,
         subject->spec->metric_names[0], bound->gain, parameter->name, bound->upper ? "higher" : "lower");
 }
@@ -88,15 +87,13 @@ static json_t *advise(Store *store, const Subject *subject) {
     if (advice.noise.deviation > 0 && !spec->confirm_trials)
         add(list, "Noisy", NULL, remedy_confirm(subject),
             "The best trial leads the next by %.2g, but trials with %s parameters differ by about ±%.2g in %s. The "
-            "lead may "
-            "be luck, and the best value too good to repeat.",
+            "lead may be luck, and the best value too good to repeat.",
             advice.noise.lead, advice.noise.measured ? "the same" : "nearly the same", advice.noise.deviation, metric);
     array_each (idle, &advice.irrelevant) {
         const char *name = spec->space.parameters[idle->parameter].name;
         add(list, "Irrelevant", name, NULL,
             "%zu results show no effect of %s: over its whole range it changes a good trial's %s by at most about "
-            "%.2g. "
-            "Fix its value, or check that the trial uses it.",
+            "%.2g. Fix its value, or check that the trial uses it.",
             advice.runs, name, metric, idle->most_effect);
     }
     add_trend(list, subject, &advice);
