@@ -5,6 +5,7 @@ in TRIMPOT_URL and TRIMPOT_TOKEN. Its `sh` blocks share one shell. Comments on t
 
     <!-- not run: REASON -->   leaves it out
     <!-- file: NAME -->        saves it under that name
+    <!-- edit: NAME -->        applies it, a `diff` block with one change, to that file
 
 A `python` block that is not saved is run. A whole manifest, saved or not, must pass `trimpot validate`.
 """
@@ -26,6 +27,14 @@ BLOCK = re.compile(
     r"^(?P<notes>(?: *<!--.*-->\n+)*)(?P<indent> *)```(?P<language>\w*)\n(?P<text>(?s:.*?))^ *```$", re.M
 )
 
+EDIT = """
+import pathlib, sys
+file, diff = pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2]).read_text().splitlines(keepends=True)
+old, new = ("".join(line[1:] for line in diff if line[0] != other) for other in "+-")
+assert file.read_text().count(old) == 1, old
+file.write_text(file.read_text().replace(old, new))
+"""
+
 
 def for_each(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
@@ -44,6 +53,8 @@ def steps(page, scratch):
         yield f"echo '--- {page.name}:{line}' >&2"
         if saved := re.search(r"file: (\S+)", block["notes"]):
             yield f"install -D {copy} {shlex.quote(saved[1])}"
+        elif edited := re.search(r"edit: (\S+)", block["notes"]):
+            yield shlex.join(["python3", "-c", EDIT, edited[1], str(copy)])
         elif block["language"] in ("sh", "bash"):
             yield text
         elif block["language"] == "python":
