@@ -1,29 +1,20 @@
 #include "base/buffer.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 
-void buffer_append(Buffer *buffer, const void *bytes, size_t length) {
+enum { SPARE_BYTES = 64 };
+
+bool buffer_reserve(Buffer *buffer, size_t length) {
     if (buffer->limit && length > buffer->limit - buffer->length)
         buffer->overflowed = true;
-    if (buffer->overflowed)
-        return;
-    if (buffer->length + length >= buffer->capacity)
-        buffer->data = memory_grow(buffer->data, &buffer->capacity, buffer->length + length + 64, 1);
-    if (length)
-        memcpy(buffer->data + buffer->length, bytes, length);
-    buffer->length += length;
-    buffer->data[buffer->length] = '\0';
+    if (!buffer->overflowed && buffer->length + length >= buffer->capacity)
+        buffer->data = memory_grow(buffer->data, &buffer->capacity, buffer->length + length + SPARE_BYTES, 1);
+    return !buffer->overflowed;
 }
 
 void buffer_add(Buffer *buffer, const char *text) {
     buffer_append(buffer, text, strlen(text));
-}
-
-void buffer_add_char(Buffer *buffer, char character) {
-    buffer_append(buffer, &character, 1);
 }
 
 void buffer_format(Buffer *buffer, const char *format, ...) {

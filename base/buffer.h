@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -13,9 +14,25 @@ typedef struct {
     bool overflowed;
 } Buffer;
 
-void buffer_append(Buffer *buffer, const void *bytes, size_t length);
+// Makes room for `length` more bytes. False if they are to be dropped.
+bool buffer_reserve(Buffer *buffer, size_t length);
+
+// Inline, since a reply is written in pieces of a few bytes.
+static inline void buffer_append(Buffer *buffer, const void *bytes, size_t length) {
+    bool has_room = !buffer->limit && !buffer->overflowed && length < buffer->capacity - buffer->length;
+    if (!has_room && !buffer_reserve(buffer, length))
+        return;
+    if (length)
+        memcpy(buffer->data + buffer->length, bytes, length);
+    buffer->length += length;
+    buffer->data[buffer->length] = '\0';
+}
+
+static inline void buffer_add_char(Buffer *buffer, char character) {
+    buffer_append(buffer, &character, 1);
+}
+
 void buffer_add(Buffer *buffer, const char *text);
-void buffer_add_char(Buffer *buffer, char character);
 PRINTF_LIKE(2) void buffer_format(Buffer *buffer, const char *format, ...);
 // Never NULL.
 const char *buffer_text(const Buffer *buffer);

@@ -76,38 +76,45 @@ static void start_line(Buffer *out, int indent, int depth) {
         buffer_format(out, "\n%*s", indent * depth, "");
 }
 
+static void start_member(Buffer *out, size_t position, int indent, int depth) {
+    if (position)
+        buffer_add_char(out, ',');
+    start_line(out, indent, depth);
+}
+
 // jansson's writer prints 0.1 as 0.10000000000000001.
 static void write_value(Buffer *out, const json_t *value, int indent, int depth) {
     size_t written = 0;
-    const char *key;
-    json_t *member;
     if (json_is_string(value)) {
         write_string(out, json_string_value(value));
     } else if (json_is_object(value)) {
+        json_t *object = (json_t *)value;
         buffer_add_char(out, '{');
-        json_object_foreach ((json_t *)value, key, member) {
-            buffer_add(out, written++ ? "," : "");
-            start_line(out, indent, depth + 1);
-            write_string(out, key);
-            buffer_add(out, indent ? ": " : ":");
-            write_value(out, member, indent, depth + 1);
+        for (void *member = json_object_iter(object); member; member = json_object_iter_next(object, member)) {
+            start_member(out, written++, indent, depth + 1);
+            write_string(out, json_object_iter_key(member));
+            buffer_add_char(out, ':');
+            if (indent)
+                buffer_add_char(out, ' ');
+            write_value(out, json_object_iter_value(member), indent, depth + 1);
         }
         start_line(out, written ? indent : 0, depth);
         buffer_add_char(out, '}');
     } else if (json_is_array(value)) {
+        json_t *member;
         buffer_add_char(out, '[');
         json_array_foreach (value, written, member) {
-            buffer_add(out, written ? "," : "");
-            start_line(out, indent, depth + 1);
+            start_member(out, written, indent, depth + 1);
             write_value(out, member, indent, depth + 1);
         }
         start_line(out, written ? indent : 0, depth);
         buffer_add_char(out, ']');
     } else if (json_is_real(value)) {
         buffer_add(out, number_float_text(json_real_value(value)).text);
+    } else if (json_is_integer(value)) {
+        buffer_add(out, number_integer_text(json_integer_value(value)).text);
     } else {
-        AUTO_FREE char *text = doc_scalar_text(value);
-        buffer_add(out, text ? text : "null");
+        buffer_add(out, json_is_true(value) ? "true" : json_is_false(value) ? "false" : "null");
     }
 }
 
@@ -171,7 +178,7 @@ json_t *doc_ensure_object(json_t *value, const char *path) {
 
 char *doc_scalar_text(const json_t *value) {
     if (json_is_integer(value))
-        return text_format("%lld", json_integer_value(value));
+        return text_copy(number_integer_text(json_integer_value(value)).text);
     if (json_is_real(value))
         return text_copy(number_text(json_real_value(value)).text);
     if (json_is_boolean(value))

@@ -15,6 +15,10 @@ NumberText number_text(double value);
 // The same, but a whole number ends in .0, so that it is read as a float.
 NumberText number_float_text(double value);
 
+// Exact too, but without the search for the shortest form.
+NumberText number_exact_text(double value);
+NumberText number_integer_text(int64_t value);
+
 // True if all of `text` is one decimal number, or nan, inf or infinity in any case, with an optional sign.
 bool number_parse(const char *text, double *value);
 bool number_parse_integer(const char *text, int64_t *value);

@@ -15,7 +15,9 @@ char *text_copy(const char *text) {
 }
 
 char *text_slice(const char *text, size_t length) {
-    return memcpy(memory_new(length + 1, 1), text, length);
+    char *slice = memcpy(memory_resize(NULL, length + 1, 1), text, length);
+    slice[length] = '\0';
+    return slice;
 }
 
 char *text_vformat(const char *format, va_list arguments) {

@@ -7,6 +7,7 @@
 #include "server/api/routes.h"
 
 enum { MOST_WARNINGS = 20, WARNING_BYTES = 1000 }; // clients limit headers
+enum { USUAL_REPLY_BYTES = 2048 };
 
 static const struct {
     int code;
@@ -68,6 +69,7 @@ static void add_headers(Request *request) {
 bool reply_document(Request *request, int status, const json_t *document) {
     bool as_yaml = status < 300 && request_accepts(request, "application/yaml");
     Buffer body = {0};
+    buffer_reserve(&body, USUAL_REPLY_BYTES);
     if (as_yaml) {
         doc_write_yaml(&body, document);
     } else {

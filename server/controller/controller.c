@@ -26,7 +26,6 @@ struct Controller {
     // The controller's thread alone uses these.
     Store *store;
     State *state; // NULL after a failure, until recovery
-    int64_t committed_version;
     Error failure;
     LoopTimer *recovery;
     Map submitted; // kept over a recovery
@@ -85,7 +84,7 @@ static bool open_state(Controller *controller, Error *error) {
                      .file_threads = workers_new("files", FILE_THREADS),
                      .submitted = controller->submitted,
                      .figures = controller_figures(controller)};
-    state->version = controller->committed_version = store_latest_version(state->store);
+    state->version = state->committed_version = store_latest_version(state->store);
     state_open(state, end_turn, controller);
     state_begin_turn(state);
     calls_open(state);
@@ -128,9 +127,9 @@ static void publish(Controller *controller, State *state) {
     pthread_mutex_lock(&controller->lock);
     controller->figures = *figures;
     pthread_mutex_unlock(&controller->lock);
-    if (state->version != controller->committed_version && controller->options.changed)
+    if (state->version != state->committed_version && controller->options.changed)
         controller->options.changed(controller->options.context, state->version);
-    controller->committed_version = state->version;
+    state->committed_version = state->version;
 }
 
 static bool commit(Controller *controller, State *state, Error *error) {
@@ -141,7 +140,7 @@ static bool commit(Controller *controller, State *state, Error *error) {
             schedule(state);
     }
     state_save(state);
-    if (state->version != controller->committed_version)
+    if (state->version != state->committed_version)
         store_set_latest_version(state->store, state->version);
     state->figures.commits += store_has_changes(state->store);
     if (!store_commit(state->store, error))

@@ -48,7 +48,7 @@ json_t *stored_point_assignments(const ExperimentSpec *spec, const json_t *store
     json_t *assignments = json_array(), *value;
     const char *name;
     json_object_foreach ((json_t *)stored, name, value)
-        json_array_append_new(assignments, json_pack("{s:s, s:s}", "name", name, "value", json_string_value(value)));
+        json_array_append_new(assignments, json_pack("{s:s, s:O}", "name", name, "value", value));
     return assignments;
 }
 

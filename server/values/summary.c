@@ -1,8 +1,6 @@
 #include "server/values/summary.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -137,24 +135,15 @@ int summaries_add_row(const ExperimentSpec *spec, Summary *summaries, const Meas
     return metric;
 }
 
-// Exact, like number_text, but without its search for the shortest form: every report stores three.
-static NumberText stored_text(double value) {
-    if (!isfinite(value))
-        return number_text(value);
-    NumberText number;
-    snprintf(number.text, sizeof number.text, "%.*g", DBL_DECIMAL_DIG, value);
-    return number;
-}
-
 static json_t *summary_store(const Summary *summary) {
-    json_t *entry =
-        json_pack("{s:I, s:s, s:s, s:s, s:s*, s:I}", "count", (json_int_t)summary->count, "min",
-                  stored_text(summary->min).text, "max", stored_text(summary->max).text, "latest",
-                  stored_text(summary->latest).text, "text", summary->text, "time", (json_int_t)summary->latest_time);
+    json_t *entry = json_pack("{s:I, s:s, s:s, s:s, s:s*, s:I}", "count", (json_int_t)summary->count, "min",
+                              number_exact_text(summary->min).text, "max", number_exact_text(summary->max).text,
+                              "latest", number_exact_text(summary->latest).text, "text", summary->text, "time",
+                              (json_int_t)summary->latest_time);
     if (summary->has_own_steps)
         json_object_set_new(entry, "step", json_integer(summary->step));
     if (summary->has_at_best)
-        json_object_set_new(entry, "atBest", json_string(stored_text(summary->at_best).text));
+        json_object_set_new(entry, "atBest", json_string(number_exact_text(summary->at_best).text));
     return entry;
 }
 

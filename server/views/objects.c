@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "server/notify/hook.h"
 #include "server/spec/stored_points.h"
@@ -76,7 +77,7 @@ static void share(json_t *object, const char *key, const json_t *manifest, const
 static json_t *stamp(json_t *metadata, const char *uid, Micros created, int64_t version) {
     json_object_set_new(metadata, "uid", json_string(uid));
     if (version)
-        json_object_set_new(metadata, "resourceVersion", json_sprintf("%lld", (long long)version));
+        json_object_set_new(metadata, "resourceVersion", json_string(number_integer_text(version).text));
     set_time(metadata, "creationTimestamp", created);
     return metadata;
 }
@@ -115,7 +116,7 @@ static json_t *owned_metadata(const Subject *subject, const char *name, json_t *
 json_t *object_trial_metadata(const Subject *subject, const TrialRow *row) {
     json_t *metadata = owned_metadata(subject, row->name, row->labels);
     json_object_set_new(json_object_get(metadata, "labels"), REVISION_LABEL,
-                        json_sprintf("%lld", (long long)row->revision));
+                        json_string(number_integer_text(row->revision).text));
     if (row->origin == ORIGIN_ADOPTED)
         json_object_set_new(json_object_get(metadata, "labels"), "trimpot/imported", json_string("true"));
     return stamp(metadata, row->uid, row->created_time, row->version);

@@ -82,6 +82,12 @@ static void send_answer(Call *call) {
     free(call);
 }
 
+void call_succeed_now(Call *call, json_t *reply) {
+    call->reply = reply;
+    map_remove(&call->state->calls->all, &call, sizeof call);
+    send_answer(call);
+}
+
 void calls_send_answers(State *state) {
     array_each (call, &state->calls->answered) {
         map_remove(&state->calls->all, call, sizeof *call);

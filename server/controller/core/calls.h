@@ -20,6 +20,8 @@ typedef ARRAY(Call *) Calls;
 // Answer after the commit. call_succeed takes `reply`; call_fail sends the call's `error`.
 void call_succeed(Call *call, json_t *reply);
 void call_fail(Call *call);
+// For a reply that rests on nothing but what is committed already.
+void call_succeed_now(Call *call, json_t *reply);
 // Fills the call's error and answers with it.
 #define call_refuse(call, code, ...) (error_fill(&(call)->error, (code), "", __VA_ARGS__), call_fail(call))
 // False, having refused the call, if the object was edited after the version that the command gives.

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     Call *call;
     int64_t trial, attempt, sequence;
+    int64_t version; // the state's, once it had the report
     Micros deadline; // by clock_steady
 } WaitingReport;
 

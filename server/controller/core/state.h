@@ -29,6 +29,7 @@ struct State {
     Workers *search_threads, *file_threads;
     _Atomic bool closed; // events that are still on their way are dropped; searches read it, to give up early
     int64_t version;     // the latest resourceVersion
+    int64_t committed_version;
     ControllerFigures figures;
 
     Map experiments, trials; // the loaded and the active ones, by id

@@ -16,13 +16,21 @@ static void answer(Trial *trial, const WaitingReport *report) {
     if (stop && trial && trial->row.stop == STOP_EARLY)
         trial_stop(trial, STOP_EARLY_TOLD, trial->row.message);
     json_object_set_new(report->call->reply, "stop", json_boolean(stop));
-    call_succeed(report->call, report->call->reply);
+    // One that was committed while it waited for its verdict need not wait for the next commit too.
+    if (!stop && report->version <= report->call->state->committed_version)
+        call_succeed_now(report->call, report->call->reply);
+    else
+        call_succeed(report->call, report->call->reply);
 }
 
 void verdict_await(Call *call, Trial *trial, json_t *reply) {
     Experiment *experiment = trial->experiment;
     const SearchProblem *problem = &experiment->spec->problem;
-    WaitingReport report = {call, trial->row.id, trial->row.attempt, trial->row.measurement_count,
+    WaitingReport report = {call,
+                            trial->row.id,
+                            trial->row.attempt,
+                            trial->row.measurement_count,
+                            experiment->state->version,
                             clock_steady() + LONGEST_WAIT};
     call->reply = reply;
     if (!problem->stopper && isinf(problem->max_cost)) {

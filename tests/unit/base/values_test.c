@@ -21,6 +21,9 @@ static void numbers_print_short_and_read_back_exactly(void **state) {
     assert_string_equal(number_text(100000).text, "100000");
     assert_string_equal(number_text(5e-324).text, "5e-324");
     assert_string_equal(number_text(-INFINITY).text, "-Inf");
+    assert_string_equal(number_exact_text(0.1).text, "0.10000000000000001");
+    assert_string_equal(number_integer_text(0).text, "0");
+    assert_string_equal(number_integer_text(INT64_MIN).text, "-9223372036854775808");
     uint64_t seed = 1;
     for (int i = 0; i < 20000; i++) {
         uint64_t bits = unit_random(&seed);
