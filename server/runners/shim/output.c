@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { BLOCK_BYTES = 64 << 10, SMALL_READ = 4 << 10, MOST_UNWRITTEN = 16 << 20 };
+enum { BLOCK_BYTES = 64 << 10, SMALL_READ = 4 << 10, MOST_UNWRITTEN = 16 << 20, MOST_UNSYNCED = 1 << 20 };
 
 // Follows a small read, so that a job which prints line by line does not wake us for each line.
 static const Micros PAUSE = MILLISECOND;
@@ -27,6 +27,14 @@ int output_open(Outputs *outputs, const Job *job, const char *log, Error *error)
     return ends[1];
 }
 
+// A flood that reached the disk all at once would hold up the service's commits, which wait for the same disk.
+static void pace_writeback(Output *output, size_t written) {
+    if ((output->unsynced += written) < MOST_UNSYNCED)
+        return;
+    sync_file_range(output->file, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+    output->unsynced = 0;
+}
+
 static void write_out(Output *output) {
     Buffer *unwritten = &output->unwritten;
     while (unwritten->length) {
@@ -35,6 +43,7 @@ static void write_out(Output *output) {
             output->failure = errno;
             return;
         }
+        pace_writeback(output, written);
         unwritten->length -= written;
         memmove(unwritten->data, unwritten->data + written, unwritten->length);
     }

@@ -13,6 +13,7 @@ typedef struct {
     int pipe, file;   // -1 once closed
     Buffer unwritten; // waits for room on the disk
     int failure;      // the errno that keeps `unwritten` back, or for which a part of it was dropped
+    size_t unsynced;  // bytes written since the disk was last asked to take them
 } Output;
 
 typedef ARRAY(struct pollfd) Waits;

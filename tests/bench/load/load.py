@@ -63,7 +63,7 @@ def reports(service):
     service.create(external(parallelTrialCount=CLIENTS, maxTrialCount=None))
     ours = drive(service, [reporting(name_of(trial)) for trial in ask(service, CLIENTS)], 5)
     theirs = optuna_rate(service, "report")
-    judge("durable reports", f"{ours:.0f}/s, Optuna {theirs:.0f}/s: {ours / theirs:.0f}x of 40x", ours >= 40 * theirs)
+    judge("durable reports", f"{ours:.0f}/s, Optuna {theirs:.0f}/s: {ours / theirs:.0f}x of 80x", ours >= 80 * theirs)
 
 
 def judged(service):
@@ -83,7 +83,7 @@ def judged(service):
 def asks(service):
     service.create(external(parallelTrialCount=CLIENTS, maxTrialCount=None, parameters=SPACE))
     ours, theirs = trials_per_second(service, "demo", 5), optuna_rate(service, "ask")
-    judge("ask + tell", f"{ours:.0f}/s, Optuna {theirs:.1f}/s: {ours / theirs:.0f}x of 150x", ours >= 150 * theirs)
+    judge("ask + tell", f"{ours:.0f}/s, Optuna {theirs:.1f}/s: {ours / theirs:.0f}x of 300x", ours >= 300 * theirs)
 
 
 def local(service):
@@ -94,7 +94,7 @@ def local(service):
     wait_until(lambda: state(brief(service, "demo")) == "Succeeded", timeout=600)
     ours = time.monotonic() - began
     assert brief(service, "demo")["status"]["trialsSucceeded"] == 2000
-    judge("2,000 local trials", f"{ours:.2f} s, xargs {theirs:.2f} s: {ours / theirs:.1f}x of 10x", ours <= 10 * theirs)
+    judge("2,000 local trials", f"{ours:.2f} s, xargs {theirs:.2f} s: {ours / theirs:.1f}x of 3x", ours <= 3 * theirs)
 
 
 def fill(service, count):

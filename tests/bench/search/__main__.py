@@ -114,7 +114,7 @@ def speed(service, options):
         compare(trials, name, milliseconds(service, name, trials, 100), peer + label, theirs, target)
 
     both(1000, "multivariate-tpe", "optuna-tpe", 12, " on SQLite", storage=f"sqlite:///{service.data}-optuna.db")
-    both(10000, "multivariate-tpe", "rustuna-tpe", 3)
+    both(10000, "multivariate-tpe", "rustuna-tpe", 6)
     alone = float(subprocess.check_output([BINARY.with_name("sampler_speed"), "multivariate-tpe", "1000"]))
     compare(
         1000,
