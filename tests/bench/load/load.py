@@ -15,7 +15,7 @@ from statistics import median
 import stalls
 from clients import asking_and_telling, drive, reporting
 
-from faults.oversized import BODIES, backtracking_filter, cap_memory, endless_line
+from faults.oversized import BODIES, backtracking_filter, cap_memory, endless_line, ignored_nodes
 from harness import Sandbox, Service, manifest, parameter, state, wait_until
 from workers import ask, edit, external, name_of
 
@@ -165,6 +165,13 @@ def limits(service):
     judge("limits", f"the slowest refusal ({slowest}) took {seconds[slowest]:.2f} s of 1 s", seconds[slowest] < 1)
 
 
+def ignored(service):
+    body, began = ignored_nodes(), time.monotonic()
+    assert service.request("POST", "experiments", body).status == 201
+    seconds = time.monotonic() - began
+    judge("a manifest of 499,900 ignored nodes", f"{seconds:.2f} s of 1 s", seconds < 1)
+
+
 def stall(case, share):
     def part(service):
         turn, peak, figures = stalls.measure(service, case, share)
@@ -221,7 +228,7 @@ def soak(service, minutes):
 
 
 def main():
-    parts = {part.__name__: part for part in (reports, judged, asks, local, growth, wide, limits)}
+    parts = {part.__name__: part for part in (reports, judged, asks, local, growth, wide, limits, ignored)}
     for case in stalls.CASES:
         parts |= {case.__name__: stall(case, 1), f"{case.__name__}/10": stall(case, 0.1)}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,11 +11,11 @@ SPARE_MEMORY = 256 << 20
 YAML = {"Content-Type": "application/yaml"}
 
 
-def cap_memory(service):
+def cap_memory(service, spare=SPARE_MEMORY):
     service.run(manifest("warm-up", maxTrialCount=1))  # starts the threads, whose stacks count as data
     pid = service.process.pid
     data = int(Path(f"/proc/{pid}/statm").read_text().split()[5]) * resource.getpagesize()
-    resource.prlimit(pid, resource.RLIMIT_DATA, (data + SPARE_MEMORY, resource.RLIM_INFINITY))
+    resource.prlimit(pid, resource.RLIMIT_DATA, (data + spare, resource.RLIM_INFINITY))
 
 
 def alias_bomb():
@@ -35,6 +35,11 @@ BODIES = {
     "list": (lambda: external(parameters=[parameter("p", "discrete", list=list(range(10_001)))]), {}, "10000"),
     "parallelism": (lambda: external(parallelTrialCount=10_001), {}, "10000"),
 }
+
+
+def ignored_nodes():
+    """A manifest just within the limit, most of which is a status that nobody reads."""
+    return json.dumps(external(name="ignored") | {"status": {"filler": [0] * 499_900}})
 
 
 def endless_line(size):

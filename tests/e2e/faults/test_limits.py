@@ -1,7 +1,7 @@
 """Input past a stated limit is refused by a service that has little memory to spare."""
 
 import pytest
-from oversized import BODIES, SPARE_MEMORY, backtracking_filter, cap_memory, endless_line
+from oversized import BODIES, SPARE_MEMORY, backtracking_filter, cap_memory, endless_line, ignored_nodes
 
 from harness import condition, observed
 
@@ -13,6 +13,11 @@ def test_a_body_past_a_limit_is_refused(service, name):
     reply = service.request("POST", "experiments", body(), headers=headers)
     assert reply.status in (400, 413, 422) and cause in reply.text, reply.text
     assert len(service.get("experiments")["items"]) == 1
+
+
+def test_what_a_manifest_ignores_takes_little_memory(service):
+    cap_memory(service, 100 << 20)
+    assert service.request("POST", "experiments", ignored_nodes()).status == 201
 
 
 @pytest.mark.parametrize("document", [endless_line(SPARE_MEMORY + (32 << 20)), backtracking_filter()])
