@@ -128,6 +128,12 @@ need_browser() {
     need_pytest dashboard playwright==1.64.1
 }
 
+# with_ccache COMMAND...: builds of the same sources in different folders under CCACHE_BASEDIR then share their work.
+with_ccache() {
+    CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=${CCACHE_DIR:-$CACHE/ccache} CCACHE_NOHASHDIR=1 \
+        CCACHE_IGNOREOPTIONS=-Wno-error "$@"
+}
+
 # configure FOLDER CMAKE_ARGUMENT...
 configure() {
     local folder=$1 generator=(-G Ninja)
