@@ -34,6 +34,11 @@ static inline __attribute__((always_inline)) double capped_square(double gap) {
     return gap * gap < 1 ? gap * gap : 1;
 }
 
+// The root of the rational quadratic at that squared distance.
+static inline __attribute__((always_inline)) double smooth_root(double square) {
+    return 1 / (1 + square / 2);
+}
+
 VECTORISED void kernel_row(const Kernel *kernel, const double *input, size_t count, double *row) {
     const Kernel k = *kernel;
     for (size_t first = 0; first < count; first += KERNEL_LANES) {
@@ -47,6 +52,13 @@ VECTORISED void kernel_row(const Kernel *kernel, const double *input, size_t cou
                 along[lane] += slant * (at - block[j * KERNEL_LANES + lane]);
                 own[lane] += 1 / (1 + k.sharpness * square);
             }
+        }
+        if (k.smooth) {
+            EACH_LANE {
+                double root = smooth_root(squares[lane] + along[lane] * along[lane]);
+                row[first + lane] = k.joint * root * root + k.separate * own[lane];
+            }
+            continue;
         }
         EACH_LANE {
             squares[lane] += along[lane] * along[lane];
@@ -71,11 +83,20 @@ VECTORISED void kernel_add_gradient(const Kernel *kernel, const double *input, s
                 squares[lane] += weight * capped_square(at - block[j * KERNEL_LANES + lane]);
             }
         }
-        EACH_LANE {
-            squares[lane] += along[lane] * along[lane];
-            double distance = sqrt(5 * squares[lane]), decay = factor[lane] * k.joint * simd_exp(-distance);
-            joint[lane] += (1 + distance + 5.0 / 3 * squares[lane]) * decay;
-            slopes[lane] = -5.0 / 6 * (1 + distance) * decay;
+        if (k.smooth) {
+            EACH_LANE {
+                double root = smooth_root(squares[lane] + along[lane] * along[lane]);
+                double term = factor[lane] * k.joint * root * root;
+                joint[lane] += term;
+                slopes[lane] = -term * root;
+            }
+        } else {
+            EACH_LANE {
+                squares[lane] += along[lane] * along[lane];
+                double distance = sqrt(5 * squares[lane]), decay = factor[lane] * k.joint * simd_exp(-distance);
+                joint[lane] += (1 + distance + 5.0 / 3 * squares[lane]) * decay;
+                slopes[lane] = -5.0 / 6 * (1 + distance) * decay;
+            }
         }
         for (size_t j = 0; j < k.dimensions; j++) {
             double at = input[j], weight = k.weights[j], *sums = gradient->weights + j * KERNEL_LANES;

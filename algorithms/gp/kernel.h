@@ -6,6 +6,7 @@
 // larger learning rate.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { KERNEL_LANES = 8 };
@@ -17,7 +18,8 @@ typedef struct {
     double joint;     // variance of the Matérn term
     double separate;  // variance of each input's own term
     double sharpness; // the own terms' weights, as a multiple of the Matérn term's
-    double *blocks;   // the stored inputs, KERNEL_LANES at a time, dimension by dimension
+    bool smooth;    // a rational quadratic replaces the Matérn term: it infers more from each value, if all is smooth
+    double *blocks; // the stored inputs, KERNEL_LANES at a time, dimension by dimension
 } Kernel;
 
 // Derivatives by the logarithms of the kernel's fields.

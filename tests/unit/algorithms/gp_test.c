@@ -50,11 +50,12 @@ static double weighted_covariances(const Kernel *kernel, const double *input, co
     return sum;
 }
 
-static void the_kernel_gradient_matches_finite_differences(void **state) {
+static void check_kernel_gradient(bool smooth) {
     Rng rng = rng_stream(1, 0);
     double inputs[COUNT * DIMENSIONS], factors[COUNT + KERNEL_LANES] = {0}, input[] = {0.3, 0.9, 1.5};
     draw_inputs(&rng, inputs);
     Kernel kernel = kernel_make(DIMENSIONS, COUNT);
+    kernel.smooth = smooth;
     for (size_t i = 0; i < COUNT; i++) {
         kernel_store(&kernel, i, inputs + i * DIMENSIONS);
         factors[i] = rng_normal(&rng);
@@ -77,6 +78,11 @@ static void the_kernel_gradient_matches_finite_differences(void **state) {
         assert_near(slopes[i], (weighted_covariances(&kernel, input, factors) - before) / 1e-8, 1e-4);
     }
     kernel_free(&kernel);
+}
+
+static void the_kernel_gradient_matches_finite_differences(void **state) {
+    check_kernel_gradient(false);
+    check_kernel_gradient(true);
 }
 
 // The last stored row's covariances and variance, weighted. The fourth of `shape` is the noise's logarithm.
