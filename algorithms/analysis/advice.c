@@ -75,7 +75,7 @@ static bool fit(Analysis *analysis) {
         surface_place(&analysis->cube, &analysis->runs.items[rows[i]], inputs + i * axes);
         values[i] = losses[rows[i]];
     }
-    if (!surface_fit(&analysis->surface, axes, inputs, values, count, true))
+    if (!surface_fit(&analysis->surface, axes, inputs, values, count, SURFACE_WARPED))
         return false;
     surface_place(&analysis->cube, leader(analysis, 0), best);
     gp_predict(analysis->surface.gp, best, 1, &analysis->good, NULL);

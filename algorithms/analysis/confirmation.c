@@ -225,8 +225,9 @@ static bool believe_model(Confirmation *confirmation, const Space *space, const 
     for (size_t i = 0; i < confirmation->count; i++)
         surface_place(&cube, &runs[confirmation->groups[i].first], inputs + i * cube.count);
     Surface surface;
-    bool fitted = surface_fit(&surface, cube.count, inputs, softened_means(confirmation), confirmation->count, false) &&
-                  believe_mixture(confirmation, &surface, scatter);
+    bool fitted =
+        surface_fit(&surface, cube.count, inputs, softened_means(confirmation), confirmation->count, SURFACE_SMOOTH) &&
+        believe_mixture(confirmation, &surface, scatter);
     surface_free(&surface);
     cube_free(&cube);
     return fitted;

@@ -51,12 +51,13 @@ static double *expected_shape(size_t axes) {
     return expected;
 }
 
-bool surface_fit(Surface *surface, size_t axes, double *inputs, double *values, size_t count, bool warped) {
+bool surface_fit(Surface *surface, size_t axes, double *inputs, double *values, size_t count, unsigned traits) {
     numerics_prepare();
     size_t size = gp_shape_size(axes);
     AUTO_FREE double *expected = expected_shape(axes);
     Gp *gp = gp_new((GpData){count, axes, inputs, values}, 1);
-    if (!warped)
+    gp->kernel.smooth = traits & SURFACE_SMOOTH;
+    if (!(traits & SURFACE_WARPED))
         gp->warp.spread = fmin(STRAIGHTNESS * gp->warp.spread, DBL_MAX);
     *surface = (Surface){gp, inputs, values, memory_copy(expected, size * sizeof(double))};
     surface->cost = gp_fit(gp, expected, surface->shape, FIT_STEPS);

@@ -7,6 +7,11 @@
 
 enum { SURFACE_ROWS = 120 }; // a fit costs the cube of this
 
+typedef enum {
+    SURFACE_WARPED = 1 << 0, // otherwise the process stays linear in the values
+    SURFACE_SMOOTH = 1 << 1, // as in Kernel
+} SurfaceTrait;
+
 typedef struct {
     Gp *gp;
     double *inputs, *values, *shape;
@@ -23,9 +28,9 @@ void surface_place(const Cube *cube, const Evaluation *run, double *input);
 // (which may be NULL), and an even sample of the rest. Returns how many.
 size_t surface_choose_rows(const double *losses, const bool *wanted, size_t count, size_t *rows);
 
-// Takes `inputs` and `values`. Unless `warped`, the process stays linear in the values. False after a numerical
-// failure; the surface has to be freed either way.
-bool surface_fit(Surface *surface, size_t axes, double *inputs, double *values, size_t count, bool warped);
+// Takes `inputs` and `values`; `traits` are SurfaceTrait flags. False after a numerical failure; the surface has to be
+// freed either way.
+bool surface_fit(Surface *surface, size_t axes, double *inputs, double *values, size_t count, unsigned traits);
 void surface_free(Surface *surface);
 
 // The log odds for the fitted noise, against the best model that has next to none.

@@ -4,7 +4,5 @@
 
 #include "algorithms/gp/standings.h"
 
-// Whether the search has had only a few trials since an edit.
-bool scouts_edit_is_recent(const History *history);
 // False if no scout is due. At least one trial has losses.
 bool scouts_choose(const History *history, const Standings *standings, double *unit);

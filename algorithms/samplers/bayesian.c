@@ -1,6 +1,8 @@
 // The samplers built on Gaussian processes. bayesianoptimization asks one global model each time. auto takes turns
 // between that, a local model around the best trial and, once that has settled, a local model in another valley.
 // Later it also tries the best trials' neighbours in a coarse space, and surveys the overall trend in a fine one.
+#include "algorithms/analysis/bearings.h"
+#include "algorithms/gp/descent.h"
 #include "algorithms/gp/guide.h"
 #include "algorithms/gp/local.h"
 #include "algorithms/gp/neighbours.h"
@@ -214,7 +216,7 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
     AUTO_FREE double *lengths = model_lengths(history->cube, turn->shapes);
     Landscape landscape = {history, &turn->standings, lengths, turn->encoder.horizon};
     double staleness =
-        history->objective_count == 1 && !scouts_edit_is_recent(history) ? valleys_staleness(&landscape) : 0;
+        history->objective_count == 1 && !descent_edit_is_recent(history) ? valleys_staleness(&landscape) : 0;
     bool fine = has_fine_axis(history->cube), quiet = exp(turn->shapes[GP_NOISE]) < QUIET;
     if (history->objective_count == 1 &&
         (fine ? choose_probe(turn, staleness, proposal) : choose_neighbour(turn, proposal)))
@@ -238,6 +240,16 @@ static bool choose_automatically(Turn *turn, Proposal *proposal) {
     return choose_globally(turn, staleness >= 1, proposal);
 }
 
+// The trials just before `confirm` repeats, and those just after an edit, have aims of their own.
+static bool choose_for_occasion(const Turn *turn, const SearchProblem *problem, double *unit) {
+    const History *history = turn->history;
+    if (!turn->state->automatic || turn->encoder.horizon || history->objective_count > 1 ||
+        turn->standings.usable < LOCAL_START || !has_fine_axis(history->cube))
+        return false;
+    return bearings_choose(problem, history, &turn->standings, turn->rng, unit) ||
+           descent_choose(history, &turn->standings, turn->encoder, turn->rng, unit);
+}
+
 static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng *rng, Proposal *proposal) {
     State *state = argument;
     const History *history = context->history;
@@ -251,7 +263,8 @@ static ProposalStatus suggest(void *argument, const SamplerContext *context, Rng
     bool chosen = true;
     if (is_opening(&turn))
         choose_opening(&turn, context->problem->seed, proposal->point);
-    else if (!scouts_choose(history, &turn.standings, proposal->point))
+    else if (!scouts_choose(history, &turn.standings, proposal->point) &&
+             !choose_for_occasion(&turn, context->problem, proposal->point))
         chosen = state->automatic ? choose_automatically(&turn, proposal) : choose_globally(&turn, false, proposal);
     if (chosen) {
         cube_decode(context->cube, proposal->point, proposal->point);

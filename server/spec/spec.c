@@ -60,6 +60,7 @@ static void load_search(ExperimentSpec *spec, const json_t *written, uint64_t se
     problem->weighs_cost = doc_get(written, "cost");
     problem->max_cost = doc_get(written, "cost.max") ? json_number_value(doc_get(written, "cost.max")) : INFINITY;
     problem->max_trials = spec->max_trials > 0 ? (size_t)spec->max_trials : 0;
+    problem->repeats = (size_t)spec->confirm_trials;
 }
 
 ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error) {

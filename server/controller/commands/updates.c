@@ -151,7 +151,8 @@ static void hold_back_pending(Experiment *experiment) {
 static void plan_review(Experiment *experiment, const Update *update, const ExperimentSpec *before) {
     const ExperimentSpec *spec = experiment->spec;
     unsigned kinds = update->edit.kinds;
-    if (kinds & (EDIT_SPACE | EDIT_ALGORITHM | EDIT_SEARCH) || spec->problem.max_trials != before->problem.max_trials)
+    if (kinds & (EDIT_SPACE | EDIT_ALGORITHM | EDIT_SEARCH) || spec->problem.max_trials != before->problem.max_trials ||
+        spec->problem.repeats != before->problem.repeats)
         searcher_rebuild(experiment);
     if (kinds & (EDIT_SPACE | EDIT_WARM_START) || spec->confirm_trials != before->confirm_trials)
         review_plan_begin(experiment);

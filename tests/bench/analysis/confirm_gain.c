@@ -41,15 +41,23 @@ static Estimate confirm(Simulation *simulation) {
     }
 }
 
-static void run_case(const Case *test, uint64_t seed, Tally *tally) {
+static Simulation *search(const Case *test, uint64_t seed, size_t repeats) {
     Simulation *simulation = simulation_new(test->algorithm, test->shape, test->parameters, seed);
     simulation->noise = test->noise;
-    simulation_search(simulation, TRIALS);
+    simulation->problem.max_trials = TRIALS;
+    simulation->problem.repeats = repeats;
+    simulation_search(simulation, TRIALS - repeats);
+    return simulation;
+}
+
+static void run_case(const Case *test, uint64_t seed, Tally *tally) {
+    Simulation *simulation = search(test, seed, 0);
     size_t leader = simulation_leader(simulation, TRIALS);
     tally->plain_regret += simulation->truths[leader];
     tally->plain_optimism += simulation->truths[leader] - simulation->runs[leader].loss;
+    simulation_free(simulation);
 
-    simulation->count = TRIALS - REPEATS;
+    simulation = search(test, seed, REPEATS);
     Estimate estimate = confirm(simulation);
     double truth = simulation->truths[estimate.run];
     tally->runs++;

@@ -75,11 +75,36 @@ static void after_an_edit_new_values_are_tried_at_the_best_point(void **state) {
     study_free(study);
 }
 
+// The best second parameter depends on the first.
+static bool slanted_well(const double *point, double *results) {
+    *results = -expm1(-3 * pow(point[0] - 0.8, 2) - 2 * pow(point[1] + point[0] - 1.3, 2) - pow(point[2] - 0.4, 2));
+    return true;
+}
+
+static void after_a_widening_the_search_descends_to_the_new_bottom(void **state) {
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        Study *before = study_new("auto", seed), *after = study_new("auto", seed);
+        study_range(before, PARAMETER_DOUBLE, 0, 0.4, 0);
+        study_doubles(before, 2);
+        study_doubles(after, 3);
+        assert_true(study_start(before, NULL) && study_start(after, NULL));
+        study_run(before, slanted_well, 30, 1);
+        for (TrialNumber trial = 0; trial < 30; trial++)
+            study_import(after, study_point(before, trial), false, slanted_well);
+        search_set_edit(after->search, 30);
+        study_run(after, slanted_well, 15, 1);
+        assert_true(study_best(after) < 1e-5);
+        study_free(before);
+        study_free(after);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stray_value_keeps_its_place_on_the_axis),
         cmocka_unit_test(an_outside_trial_leaves_its_nearest_point_untried),
         cmocka_unit_test(after_an_edit_new_values_are_tried_at_the_best_point),
+        cmocka_unit_test(after_a_widening_the_search_descends_to_the_new_bottom),
         cmocka_unit_test(auto_learns_from_trials_beyond_both_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
