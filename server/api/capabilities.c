@@ -13,10 +13,16 @@ static json_t *list_of(const char *const *names) {
 
 bool handle_capabilities(Request *request, Error *error) {
     AUTO_FREE const char **runners = runner_names();
-    json_t *collectors = json_array();
-    for (const CollectorType *const *type = collector_types(); *type; type++)
+    json_t *collectors = json_array(), *sources = json_object(), *handing_out = json_array();
+    for (const CollectorType *const *type = collector_types(); *type; type++) {
         json_array_append_new(collectors, json_string((*type)->name));
-    return reply_result(request, json_pack("{so so so so}", "algorithms", list_of(search_algorithms()), "earlyStopping",
-                                           list_of(stopper_algorithms()), "collectors", collectors, "runners",
-                                           list_of(runners)));
+        json_object_set_new(sources, (*type)->name, list_of((*type)->sources));
+    }
+    for (const RunnerType *const *type = runner_types(); *type; type++)
+        if ((*type)->hands_out)
+            json_array_append_new(handing_out, json_string((*type)->name));
+    return reply_result(request,
+                        json_pack("{so so so so so so}", "algorithms", list_of(search_algorithms()), "earlyStopping",
+                                  list_of(stopper_algorithms()), "collectors", collectors, "collectorSources", sources,
+                                  "runners", list_of(runners), "workerRunners", handing_out));
 }

@@ -505,8 +505,17 @@ components:
         warnings: {$ref: "#/components/schemas/Causes"}
     Capabilities:
       type: object
-      required: [algorithms, earlyStopping, collectors, runners]
-      properties: {algorithms: *names, earlyStopping: *names, collectors: *names, runners: *names}
+      required: [algorithms, earlyStopping, collectors, collectorSources, runners, workerRunners]
+      properties:
+        algorithms: *names
+        earlyStopping: *names
+        collectors: *names
+        collectorSources:
+          type: object
+          additionalProperties: *names
+          description: For each collector, the members of metricsCollectorSpec.source that it uses.
+        runners: *names
+        workerRunners: {<<: *names, description: The runners whose trials outside workers ask for.}
     Endpoint:
       type: object
       properties: {tlsUrl: *text, certificate: {<<: *text, description: "In PEM, if the service made it."}}

@@ -50,6 +50,10 @@ def test_the_form_sets_costs_conditions_collectors_and_webhooks(ui, service):
     }
     for label, value in chosen.items():
         ui.field(label).select_option(value)
+    ui.field("Lease in seconds").fill("600")
+    ui.field("Collector").select_option("PrometheusMetric")
+    expect(ui.card("Reading metrics").locator("label")).to_have_text(["Collector", "Port", "Path of the URL"])
+    ui.field("Collector").select_option("StdOut")
     assert not ui.accessibility_faults()
     ui.button("Create experiment").click()
     expect(ui.page.locator(".stats")).to_contain_text("0 of 500")
@@ -65,6 +69,7 @@ def test_the_form_sets_costs_conditions_collectors_and_webhooks(ui, service):
     )
     assert spec["metricsCollectorSpec"]["source"]["filter"] == {"style": "colon"}
     assert spec["earlyStopping"]["algorithmName"] == "auto" and spec["trialTemplate"]["container"] is False
+    assert spec["leaseSeconds"] == 600
     assert spec["notify"] == [{"url": typed["URL"], "events": ["NewBest"]}]
 
 

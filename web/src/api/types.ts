@@ -177,7 +177,15 @@ export interface Session {
   defaultRunner: string;
 }
 
-export type Capabilities = Record<"algorithms" | "earlyStopping" | "collectors" | "runners", string[]>;
+export interface Capabilities {
+  algorithms: string[];
+  earlyStopping: string[];
+  collectors: string[];
+  /** The members of `source` that each collector uses. */
+  collectorSources: Record<string, string[]>;
+  /** The runners whose trials outside workers ask for. */
+  workerRunners: string[];
+}
 
 export interface Curve {
   trial: string;

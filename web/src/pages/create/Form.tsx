@@ -48,7 +48,7 @@ function CostFields() {
 }
 
 export function Form() {
-  const { algorithms, earlyStopping, collectors } = useCapabilities();
+  const { algorithms, earlyStopping, collectors, collectorSources, workerRunners } = useCapabilities();
   return (
     <>
       <Card title="Experiment">
@@ -64,10 +64,10 @@ export function Form() {
         <ParameterFields />
       </Card>
       <Card title="Trial">
-        <TrialFields />
+        <TrialFields workerRunners={workerRunners} />
       </Card>
       <Card title="Reading metrics">
-        <CollectorFields kinds={collectors} />
+        <CollectorFields kinds={collectors} sources={collectorSources} />
       </Card>
       <Card title="Search" note="Algorithms' settings, and every other field, can be written as YAML">
         <div class="fields">

@@ -47,10 +47,10 @@ function Source({ hint }: { hint: string }) {
   );
 }
 
-export function TrialFields() {
+export function TrialFields({ workerRunners }: { workerRunners: string[] }) {
   const draft = useDraft();
-  const { defaultRunner, runners = [] } = session.value ?? {};
-  const handsOut = (draft.text(RUNNER) || defaultRunner) === "external";
+  const { defaultRunner = "", runners = [] } = session.value ?? {};
+  const handsOut = workerRunners.includes(draft.text(RUNNER) || defaultRunner);
   const hint = handsOut
     ? `For trimpot worker; leave it empty if your own code asks and tells. ${COMMAND_HINT}`
     : COMMAND_HINT;
