@@ -93,7 +93,7 @@ def test_creating_again_after_a_lost_reply_finds_the_experiment(ui, service):
 
 def test_messages_promise_nothing_and_waiting_points_can_be_removed(ui, service):
     service.create(external(maxTrialCount=1))
-    evaluate(service, 1)
+    (trial,) = evaluate(service, 1)
     ui.show()
     ui.button("Budget").click()
     ui.field("Trials at a time").fill("2")
@@ -109,6 +109,10 @@ def test_messages_promise_nothing_and_waiting_points_can_be_removed(ui, service)
     assert not ui.accessibility_faults()
     ui.button("Remove waiting point 1").dblclick(delay=150)
     expect(waiting).to_have_count(1)
+    ui.show(f"/trials/{name_of(trial)}")
+    ui.page.reload()  # clears the toast
+    ui.button("Run again").click()
+    expect(ui.toast).to_contain_text("once spec.maxTrialCount is raised")
     points = drain(service)
     assert points[0] == "0.75" and "0.25" not in points
 

@@ -1,7 +1,9 @@
 """Results that are easy to misread."""
 
+import re
+
 import pytest
-from browsing import containing, in_both_browsers
+from browsing import in_both_browsers
 from playwright.sync_api import expect
 from studies import SPACE, given, report, study
 
@@ -19,6 +21,9 @@ TWO_OBJECTIVES = {
     "objectiveMetricName": "loss",
     "additionalObjectives": [{"name": "speed", "type": "maximize"}],
 }
+# A chart's points by their symbol.
+MARKS = """({chart}) => Object.fromEntries(chart.getOption().series
+    .filter(({type, data}) => type === "scatter" && data.length).map(({symbol = "circle", data}) => [symbol, data]))"""
 
 
 def labels(ui, title, kind, position=0):
@@ -99,32 +104,38 @@ def test_close_numbers_and_long_names_read_differently(ui, service):
 
 
 def test_trials_that_were_cut_short_do_not_look_finished(ui, service):
-    service.create(external(earlyStopping=STOPPER))
+    service.create(external(earlyStopping=STOPPER, objective=TWO_OBJECTIVES))
     good, stopped, failed, killed = ask(service, 4)
     report(service, good, [3, 2])
+    report(service, good, [5, 5], "speed")
     tell(service, good, loss=2)
+    report(service, stopped, [1], "speed")
     assert report(service, stopped, [9, 8, 7])["stop"]
     tell(service, stopped, loss=7)
     for trial in (failed, killed):
         report(service, trial, [1, 0.5])
+        report(service, trial, [9], "speed")
     tell(service, failed, failed="out of memory")
     service.post(f"trials/{name_of(killed)}/kill")
     ui.show("/compare?picked=0,2,3")
-    expect(ui.card("Side by side").locator("strong")).to_have_text("2")
+    expect(ui.card("Side by side").locator("strong")).to_have_text(["2", "5"])
     ui.show()
     curves = ui.plot("Learning curves")["series"]
     assert len({curves[name_of(trial)][-1]["symbol"] for trial in (stopped, failed, killed)}) == 3
+    marks = ui.plot("Pareto front") and ui.chart("Pareto front").evaluate(MARKS)
+    assert marks == {"circle": [[2, 5]], "triangle": [[7, 1]]}
     ui.link("Trials").click()
     assert [line["lineStyle"]["type"] == "solid" for line in ui.plot(PARALLEL)["series"]["trials"]] == [False, True]
 
 
 def test_an_experiment_whose_trials_all_failed_is_no_success(ui, service):
     service.run(manifest(script="exit 1", maxTrialCount=2))
+    expect(ui.rows.locator(".badge")).to_have_text("No result")
     ui.field("State").select_option("Failed")
-    expect(ui.rows.locator(".badge.bad")).to_have_text("No result")
+    expect(ui.rows.locator(".badge.bad")).to_be_visible()
     ui.link("demo").click()
     expect(ui.card("History")).to_contain_text("No trial gave a result")
-    expect(ui.page.locator("main")).not_to_contain_text(containing(" yet"))
+    expect(ui.page.locator("main")).not_to_contain_text(re.compile(" yet|has succeeded"))
 
 
 def test_a_log_scale_keeps_zero_and_negative_values(ui, service):
@@ -186,6 +197,9 @@ def test_filters_and_ticks_go_along_and_can_be_cleared(ui, service):
     ui.link("Trials").click()
     ui.field("Pick trial 59").check()
     ui.field("Filter trials").fill("number<50")
+    ui.brush(0, 0.05, 0.95)
+    brushed = ui.page.get_by_title("Remove this filter").filter(has_text="x: ")
+    expect(brushed).to_be_visible()
     ui.page.locator(".virtual").evaluate("box => box.scrollTo(0, 900)")
     ui.button("loss").click()
     ui.page.wait_for_function("() => document.querySelector('.virtual').scrollTop === 0")
@@ -193,6 +207,7 @@ def test_filters_and_ticks_go_along_and_can_be_cleared(ui, service):
     ui.link("demo").click()
     ui.link("Trials").click()
     expect(ui.field("Filter trials")).to_have_value("number<50")
+    expect(brushed).to_be_visible()
     ui.button("Ticked: #59 ×").click()
     expect(ui.button("Compare")).to_be_disabled()
     ui.page.get_by_label("Breadcrumb").get_by_role("link", name="Experiments").click()

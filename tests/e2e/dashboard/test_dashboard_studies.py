@@ -57,6 +57,8 @@ def test_the_form_sets_costs_conditions_collectors_and_webhooks(ui, service):
     assert not ui.accessibility_faults()
     ui.button("Create experiment").click()
     expect(ui.page.locator(".stats")).to_contain_text("0 of 500")
+    ui.link("Manifest").click()
+    expect(ui.card("Set-up")).to_contain_text("StdOut · colon styleCounts steps byepochEnds after9 trials")
     spec = service.experiment("my-experiment")["spec"]
     assert spec["parameters"][0]["when"] == [{"parameter": name, "in": ["a"]} for name in ("kind", "mode")]
     assert (spec["parameters"][0]["default"], spec["where"]) == ("0.01", [typed["Only points where"]])
@@ -98,6 +100,7 @@ def test_an_edit_says_what_it_changes_and_keeps_earlier_trials_in_view(ui, servi
     ui.field("Values").fill("kept, new")
     ui.field("Trials in all").fill("9")
     expect(ui.card("Preview")).to_contain_text("new")
+    expect(ui.card("Preview")).to_contain_text("x is widened")
     ui.button("Save changes").click()
     expect(ui.state).to_have_text("Waiting")
     assert service.experiment()["spec"]["parameters"][0]["feasibleSpace"]["max"] == "5"
@@ -144,6 +147,7 @@ def test_where_results_came_from(ui, service):
     service.post("experiments/demo/import", past)
     origin = {"worker": "gpu-1", "host": "lab", "git": {"commit": "abcdef" * 6 + "0123", "dirty": True}}
     (trial,) = service.post("experiments/demo/ask", origin)["items"]
+    report(service, trial, [7, 6])
     service.post(f"trials/{name_of(trial)}/tell", {"metrics": {"loss": 5}, "attributes": {"note": "first"}})
     noise = iter(range(11))
     evaluate(service, 11, lambda point: float(point["x"]) + next(noise) % 3 / 10)
@@ -151,6 +155,11 @@ def test_where_results_came_from(ui, service):
     expect(ui.page.locator(".stats")).to_contain_text("±")
     expect(ui.rows.locator(".tag", has_text="imported")).to_have_count(1)
     expect(ui.rows.locator(".tag", has_text="repeat")).to_have_count(4)
+    assert ui.rows.get_by_role("link").evaluate_all("links => links.every((a) => a.scrollWidth <= a.clientWidth)")
+    ui.link("Overview").click()
+    expect(ui.card("Best trial")).to_contain_text("nearest to its mean")
+    assert len(ui.plot("Learning curves")["series"]) == 12, "the imported result is no curve"
+    ui.page.go_back()
     ui.link(name_of(trial)).click()
     expect(ui.card("Attempts")).to_contain_text("gpu-1 on lababcdefabcd, with changes")
     expect(ui.card("Details")).to_contain_text(f"Seed{trial['spec']['seed']}Revision1notefirst")

@@ -57,6 +57,10 @@ export interface ExperimentSpec {
   earlyStopping?: { algorithmName: string };
   parameters?: Parameter[];
   nasConfig?: object;
+  metricsCollectorSpec?: {
+    collector?: { kind: string };
+    source?: { fileSystemPath?: { path?: string; format?: string }; filter?: { style?: string } };
+  };
   where?: string[];
   cost?: { metricName?: string; max?: number };
   confirm?: { trialCount: number };

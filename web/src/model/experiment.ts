@@ -5,6 +5,9 @@ const ACTIVE_STATES = ["Running", "Created"];
 
 export const experimentMessage = ({ status }: Experiment): string => status.conditions.at(-1)?.message ?? "";
 
+/** Without the verdict that leads the message: to the service, one that found nothing has succeeded too. */
+export const whyEnded = (experiment: Experiment): string => experimentMessage(experiment).replace(/^.*?: /, "");
+
 /** DARTS reports a genotype and no number, so it has a result and no optimum. */
 function isFruitless({ spec, status }: Experiment): boolean {
   return (
@@ -64,8 +67,9 @@ export const evidence = (experiment: Experiment): string =>
 
 /** What an edit has led to, in the service's words. */
 export function outlook(experiment: Experiment): string {
-  const message = experimentMessage(experiment);
-  return experiment.status.completionTime ? `No more trials will start. ${message}` : message;
+  return experiment.status.completionTime
+    ? `No more trials will start: ${whyEnded(experiment)}`
+    : experimentMessage(experiment);
 }
 
 export const formatCost = (cost: number): string =>

@@ -4,7 +4,7 @@ import { experimentPath, withQuery } from "../api/paths";
 import type { Curve } from "../api/types";
 import { plural } from "../model/format";
 import { stateTone } from "../model/states";
-import { isActive } from "../model/trial";
+import { isActive, type Trial } from "../model/trial";
 import { trialLink } from "../state/route";
 import { Card } from "../ui/Card";
 import { Empty, Loading } from "../ui/Notice";
@@ -25,10 +25,14 @@ export function LearningCurves({ experiment, trials, metric, best }: View) {
     trials,
   );
   // The fences are those of final values, so they choose whole curves and cut none.
-  const curves = useMemo(() => {
-    const hidden = trials.filter((one) => one.invalidated || (!isActive(one) && isOutlier(metric.value(one), metric)));
-    const names = new Set(hidden.map((trial) => trial.name));
-    return data?.curves.filter(({ trial }) => !names.has(trial)) ?? [];
+  const [curves, hidden] = useMemo(() => {
+    const namesOf = (test: (trial: Trial) => unknown) => new Set(trials.filter(test).map((trial) => trial.name));
+    const imported = namesOf((one) => one.imported);
+    const left = namesOf((one) => one.invalidated || (!isActive(one) && isOutlier(metric.value(one), metric)));
+    // A lone imported result belongs to no step.
+    const reported = data?.curves.filter(({ trial, steps }) => steps.length > 1 || !imported.has(trial)) ?? [];
+    const shown = reported.filter(({ trial }) => !left.has(trial));
+    return [shown, reported.length - shown.length] as const;
   }, [data, trials, metric]);
   const address = useCallback(
     ({ trial }: Curve) => trialLink({ namespace, experiment: name, name: trial }),
@@ -43,7 +47,6 @@ export function LearningCurves({ experiment, trials, metric, best }: View) {
     [best],
   );
   const has = (state: string) => curves.some((curve) => curve.state === state);
-  const hidden = (data?.curves.length ?? 0) - curves.length;
   const scope = trials.length > MOST_TRIALS ? `The best trial and the newest ${MOST_TRIALS}` : "Each trial's reports";
   const note = hidden ? `${scope}, less ${plural(hidden, "outlying or invalidated trial")}` : scope;
   return (

@@ -23,6 +23,7 @@ export interface Purpose {
   /** The label of the button that submits. */
   action: string;
   previewNote: string;
+  yamlNote?: string;
   /** Where the work is kept until then. */
   keptAs: string;
   initial: string;
@@ -72,7 +73,8 @@ function showFirstFault(): void {
   first?.focus();
 }
 
-export function Composer({ title, trail, action, previewNote, keptAs, initial, outdated, check, submit }: Purpose) {
+export function Composer(purpose: Purpose) {
+  const { title, trail, action, previewNote, yamlNote, keptAs, initial, outdated, check, submit } = purpose;
   const { as = "" } = useQuery();
   const [work, setWork] = useKept<Work & { base: string }>(keptAs);
   const change = (next: Work) => setWork({ ...next, base: work?.base ?? initial }, /\bkind\W+Secret\b/.test(next.text));
@@ -111,10 +113,7 @@ export function Composer({ title, trail, action, previewNote, keptAs, initial, o
       <div class="grid">
         <div class="stack most">
           {as === "yaml" ? (
-            <Card
-              title="Manifest"
-              note="Katib's manifests work unchanged. ConfigMaps and Secrets may follow, after ---"
-            >
+            <Card title="Manifest" note={yamlNote}>
               <Editor
                 label="YAML"
                 text={text}

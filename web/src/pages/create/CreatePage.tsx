@@ -73,6 +73,7 @@ export function CreatePage({ namespace, original }: { namespace?: string; origin
       trail={[["Experiments", listLink()]]}
       action="Create experiment"
       previewNote="One trial, with each parameter at its least value"
+      yamlNote="Katib's manifests work unchanged. ConfigMaps and Secrets may follow, after ---"
       keptAs={data ? `clone ${namespace}/${original}` : "new"}
       initial={data ? copyOf(data) : starter()}
       outdated={data && `${original} is no longer what it was when you began this copy.`}

@@ -39,6 +39,7 @@ function CostFields() {
       <Field
         label="Prefer cheap trials"
         choices={["no", "yes"]}
+        hint="Comes with a cost metric or limit"
         value={current}
         onChange={(next) => draft.swap(COST, current, next, next === "yes" ? {} : "")}
       />

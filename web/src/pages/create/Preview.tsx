@@ -72,7 +72,8 @@ function Changes({ changes }: { changes: Change[] }) {
     <ul class="points">
       {changes.map(({ message, effect }, position) => (
         <li key={position}>
-          {capitalised(message)}
+          {/* It may start with a parameter's name, whose case matters. */}
+          {message}
           {effect && <p class="note">{capitalised(effect)}</p>}
         </li>
       ))}

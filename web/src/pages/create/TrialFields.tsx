@@ -12,7 +12,7 @@ const TEMPLATE = ["spec", "trialTemplate"];
 const CONFIG_MAP = [...TEMPLATE, "configMap"];
 const RUNNER = ["spec", "runner"];
 const COMMAND_HINT =
-  "${trialParameters.NAME} stands for a parameter's value. The program reports by printing lines such as loss=0.25.";
+  "${trialParameters.NAME} stands for a parameter's value. By default the program reports by printing, as in loss=0.25.";
 
 /** Either a command, or one of the stored templates. */
 function Source({ hint }: { hint: string }) {

@@ -42,6 +42,9 @@ export function BestTrial({ experiment, space, trial }: View & { trial: Trial | 
   );
   return (
     <Card title="Best trial" span="third" note={note}>
+      {trial && experiment.status.estimate && (
+        <p class="note">The confirmed point's run that is nearest to its mean. Luckier runs may show better values.</p>
+      )}
       {trial ? (
         <Details trial={trial} space={space} />
       ) : (

@@ -1,5 +1,5 @@
 import type { Experiment } from "../../api/types";
-import { experimentMessage } from "../../model/experiment";
+import { experimentMessage, whyEnded } from "../../model/experiment";
 import { plural } from "../../model/format";
 import { stateLabel, stateTone } from "../../model/states";
 import { settle } from "../../model/terminal";
@@ -18,7 +18,7 @@ export function Reason({ experiment, state, trials }: { experiment: Experiment; 
     <Notice
       tone={stalled ? stateTone(state) : "warn"}
       title={stalled ? stateLabel(state) : "No trial has succeeded"}
-      text={experimentMessage(experiment)}
+      text={state === "NoResult" ? `The experiment has ended: ${whyEnded(experiment)}` : experimentMessage(experiment)}
     >
       {state === "NoResult" && <p>No trial gave a valid, finite result within the constraints.</p>}
       {culprit && (

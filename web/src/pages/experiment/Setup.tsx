@@ -23,6 +23,13 @@ function webhooks({ status }: Experiment): Fact[] {
   ]);
 }
 
+function collector({ spec }: Experiment): string | undefined {
+  const { collector, source } = spec.metricsCollectorSpec ?? {};
+  const { path, format } = source?.fileSystemPath ?? {};
+  const style = source?.filter?.style;
+  return [collector?.kind, path, format, style && `${style} style`].filter(Boolean).join(" · ") || undefined;
+}
+
 /** What shapes an experiment, and is in no plot. */
 export function Setup({ experiment, trials }: View) {
   const { metadata, spec, status } = experiment;
@@ -34,6 +41,8 @@ export function Setup({ experiment, trials }: View) {
         facts={[
           ["Created", status.createdBy ? `${created} by ${status.createdBy}` : created],
           ...(spec.where ?? []).map((expression): Fact => ["Only points where", <code key="">{expression}</code>]),
+          ["Reads metrics by", collector(experiment)],
+          ["Counts steps by", spec.objective.stepMetricName],
           ["Ends after", spec.patience && `${plural(spec.patience, "trial")} with no new best`],
           ["Confirms the best with", spec.confirm && plural(spec.confirm.trialCount, "trial")],
           ["Imported", status.trialsImported && plural(status.trialsImported, "trial")],

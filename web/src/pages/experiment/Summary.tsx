@@ -1,6 +1,6 @@
 import type { Experiment } from "../../api/types";
 import { bestText } from "../../model/dimension";
-import { costUnit, elapsed, experimentMessage, formatCost, timeLeft } from "../../model/experiment";
+import { costUnit, elapsed, formatCost, timeLeft, whyEnded } from "../../model/experiment";
 import { formatDuration, formatNumber, formatTime, plural } from "../../model/format";
 import { useNow } from "../../state/clock";
 import { Stat } from "../../ui/Facts";
@@ -12,7 +12,7 @@ export function Summary({ experiment, state, digits }: { experiment: Experiment;
   const now = useNow(!status.completionTime);
   const { type, objectiveMetricName, goal } = spec.objective;
   const left = state === "Running" && timeLeft(experiment, now);
-  const ending = state === "Succeeded" && experimentMessage(experiment).replace(/^.*?: /, "");
+  const ending = state === "Succeeded" && whyEnded(experiment);
   const setup = [
     spec.earlyStopping && `stops by ${spec.earlyStopping.algorithmName}`,
     `${spec.parallelTrialCount} at a time`,
@@ -24,11 +24,8 @@ export function Summary({ experiment, state, digits }: { experiment: Experiment;
         {type === "minimize" ? "lower" : "higher"} is better{goal !== undefined && `; the goal is ${goal}`}
       </Stat>
       {estimate && (
-        <Stat
-          name="Confirmed"
-          value={`${formatNumber(estimate.mean, digits)} ± ${formatNumber(estimate.standardError, 2)}`}
-        >
-          mean and standard error, from {plural(estimate.trials, "run")}
+        <Stat name="Confirmed mean" value={formatNumber(estimate.mean, digits)}>
+          ± {formatNumber(estimate.standardError, 2)} (standard error), from {plural(estimate.trials, "run")}
         </Stat>
       )}
       <Stat name="Trials finished" value={progressText(experiment)}>

@@ -41,27 +41,30 @@ const NUMBER: Column = {
 
 const widthOf = (characters: number): number => 32 + 7.8 * characters;
 
-export function Tags({ trial, best }: { trial: Trial; best?: string }) {
-  const tags = [
+const tagsOf = (trial: Trial, best?: string): string[] =>
+  [
     trial.name === best && "best",
     trial.invalidated && "invalid",
     !trial.feasible && "infeasible",
     trial.imported && "imported",
     trial.confirms && "repeat",
-  ];
+  ].filter((tag): tag is string => !!tag);
+
+export function Tags({ trial, best }: { trial: Trial; best?: string }) {
   return (
     <>
-      {tags.map(
-        (tag) =>
-          tag && (
-            <span key={tag} class="tag">
-              {tag}
-            </span>
-          ),
-      )}
+      {tagsOf(trial, best).map((tag) => (
+        <span key={tag} class="tag">
+          {tag}
+        </span>
+      ))}
     </>
   );
 }
+
+/** In characters, with each tag's frame. */
+const lengthWithTags = (trial: Trial, best?: string): number =>
+  tagsOf(trial, best).reduce((sum, tag) => sum + tag.length + 2, trial.name.length);
 
 function dimensionColumn(dimension: Dimension, heading = ""): Column {
   const { key, label, categories, integer, digits } = dimension;
@@ -96,7 +99,7 @@ function columnsOf(dimensions: Dimension[], best: string | undefined, nameLength
     {
       key: "name",
       label: "Trial",
-      width: widthOf(nameLength + 8),
+      width: widthOf(nameLength),
       order: (trial) => trial.name,
       cell: name,
       title: (trial) => trial.name,
@@ -159,7 +162,10 @@ export function TrialTable({ trials, dimensions, best, picked }: Props) {
   const { sort = "-number", q, state, brush } = useQuery();
   const box = useRef<HTMLDivElement>(null);
   const [topRow, setTopRow] = useState(0);
-  const nameLength = trials[0]?.name.length ?? 0;
+  const nameLength = useMemo(
+    () => trials.reduce((most, trial) => Math.max(most, lengthWithTags(trial, best)), 0),
+    [trials, best],
+  );
   const columns = useMemo(() => columnsOf(dimensions, best, nameLength), [dimensions, best, nameLength]);
   // biome-ignore lint/correctness/useExhaustiveDependencies: other rows are read from their top
   useLayoutEffect(() => box.current?.scrollTo({ top: 0 }), [sort, q, state, brush]);

@@ -76,7 +76,7 @@ export function Results({ experiment, space, trial }: Pick<View, "experiment" | 
       </Card>
       <Card title="Metrics" span="half">
         {trial.metrics.length ? (
-          <Table headings={["Name", "Counts", "Latest", "Least", "Greatest"]}>
+          <Table headings={["Name", "Result", "Latest", "Least", "Greatest"]}>
             {trial.metrics.map((observed) => (
               <MetricRow key={observed.name} observed={observed} counting={trial.values.get(observed.name)} />
             ))}
