@@ -128,6 +128,17 @@ char *doc_to_json(const json_t *value) {
     return buffer_detach(&out);
 }
 
+json_t *doc_keep(json_t *owner, json_t *value) {
+    if (value)
+        json_array_append_new(owner, value);
+    return value;
+}
+
+const char *doc_keep_text(json_t *owner, char *text) {
+    AUTO_FREE char *taken = text;
+    return json_string_value(doc_keep(owner, json_string_nocheck(taken)));
+}
+
 json_t *doc_string(const char *text) {
     return text ? doc_string_of(text, strlen(text)) : NULL;
 }

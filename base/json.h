@@ -20,6 +20,10 @@ json_t *doc_parse_json(const char *text, size_t length, DocLimits limits, Error 
 void doc_write_json(Buffer *out, const json_t *value, int indent);
 char *doc_to_json(const json_t *value);
 
+// These take their last argument, which may be NULL, and return what lasts as long as the array `owner`.
+json_t *doc_keep(json_t *owner, json_t *value);
+const char *doc_keep_text(json_t *owner, char *text);
+
 // A string from any bytes: invalid UTF-8 and NUL become U+FFFD. doc_string(NULL) is NULL.
 json_t *doc_string(const char *text);
 json_t *doc_string_of(const char *bytes, size_t length);

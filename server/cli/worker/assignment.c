@@ -11,17 +11,6 @@
 #include "server/spec/prepare.h"
 #include "server/spec/variables.h"
 
-// These take their argument, and return what lasts as long as the assignment.
-static json_t *own(Assignment *assignment, json_t *value) {
-    json_array_append_new(assignment->owned, value);
-    return value;
-}
-
-static const char *own_text(Assignment *assignment, char *text) {
-    AUTO_FREE char *taken = text;
-    return json_string_value(own(assignment, json_string_nocheck(taken)));
-}
-
 static json_t *look_up(void *document, bool secret, const char *name) {
     return json_deep_copy(json_object_get(doc_get(document, secret ? "secrets" : "configMaps"), name));
 }
@@ -64,7 +53,7 @@ static bool lower(Assignment *assignment, json_t *manifest, Error *error) {
     if (!trial_lower(&assignment->launch, assignment->spec, assignment->place->config, run->job, run->trial_folder,
                      error))
         return false;
-    run->environment = own(assignment, build_environment(assignment));
+    run->environment = doc_keep(assignment->owned, build_environment(assignment));
     run->plan = assignment->launch.plan;
     run->primary_log = assignment->launch.primary_log;
     run->checkpoint_folder = assignment->launch.checkpoint_folder;
@@ -89,7 +78,7 @@ Assignment *assignment_new(const Workplace *place, json_t *document, int64_t id)
     Assignment *assignment = NEW(Assignment);
     *assignment = (Assignment){place, document, .trial_home = home, .owned = json_array()};
     find_parent(assignment);
-    json_t *manifest = own(assignment, localise(assignment));
+    json_t *manifest = doc_keep(assignment->owned, localise(assignment));
     assignment->run = (Run){
         .id = id,
         .attempt = attempt,
@@ -104,9 +93,9 @@ Assignment *assignment_new(const Workplace *place, json_t *document, int64_t id)
         .template = doc_get(manifest, "spec.trialTemplate"),
         .collector = doc_get(manifest, "spec.metricsCollectorSpec"),
         .job = doc_get(document, "job"),
-        .trial_folder = own_text(assignment, text_format("%s/files", home)),
-        .attempt_folder = own_text(assignment, text_format("%s/attempts/%d", home, attempt)),
-        .cache_folder = own_text(assignment, text_format("%s/cache", place->folder)),
+        .trial_folder = doc_keep_text(assignment->owned, text_format("%s/files", home)),
+        .attempt_folder = doc_keep_text(assignment->owned, text_format("%s/attempts/%d", home, attempt)),
+        .cache_folder = doc_keep_text(assignment->owned, text_format("%s/cache", place->folder)),
         .adopted = doc_get(document, "started") != NULL,
         .lookup = look_up,
         .lookup_context = document,

@@ -109,19 +109,6 @@ void launch_restore(Trial *trial, const AttemptRow *attempt) {
         trial->launch.metrics_path = text_copy(attempt->metrics_path);
 }
 
-// These take their argument, and return what lasts as long as the dispatch.
-static json_t *own(Dispatch *dispatch, json_t *value) {
-    if (value)
-        json_array_append_new(dispatch->owned, value);
-    return value;
-}
-
-static const char *own_text(Dispatch *dispatch, char *text) {
-    const char *kept = json_string_value(own(dispatch, json_string_nocheck(text)));
-    free(text);
-    return kept;
-}
-
 static json_t *build_environment(const Trial *trial, const char *folder, const char *parent_folder) {
     const Experiment *experiment = trial->experiment;
     const State *state = experiment->state;
@@ -143,17 +130,18 @@ void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *at
     const TrialRow *row = &trial->row;
     const json_t *manifest = trial_job_spec(trial)->manifest;
     *dispatch = (Dispatch){.launch = &trial->launch, .spec = spec_retain(trial_job_spec(trial)), .owned = json_array()};
-    const char *folder = own_text(dispatch, folder_of_trial(experiment->folder, row->name));
+    const char *folder = doc_keep_text(dispatch->owned, folder_of_trial(experiment->folder, row->name));
 
     AUTO_TRIAL TrialRow parent = {0};
     AUTO_FREE char *parent_folder = NULL;
     if (row->parent && store_get_trial(experiment->state->store, row->parent, &parent))
         parent_folder = folder_of_trial(experiment->folder, parent.name);
     if (parent_folder && trial->launch.checkpoint_folder)
-        dispatch->parent_checkpoint =
-            own_text(dispatch, text_format("%s%s", parent_folder, trial->launch.checkpoint_folder + strlen(folder)));
+        dispatch->parent_checkpoint = doc_keep_text(
+            dispatch->owned, text_format("%s%s", parent_folder, trial->launch.checkpoint_folder + strlen(folder)));
 
-    json_t *metadata = own(dispatch, object_trial_metadata(&(Subject){&experiment->row, NULL, dispatch->spec}, row));
+    json_t *metadata =
+        doc_keep(dispatch->owned, object_trial_metadata(&(Subject){&experiment->row, NULL, dispatch->spec}, row));
     dispatch->run = (Run){
         .id = attempt->id,
         .attempt = attempt->number,
@@ -169,13 +157,14 @@ void dispatch_build(Dispatch *dispatch, const Trial *trial, const AttemptRow *at
         .collector = doc_get(manifest, "spec.metricsCollectorSpec"),
         .job = trial->job,
         .plan = trial->launch.plan,
-        .environment = own(dispatch, build_environment(trial, folder, parent_folder)),
+        .environment = doc_keep(dispatch->owned, build_environment(trial, folder, parent_folder)),
         .devices = doc_get(attempt->gpus, "devices"),
-        .memo = own(dispatch, json_incref(attempt->memo)),
-        .experiment_memo = own(dispatch, json_deep_copy(experiment->progress.runner_memo)),
+        .memo = doc_keep(dispatch->owned, json_incref(attempt->memo)),
+        .experiment_memo = doc_keep(dispatch->owned, json_deep_copy(experiment->progress.runner_memo)),
         .trial_folder = folder,
-        .attempt_folder = own_text(dispatch, folder_of_attempt(experiment->folder, row->name, attempt->number)),
-        .cache_folder = own_text(dispatch, folder_of_cache(experiment->state->config)),
+        .attempt_folder =
+            doc_keep_text(dispatch->owned, folder_of_attempt(experiment->folder, row->name, attempt->number)),
+        .cache_folder = doc_keep_text(dispatch->owned, folder_of_cache(experiment->state->config)),
         .primary_log = attempt->primary_log,
         .first_start = row->job_start_time,
         .adopted = adopted,
