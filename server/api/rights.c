@@ -44,9 +44,12 @@ json_t *rights_runners(const Caller *caller, const Config *config) {
 static json_t *what_runs(const json_t *experiment) {
     json_t *rest = json_deep_copy(doc_get(experiment, "spec"));
     for (const char *const *key = CHOICES("suspend", "parallelTrialCount", "maxTrialCount", "maxFailedTrialCount",
-                                          "activeDeadlineSeconds", "patience", "resumePolicy", "notify");
+                                          "activeDeadlineSeconds", "patience", "confirm", "resumePolicy", "notify");
          *key; key++)
         json_object_del(rest, *key);
+    json_object_del(doc_get(rest, "cost"), "max");
+    if (!json_object_size(doc_get(rest, "cost")))
+        json_object_del(rest, "cost");
     json_t *annotations = json_object(), *value;
     const char *name;
     json_object_foreach (doc_get(experiment, "metadata.annotations"), name, value)

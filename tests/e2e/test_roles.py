@@ -232,6 +232,8 @@ def test_an_editor_cannot_choose_what_runs_with_the_services_rights(service):
     )
     assert "ada: patch Experiment default/demo: metadata.labels, spec.maxTrialCount" in service.log
     assert status("PATCH", "experiments/demo", {"metadata": {"annotations": {"trimpot/path": "/tmp"}}}) == 403
+    assert status("PATCH", "experiments/demo", {"spec": {"cost": {"max": 9}, "confirm": {"trialCount": 2}}}) == 200
+    assert status("PATCH", "experiments/demo", {"spec": {"cost": {"metricName": "tokens"}}}) == 403
     assert status("PATCH", "experiments/demo", {"spec": {"initialTrials": [{"x": 0}]}}) == 403
     assert status("PATCH", "experiments/demo", {"spec": {"trialTemplate": {"command": ["false"]}}}) == 403
     secrets, maps = "/api/v1/namespaces/default/secrets", "/api/v1/namespaces/default/configmaps"
