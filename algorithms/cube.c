@@ -158,8 +158,9 @@ double axis_decode(const Axis *axis, double position) {
     position = clamp(position, 0, 1);
     if (is_list(parameter) || axis->levels == 1)
         return axis_value(axis, floor(position * axis->levels));
-    if (!isfinite(axis->levels) && (position == 0 || position == 1))
-        return position == 0 ? parameter->min : parameter->max;
+    // A rounding error away from a bound is that bound, and no new point.
+    if (!isfinite(axis->levels) && fmin(position, 1 - position) < 1e-12)
+        return position < 0.5 ? parameter->min : parameter->max;
     if (is_normal(parameter)) {
         double tail = gsl_cdf_ugaussian_Q(NORMAL_REACH);
         position = (gsl_cdf_ugaussian_Pinv(tail + position * (1 - 2 * tail)) / NORMAL_REACH + 1) / 2;
