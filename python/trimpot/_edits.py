@@ -23,7 +23,8 @@ def until_no_conflict(edit: Callable[[], T]) -> T:
 
 
 def announce_edit(before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
-    """What it means for earlier trials comes with the reply's warnings."""
+    """A change that has an effect on earlier trials has come with the reply's warnings already."""
     if after["metadata"].get("generation") != before["metadata"].get("generation"):
         for change in after["status"].get("lastEdit", {}).get("changes", []):
-            log.warning("%s: %s", after["metadata"]["name"], change["message"])
+            if "effect" not in change:
+                log.warning("%s: %s", after["metadata"]["name"], change["message"])

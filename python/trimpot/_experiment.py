@@ -29,6 +29,7 @@ class Experiment:
         self.name: str = resource["metadata"]["name"]
         self._client = client
         self._objects: Objects = {}
+        self._warned_of_returned = False
         self._note(resource)
 
     def _note(self, resource: Mapping[str, Any]) -> None:

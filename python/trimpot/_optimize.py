@@ -69,12 +69,30 @@ class Worker:
             self._keep(hold._replace(trial=trial.name, attempt=trial._attempt, at_death=at_death))
         return trial
 
+    def _check_returned(self, trial: Trial) -> None:
+        """`tune` scores a trial by what it returns; any other experiment by its best report, unless told otherwise."""
+        experiment = self._experiment
+        returned = (trial._ending or {}).get("metrics", {}).get(experiment._metric)
+        if trial.state != "Succeeded" or returned is None or trial.value is None or experiment._warned_of_returned:
+            return
+        if str(float(returned)) != str(trial.value):  # as text, NaN equals itself
+            experiment._warned_of_returned = True
+            log.warning(
+                "%s returned %s, but its value is %s, its best report. For the returned value to count, as in tune(), "
+                'call edit(objective={"metricStrategies": [{"name": "%s", "value": "latest"}]})',
+                trial.name,
+                returned,
+                trial.value,
+                experiment._metric,
+            )
+
     def _run(self, trial: Trial) -> None:
         try:
             with running(trial):
                 result = self._function(trial)
             if not trial._ending:
                 trial.tell(result)
+                self._check_returned(trial)
         except Exception as error:
             if trial._refused and isinstance(error, Error):
                 log.warning("%s", error)  # it was killed or handed on meanwhile, which is no reason to stop

@@ -3,6 +3,7 @@
 import argparse
 import concurrent.futures
 import functools
+import math
 import os
 import re
 import threading
@@ -287,3 +288,35 @@ def test_a_worker_s_token_is_enough_to_optimize(service, client):
     with pytest.raises(package.Error) as refusal:
         worker.experiments()
     assert refusal.value.status == 401
+
+
+def test_optimize_warns_once_if_what_is_returned_does_not_count(client, caplog):
+    def objective(trial):
+        trial.report(0.1)
+        return 0.9
+
+    experiment = client.create("plain", SPACE, algorithm="random", trials=9)
+    experiment.optimize(lambda trial: 0.5, trials=1)
+    tune(objective)
+    assert "returned" not in caplog.text
+    assert experiment.optimize(objective, trials=2).value == 0.1
+    assert caplog.text.count("returned 0.9, but its value is 0.1") == 1
+    experiment.edit(objective={"metricStrategies": [{"name": "value", "value": "latest"}]})
+    assert experiment.best.value == 0.5
+
+
+def test_an_edit_tells_each_change_once(client, caplog):
+    tune(lambda trial: 1).edit({"x": package.double(-1, 2), "y": package.integer(1, 3, default=1)}, maxTrialCount=5)
+    changes = client.experiment("demo").get()["status"]["lastEdit"]["changes"]
+    assert [caplog.text.count(change["message"]) for change in changes] == [1, 1, 1]
+
+
+def test_auto_does_not_repeat_a_bound_up_to_rounding(client):
+    points = []
+
+    def objective(trial):
+        points.append((f"{trial.params['lr']:.12g}", trial.params["n"]))
+        return (math.log10(trial.params["lr"]) + 3.3) ** 2 + 0.05 * abs(trial.params["n"] - 2)
+
+    tune(objective, {"lr": package.double(1e-3, 1, log=True), "n": package.integer(1, 6)}, algorithm="auto", trials=25)
+    assert len(set(points)) == 25
