@@ -176,7 +176,7 @@ static bool show_one(Printer *printer, Client *client, json_t *object, bool with
         return true;
     end_table(printer);
     print_line("%s", message);
-    AUTO_FREE char *spent = summary_spent(object);
+    AUTO_FREE char *spent = summary_spent(object, 0);
     if (spent)
         print_line("Spent: %s", spent);
     summary_print_estimate(object);

@@ -95,7 +95,10 @@ static char *count_text(const Progress *progress) {
 }
 
 static void trial_finished(Progress *progress, const json_t *trial) {
-    progress->finished += !doc_get(trial, "metadata.labels.trimpot/imported");
+    if (!doc_get(trial, "metadata.labels.trimpot/imported")) {
+        progress->finished++;
+        progress->finished_cost += json_number_value(doc_get(trial, "status.cost"));
+    }
     bool best = improves(progress, trial);
     if (object_version(trial) <= progress->old_version)
         return;
@@ -107,7 +110,7 @@ static void trial_finished(Progress *progress, const json_t *trial) {
     AUTO_FREE char *count = count_text(progress);
     AUTO_FREE char *description = describe_trial(progress, trial);
     progress_clear(progress);
-    AUTO_FREE char *spent = summary_spent(progress->experiment);
+    AUTO_FREE char *spent = summary_spent(progress->experiment, progress->finished_cost);
     print_note("[%s%s%s] %s  (%s%s%s%s)", count, spent ? ", " : "", spent ?: "", description, succeeded ? "" : state,
                succeeded ? "" : " after ", summary_duration(trial).text, remark);
     // The trials of one script are mostly misread alike, so one example will do.
@@ -173,7 +176,7 @@ static void add_heading(Buffer *panel, const Progress *progress) {
     int64_t failed = doc_integer(experiment, "status.trialsFailed", 0);
     AUTO_BUFFER Buffer line = {0};
     AUTO_FREE char *count = count_text(progress);
-    AUTO_FREE char *spent = summary_spent(experiment);
+    AUTO_FREE char *spent = summary_spent(experiment, progress->finished_cost);
     double max_cost = json_number_value(doc_get(experiment, "spec.cost.max"));
     double used = fmax(most ? (double)progress->finished / (double)most : 0,
                        max_cost > 0 ? json_number_value(doc_get(experiment, "status.cost")) / max_cost : 0);

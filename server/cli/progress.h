@@ -12,8 +12,9 @@ typedef struct {
     Map versions;        // name → each trial's last resourceVersion
     int64_t old_version; // trials that had finished by then are not announced
     int64_t finished;
-    json_t *best_key; // the best rankKey among those announced or finished before; may be NULL
-    char *waiting;    // the last reason why nothing was running
+    double finished_cost; // theirs; the experiment's own figure comes by another watch, which may lag
+    json_t *best_key;     // the best rankKey among those announced or finished before; may be NULL
+    char *waiting;        // the last reason why nothing was running
     bool waiting_printed, unread_printed, live, panel_shown;
     Micros next_draw;
 } Progress;

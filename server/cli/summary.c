@@ -1,5 +1,6 @@
 #include "server/cli/summary.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/number.h"
@@ -26,15 +27,18 @@ char *summary_assignments(const json_t *assignments, bool exact) {
     return buffer_detach(&text);
 }
 
-char *summary_cost(const json_t *object) {
-    double cost = json_number_value(doc_get(object, "status.cost"));
+static char *cost_text(double cost) {
     return cost < 100 ? text_format("%.3g", cost) : text_format("%.0f", cost);
 }
 
-char *summary_spent(const json_t *experiment) {
+char *summary_cost(const json_t *object) {
+    return cost_text(json_number_value(doc_get(object, "status.cost")));
+}
+
+char *summary_spent(const json_t *experiment, double at_least) {
     if (!doc_get(experiment, "spec.cost"))
         return NULL;
-    AUTO_FREE char *spent = summary_cost(experiment);
+    AUTO_FREE char *spent = cost_text(fmax(json_number_value(doc_get(experiment, "status.cost")), at_least));
     const json_t *max = doc_get(experiment, "spec.cost.max");
     return text_format("%s%s%s %s", spent, max ? " of " : "", max ? number_text(json_number_value(max)).text : "",
                        doc_text(experiment, "spec.cost.metricName") ?: "seconds × GPUs");
@@ -64,7 +68,7 @@ void summary_print_best(const json_t *experiment) {
         return;
     const json_t *best = doc_get(experiment, "status.currentOptimalTrial");
     const json_t *objective = doc_get(experiment, "spec.objective");
-    AUTO_FREE char *spent = summary_spent(experiment);
+    AUTO_FREE char *spent = summary_spent(experiment, 0);
     if (spent)
         print_line("Spent: %s", spent);
     print_line("Best trial: %s", experiment_best_trial(experiment));

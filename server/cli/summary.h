@@ -10,7 +10,7 @@ char *summary_assignments(const json_t *assignments, bool exact);
 // An Experiment's or Trial's status.cost, rounded.
 char *summary_cost(const json_t *object);
 // Such as "90 of 3600 seconds × GPUs"; NULL for an experiment without spec.cost.
-char *summary_spent(const json_t *experiment);
+char *summary_spent(const json_t *experiment, double at_least);
 // How long it ran or has been running; "-" if it has not started.
 TimeText summary_duration(const json_t *object);
 
