@@ -343,7 +343,14 @@ components:
           metrics: &metrics {$ref: "#/components/schemas/Metrics"}
           step: *count
           time: {type: string, format: date-time, description: When they were measured; by default on arrival.}
-        points: {type: array, items: {type: object, required: [metrics], properties: *step}}
+        points:
+          type: array
+          items:
+            type: object
+            required: [metrics]
+            properties:
+              <<: *step
+              printed: {type: object, description: "From a collector: {metric: {unit, overdraws}}, for warnings."}
         attempt: &attempt {type: integer, minimum: 1, description: The Trial's status.attempt when it was handed out.}
         offset: {<<: *count, description: "For an attempt with a launch: how many points its collector sent before these."}
         waiting: {<<: *text, description: "With offset: what the job waits for."}

@@ -10,6 +10,10 @@ json_t *reports_of_batch(const MetricBatch *batch, const char *const *names) {
         }
         json_object_set_new(doc_get(report, "metrics"), names[measurement->metric],
                             measurement->text ? json_string(measurement->text) : doc_number(measurement->value));
+        if (*measurement->unit.text || measurement->overdraws)
+            json_object_set_new(
+                doc_ensure_object(report, "printed"), names[measurement->metric],
+                json_pack("{ss sb}", "unit", measurement->unit.text, "overdraws", measurement->overdraws));
     }
     return reports;
 }

@@ -4,20 +4,8 @@
 // so each measurement counts once. Any thread may call these functions; none blocks, collection_stop aside.
 #pragma once
 
-#include "base/clock.h"
+#include "server/collectors/measurement.h"
 #include "server/config/config.h"
-
-typedef struct {
-    size_t metric; // position in CollectionRequest.names
-    double value;  // NaN for text
-    char *text;    // a value that is not a number, such as a DARTS genotype, as valid UTF-8; otherwise NULL
-    // It is of the same report as the one before it: one line, row or scrape. A report has each metric once, and is
-    // never split between batches.
-    bool same_report;
-    bool has_step;
-    int64_t step;
-    Micros time; // the source's, else the time of arrival
-} Measurement;
 
 typedef struct {
     int64_t id;

@@ -126,6 +126,7 @@ static void read_match(MetricSink *sink, const char *line, const PCRE2_SIZE *spa
     const char *number_end = spans[5] == spans[1] ? value_scan(text, &measurement.value) : NULL;
     if (number_end && number_end > end)
         end = number_end;
+    measurement.unit = unit_after_number(end);
     const char *start = number_start(name_end, text);
     if (start < text)
         sink_skip(sink, metric, "skipped the value \"%.*s\" of %s, since the filter captures only \"%.*s\" of it",

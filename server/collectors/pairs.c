@@ -77,6 +77,8 @@ static bool is_out_of_total(const char *rest) {
 
 static void read_value(MetricSink *sink, Measurement measurement, const char *text) {
     const char *rest = value_scan(text, &measurement.value);
+    if (rest)
+        measurement.unit = unit_after_number(rest);
     bool is_step = sink->step_metric && measurement.metric == sink->step_metric;
     if (rest && value_continues(rest) && !(is_step && is_out_of_total(rest)))
         value_refuse(sink, measurement.metric, text);

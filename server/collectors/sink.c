@@ -7,6 +7,8 @@
 #include "base/text.h"
 
 enum { BATCH_MEASUREMENTS = 2000 };
+// A bar draws a batch's value once or twice, and an epoch's all through the next epoch.
+enum { MOST_FLEETING_DRAWS = 3 };
 
 static void free_measurements(MetricBatch *batch) {
     array_each (measurement, &batch->measurements)
@@ -96,11 +98,14 @@ static uint64_t hash_of(const Measurement *measurement) {
 
 void sink_add(MetricSink *sink, Measurement measurement) {
     MetricTrace *trace = &sink->traces[measurement.metric], before = *trace;
-    *trace = (MetricTrace){hash_of(&measurement), sink->line};
+    *trace = (MetricTrace){hash_of(&measurement), sink->line, sink->row, 1};
     if (sink->redrawing && trace->latest == before.latest) {
+        trace->draws += before.draws;
         free(measurement.text);
         return;
     }
+    measurement.overdraws = sink->redrawing && before.draws && before.draws <= MOST_FLEETING_DRAWS &&
+                            before.row == sink->row && before.met_at != sink->line;
     if (!measurement.time)
         measurement.time = sink->now;
     sink->has_objective |= measurement.metric == 0;
@@ -114,16 +119,8 @@ void sink_add(MetricSink *sink, Measurement measurement) {
 
 void sink_end_report(MetricSink *sink) {
     size_t first = sink->report_start, end = sink->found.measurements.count;
-    Measurement *all = sink->found.measurements.items;
-    for (size_t i = first + 1; sink->step_metric && i < end; i++) {
-        if (all[i].metric != sink->step_metric)
-            continue;
-        Measurement step = all[i];
-        memmove(&all[first + 1], &all[first], (i - first) * sizeof step);
-        all[first] = step;
-    }
-    for (size_t i = first + 1; i < end; i++)
-        all[i].same_report = true;
+    if (end > first)
+        measurements_join(sink->found.measurements.items + first, end - first, sink->step_metric);
     sink->report_start = end;
 }
 
@@ -131,6 +128,8 @@ void sink_start_line(MetricSink *sink, bool redrawing) {
     sink_end_report(sink);
     sink->line++;
     sink->redrawing = redrawing;
+    if (!redrawing)
+        sink->row = sink->line;
 }
 
 bool sink_has_met(const MetricSink *sink, size_t metric) {

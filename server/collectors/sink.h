@@ -13,6 +13,8 @@ enum { MOST_PROBLEM_KINDS = 6 };
 typedef struct {
     uint64_t latest; // a hash of its latest measurement; 0 for none
     uint64_t met_at; // the line on which it was last taken or refused
+    uint64_t row;    // the sink's, when it was last taken
+    uint64_t draws;  // how often that row has shown its latest value
 } MetricTrace;
 
 typedef struct MetricSink MetricSink;
@@ -27,6 +29,7 @@ struct MetricSink {
     size_t report_start; // in `found`
     MetricTrace *traces; // as `names`
     uint64_t line;       // counts from 1
+    uint64_t row;        // the last line that was not drawn over an earlier one
     bool redrawing;      // the line is drawn over an earlier one, so a value that it repeats is no new measurement
     bool has_objective;
     char *problem, *hint;

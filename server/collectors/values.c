@@ -39,7 +39,7 @@ bool value_continues(const char *rest) {
             return true;
     if (*rest == 'x' || *rest == 'X')
         return isxdigit((unsigned char)rest[1]);
-    return strchr("kKMGTBeE", *rest) && !isalpha((unsigned char)rest[1]);
+    return unit_starts_compound(rest) || (strchr("kKMGTBeE", *rest) && !isalpha((unsigned char)rest[1]));
 }
 
 // The length of `tensor(` or `np.float32(` at the start of `text`, or 0. Other calls, such as log(2), compute
@@ -137,6 +137,8 @@ void value_add(MetricSink *sink, Measurement measurement, const char *text, size
         json_auto_t *valid = doc_string(whole);
         measurement.text = text_copy(json_string_value(valid));
         measurement.value = NAN;
+    } else if (*rest) {
+        measurement.unit = unit_after_number(rest);
     }
     sink_add(sink, measurement);
 }

@@ -5,7 +5,7 @@
 
 // Reads the number at the start of `text`; returns where it ends, or NULL.
 const char *value_scan(const char *text, double *value);
-// True if `rest`, which follows a number, may belong to it, as in 0,5 or 3/4 or 2k.
+// True if `rest`, which follows a number, may belong to it, as in 0,5 or 3/4 or 2k or 1m30s.
 bool value_continues(const char *rest);
 // Like value_scan, for a number inside what Python prints around it: tensor(0.4, device='cuda:0'), np.float64(0.4),
 // [0.4] or '0.4'. NULL for a bare number, and for a wrapper that holds anything else.

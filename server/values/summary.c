@@ -28,6 +28,9 @@ Summary *summaries_load(const ExperimentSpec *spec, const json_t *observation) {
                                  .best_step = doc_integer(entry, "bestStep", 0),
                                  .at_best = stored_number(entry, "atBest"),
                                  .has_at_best = doc_text(entry, "atBest")};
+        summaries[i].unit = unit_from_text(doc_text(entry, "unit"));
+        summaries[i].last_unit = unit_from_text(doc_text(entry, "lastUnit") ?: doc_text(entry, "unit"));
+        summaries[i].best_is_overdrawn = json_is_true(doc_get(entry, "overdrawn"));
         summaries[i].has_own_steps = json_object_get(entry, "step");
         summaries[i].step = doc_integer(entry, "step", summaries[i].count);
     }
@@ -99,6 +102,22 @@ static void follow_other(const Summary *objective, Summary *other, double value,
         array_push(&other->ahead, {step, value});
 }
 
+static void follow_printing(Summary *summary, Strategy strategy, const Measurement *measurement) {
+    if (!isfinite(measurement->value))
+        return;
+    if (isnan(summary->min))
+        summary->unit = summary->last_unit = measurement->unit;
+    else if (!units_equal(summary->unit, measurement->unit))
+        summary->last_unit = measurement->unit;
+    if (strategy != STRATEGY_MIN && strategy != STRATEGY_MAX)
+        return;
+    double best = summary_by_strategy(summary, strategy);
+    if (becomes_value(summary, strategy, measurement) || measurement->value == best)
+        summary->best_is_overdrawn = false;
+    else if (measurement->overdraws && summary->latest == best)
+        summary->best_is_overdrawn = true;
+}
+
 int64_t summaries_add(const ExperimentSpec *spec, Summary *summaries, const Measurement *measurement) {
     Summary *summary = &summaries[measurement->metric];
     int64_t step = step_of(spec, summaries, measurement);
@@ -109,6 +128,7 @@ int64_t summaries_add(const ExperimentSpec *spec, Summary *summaries, const Meas
         follow_other(summaries, summary, measurement->value, step, counted);
     else
         follow_objective(spec, summaries, measurement, step, counted);
+    follow_printing(summary, spec->shown_strategies[measurement->metric], measurement);
     if (isfinite(measurement->value)) {
         summary->min = fmin(summary->min, measurement->value);
         summary->max = fmax(summary->max, measurement->value);
@@ -142,6 +162,12 @@ static json_t *summary_store(const Summary *summary) {
                               (json_int_t)summary->latest_time);
     if (summary->has_own_steps)
         json_object_set_new(entry, "step", json_integer(summary->step));
+    if (*summary->unit.text)
+        json_object_set_new(entry, "unit", json_string(summary->unit.text));
+    if (!units_equal(summary->unit, summary->last_unit))
+        json_object_set_new(entry, "lastUnit", json_string(summary->last_unit.text));
+    if (summary->best_is_overdrawn)
+        json_object_set_new(entry, "overdrawn", json_true());
     if (summary->has_at_best)
         json_object_set_new(entry, "atBest", json_string(number_exact_text(summary->at_best).text));
     return entry;

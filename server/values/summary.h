@@ -17,8 +17,10 @@ typedef struct {
     double latest;
     char *text; // the latest value, if it is text
     Micros latest_time;
-    int64_t step;       // of the last to arrive
-    bool has_own_steps; // they are not merely counted
+    int64_t step;           // of the last to arrive
+    bool has_own_steps;     // they are not merely counted
+    Unit unit, last_unit;   // of its first value, and of the last that had another; the same while none had
+    bool best_is_overdrawn; // its strategy takes a value that a progress bar showed only for a moment
 
     // The objective's: where it has the value that counts.
     int64_t best_step;

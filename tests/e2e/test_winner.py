@@ -7,7 +7,7 @@ import pytest
 
 from harness import algorithm, condition, manifest, parameter, state
 from learning_curves import learning_rate_importance
-from workers import ask, external, name_of, points, tell
+from workers import ask, edit, external, name_of, points, tell
 
 each_stopper = pytest.mark.parametrize(
     "stopper",
@@ -221,3 +221,61 @@ def test_a_trial_whose_only_line_is_too_long_is_told_so(start_service):
 def test_importance_finds_the_learning_rate(service, stopper):
     found = learning_rate_importance(service, "demo", seed=1, stopper=stopper)
     assert found["importance"]["lr"] > 0.8
+
+
+def warnings_of(service):
+    return service.experiment()["status"].get("warnings", [])
+
+
+@pytest.mark.parametrize(
+    "printed, doubt",
+    [
+        (["900ms", "1.2s"], "loss in s, but trial {first} printed it in ms"),
+        (["900 µs", "1.2 seconds"], "loss in s, but trial {first} printed it in us"),
+        (["95%", "0.9"], "loss without a unit, but trial {first} printed it in %"),
+        (["2s", r"900ms\nloss=1.2s"], "loss both in ms and in s"),
+        (["1 second", "2s"], None),
+        (["1 after 3 tries", "2 min=1"], None),
+        (["1Restoring weights", "2 s: 4"], None),
+    ],
+)
+def test_units_that_differ_are_warned_of(service, printed, doubt):
+    first, second = run_grid(service, "printf 'loss=%b\\n' \"$*\"", [f"'{each}'" for each in printed])
+    if doubt:
+        doubt = doubt.format(first=name_of(first))
+        (warning,) = warnings_of(service)
+        assert doubt in warning and doubt in condition(second)["message"]
+    else:
+        assert not warnings_of(service) and state(second) == "Succeeded"
+
+
+def test_units_are_compared_after_a_restart_and_behind_a_filter(service):
+    collector = {"source": {"filter": {"metricsFormat": [r"(\w+) is ([\d.]+)"]}}}
+    service.run(manifest(script="echo loss is 900ms", maxTrialCount=1, metricsCollectorSpec=collector))
+    service.restart()
+    edit(service, maxTrialCount=2, trialTemplate=manifest(script="echo loss is 1.2s")["spec"]["trialTemplate"])
+    service.wait()
+    assert "printed it in ms" in warnings_of(service)[0]
+
+
+def test_a_duration_in_parts_is_refused(service):
+    for trial in run_grid(service, 'echo "loss=$*"', ["1m30.5s", "1h 5m"]):
+        assert state(trial) == "MetricsUnavailable" and "could be misread" in condition(trial)["message"]
+
+
+@pytest.mark.parametrize(
+    "output, counts, warns",
+    [
+        (r"loss=0.1\rloss=0.8\rloss=0.9\n", "min", True),
+        (r"\rloss=0.1\rloss=0.1\rloss=0.8\n\rloss=0.7\n", "min", True),
+        (r"loss=0.1\rloss=0.8\rloss=0.9\n", "latest", False),
+        (r"loss=0.3\rloss=0.8\rloss=0.2\n", "min", False),
+        (r"\rloss=0.5\rloss=0.1\n\rloss=0.8\r\nloss=0.9\r\n", "min", False),
+        (r"\rloss=0.1" * 5 + r"\rloss=0.8" * 5, "min", False),  # one bar for all epochs
+    ],
+)
+def test_a_best_value_that_a_bar_drew_over_is_warned_of(service, output, counts, warns):
+    chosen = objective(metricStrategies=strategy("loss", counts))
+    (trial,) = run_grid(service, f"printf '{output}'", ["1"], objective=chosen)
+    assert ("running mean" in condition(trial)["message"]) == warns
+    assert ["running mean" in warning for warning in warnings_of(service)] == [True] * warns

@@ -290,3 +290,10 @@ def test_an_ask_that_is_repeated_late_does_not_share_another_workers_attempt(ser
     assert service.post("experiments/demo/ask", body)["launches"][0]["attempt"] == 2
     assert service.post("experiments/demo/ask", body, headers=key) == {"items": [], "launches": [], "done": False}
     assert service.request("POST", f"{path}/tell", {"attempt": 1, "ended": {"state": "Ended"}}).status == 409
+
+
+def test_a_worker_passes_on_how_values_were_printed(service):
+    service.create(templated(r"printf 'loss=1s\rloss=900ms\n'"))
+    Worker(service).start().wait()
+    units, redraws = service.experiment()["status"]["warnings"]
+    assert "both in s and in ms" in units and "running mean" in redraws

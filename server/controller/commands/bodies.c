@@ -28,7 +28,7 @@ static const Field ask[] = {
     {"leaseSeconds", FIELD_INTEGER, .min = 1, .max = INT32_MAX},
     {0},
 };
-static const Field one_report[] = {METRICS(.required = true), STEP, TIME, {0}};
+static const Field one_report[] = {METRICS(.required = true), STEP, TIME, {"printed", FIELD_OBJECT}, {0}};
 static const Field report[] = {
     METRICS(),
     STEP,

@@ -48,6 +48,11 @@ static bool read_report(const ExperimentSpec *spec, const json_t *report, const 
         return false;
     if (json_object_get(report, "step"))
         measurements_give_step(read, first, doc_integer(report, "step", 0));
+    for (size_t i = first; i < read->count; i++) {
+        const json_t *printed = json_object_get(doc_get(report, "printed"), spec->metric_names[read->items[i].metric]);
+        read->items[i].unit = unit_from_text(doc_text(printed, "unit"));
+        read->items[i].overdraws = json_is_true(doc_get(printed, "overdraws"));
+    }
     const char *text = doc_text(report, "time"), *end;
     Micros time = 0;
     if (text && (!(end = clock_parse(text, &time)) || *end || time <= 0))

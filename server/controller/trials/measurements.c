@@ -22,19 +22,6 @@ static bool read_value(const ExperimentSpec *spec, const json_t *value, Measurem
     return true;
 }
 
-// The metric that gives the others their step goes first.
-static void order_report(const ExperimentSpec *spec, Measurement *report, size_t count) {
-    for (size_t i = 1; spec->step_metric && i < count; i++) {
-        Measurement step = report[i];
-        if (step.metric != spec->step_metric)
-            continue;
-        memmove(report + 1, report, i * sizeof *report);
-        report[0] = step;
-    }
-    for (size_t i = 1; i < count; i++)
-        report[i].same_report = true;
-}
-
 bool measurements_read(const ExperimentSpec *spec, const json_t *metrics, const char *field, Measurements *read,
                        json_t *ignored, Error *error) {
     if (!metrics)
@@ -57,7 +44,7 @@ bool measurements_read(const ExperimentSpec *spec, const json_t *metrics, const 
         }
     }
     if (read->count > first)
-        order_report(spec, read->items + first, read->count - first);
+        measurements_join(read->items + first, read->count - first, spec->step_metric);
     return true;
 }
 

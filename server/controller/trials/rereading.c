@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "server/collectors/collector.h"
+#include "server/controller/trials/misreads.h"
 #include "server/controller/trials/results.h"
 #include "server/spec/trial.h"
 #include "server/values/ranking.h"
@@ -109,6 +110,7 @@ static void finish(Experiment *experiment, const char *hint) {
         progress->counts[row.state]--;
         progress->counts[row.state = TRIAL_SUCCEEDED]++;
         text_assign(&row.message, "Trial has succeeded; its metrics were read after an edit of the collector");
+        misreads_review(experiment, rereading->spec, rereading->summaries, &row);
     } else if (hint) {
         free(row.message);
         row.message = text_format(MISSING_OBJECTIVE "%s: %s", rereading->spec->metric_names[0], hint);

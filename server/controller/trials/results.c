@@ -8,6 +8,7 @@
 #include "server/controller/core/review_plan.h"
 #include "server/controller/trials/discard.h"
 #include "server/controller/trials/measurements.h"
+#include "server/controller/trials/misreads.h"
 #include "server/controller/trials/pacing.h"
 #include "server/values/optimum.h"
 #include "server/views/objects.h"
@@ -34,10 +35,13 @@ static bool collector_has_changed(const Trial *trial) {
 
 static void rank(Trial *trial, Outcome outcome) {
     Experiment *experiment = trial->experiment;
+    bool has_value = (outcome == OUTCOME_COMPLETE || outcome == OUTCOME_STOPPED) && trial->summaries->count;
     ranking_judge(experiment->spec, trial->summaries, outcome, &trial->row);
+    if (has_value)
+        misreads_review(experiment, experiment->spec, trial->summaries, &trial->row);
     if (!doc_get(experiment->progress.review, "elect")) // which will come to it
         result_offer(experiment, &trial->row);
-    if ((outcome == OUTCOME_COMPLETE || outcome == OUTCOME_STOPPED) && trial->summaries->count)
+    if (has_value)
         measurements_review(trial);
     if (trial->row.state == TRIAL_METRICS_UNAVAILABLE && collector_has_changed(trial))
         review_plan_reread(experiment, trial->row.number);
