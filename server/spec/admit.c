@@ -137,9 +137,10 @@ static void check_confirm(Check *check, const ExperimentSpec *spec) {
         faults_error(&check->rules, "spec.confirm.trialCount",
                      "is part of maxTrialCount (%lld), and must leave some of it for the search",
                      (long long)spec->max_trials);
-    if (spec->max_trials < 0 && !spec->patience && isnan(spec->goal))
-        faults_warning(&check->rules, "spec.confirm",
-                       "begins when the search ends, which without maxTrialCount, patience or goal it may never do");
+    if (spec->max_trials < 0 && !spec->patience && isnan(spec->goal) && isinf(spec->problem.max_cost))
+        faults_warning(
+            &check->rules, "spec.confirm",
+            "begins when the search ends, which without maxTrialCount, cost.max, patience or goal it may never do");
 }
 
 static void check_initial_trials(Check *check, const ExperimentSpec *spec) {

@@ -1,8 +1,10 @@
 """What trials cost, and spec.cost as a budget."""
 
+import re
+
 import pytest
 
-from harness import condition, manifest, state
+from harness import condition, manifest, state, wait_until
 from workers import ask, edit, external, name_of, tell
 
 
@@ -53,3 +55,74 @@ def test_a_cost_metric_that_is_never_reported_is_warned_of(service):
     tell(service, ask(service)[0], loss=1)
     (warning,) = service.experiment()["status"]["warnings"]
     assert "never reported tokens" in warning
+
+
+def confirming(most, repeats, **spec):
+    cost = {"metricName": "tokens", "max": most}
+    return external(**{"cost": cost, "confirm": {"trialCount": repeats}, "maxTrialCount": None, **spec})
+
+
+def spend_all(service, each=10):
+    """Returns, for each trial, whether it was a repeat."""
+    repeats = []
+    while trials := service.post("experiments/demo/ask")["items"]:
+        repeats.append("trimpot/confirms" in trials[0]["metadata"]["labels"])
+        tell(service, trials[0], loss=trials[0]["spec"]["seed"] % 100, tokens=each)
+    return repeats
+
+
+@pytest.mark.parametrize("count", [None, 33])
+def test_confirm_begins_while_the_budget_can_pay_for_it(service, count):
+    assert "Warning" not in service.request("POST", "experiments", confirming(200, 6, maxTrialCount=count)).headers
+    assert spend_all(service) == [False] * 13 + [True] * 6
+    ended = service.wait()
+    assert condition(ended)["reason"] == "ExperimentCostReached"
+    assert ended["status"]["estimate"]["trials"] > 1 and "warnings" not in ended["status"]
+    service.restart()
+    edit(service, parallelTrialCount=2)
+    assert service.experiment()["status"]["completionTime"] == ended["status"]["completionTime"]
+    edit(service, cost={"max": 220})
+    assert spend_all(service) == [False] * 3
+
+
+def test_a_trial_of_the_search_does_not_spend_the_reserve(service):
+    service.create(confirming(100, 2))
+    first, second = ask(service, 2)
+    tell(service, first, loss=1, tokens=10)
+    assert not report(service, second, loss=2, tokens=60)
+    assert report(service, second, loss=2, tokens=65)
+    assert "is for confirm" in condition(service.trials()[1])["message"]
+
+
+def test_the_reserve_is_also_kept_by_the_clock(service, gate):
+    script = f"echo loss=1 ${{trialParameters.x}}; case ${{trialParameters.x}} in 1*) {gate.script};; esac"
+    points = [{"x": 0}, {"x": 1}]
+    limits = {"cost": {"max": 10}, "confirm": {"trialCount": 10_000}, "maxTrialCount": None, "parallelTrialCount": 1}
+    service.create(manifest(script=script, initialTrials=points, **limits))
+    wait_until(lambda: len(service.trials()) > 2)
+    _, stopped, repeat, *_ = service.trials()
+    assert "is for confirm" in condition(stopped)["message"] and "trimpot/confirms" in repeat["metadata"]["labels"]
+
+
+def test_a_confirmation_that_is_cut_short_is_warned_of_until_it_goes_on(service):
+    service.create(confirming(55, 6))
+    assert spend_all(service) == [False] * 3 + [True] * 3
+    (warning,) = service.wait()["status"]["warnings"]
+    assert "of confirm's 6 repeats ran" in warning and "cost.max (55)" in warning
+    edit(service, cost={"max": 95})
+    assert spend_all(service) == [True] * 3
+    assert not service.wait()["status"].get("warnings")
+
+
+def test_any_ending_that_skips_the_repeats_is_warned_of(service):
+    service.create(external(maxTrialCount=9, maxFailedTrialCount=1, confirm={"trialCount": 3}))
+    tell(service, ask(service)[0], loss=1)
+    tell(service, ask(service)[0], failed="no memory")
+    assert "Only 0 of confirm's 3 repeats ran" in service.wait()["status"]["warnings"][0]
+
+
+def test_a_line_of_run_counts_the_cost_of_its_own_trial(trimpot):
+    script = "echo loss=${trialParameters.x} tokens=10"
+    document = manifest(script=script, cost={"metricName": "tokens"}, maxTrialCount=12, parallelTrialCount=1)
+    lines = re.findall(r"(\d+)/12, (\d+) tokens", trimpot("run", trimpot.write("m.yaml", document)).stderr)
+    assert len(lines) == 12 and all(int(spent) >= 10 * int(count) for count, spent in lines)

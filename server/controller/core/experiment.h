@@ -51,10 +51,12 @@ typedef struct {
     struct Resummary *resummary;
     bool doubts_exhaustion;       // the search has yet to say whether a point is left
     int64_t nothing_to_repeat_at; // 1 more than the count of results at which `confirm` found no point; or 0
+    double confirms_within;       // the cost.max whose rest is left to `confirm`; or 0
     Pacing pacing;
     Activity activity;
     Map deliveries; // by hook; see experiments/deliveries.h
     ReportRates report_rates;
+    json_t *units; // {metric: {unit, trial}} as first seen, or NULL; see trials/misreads.h
     LoopTimer *wakeup;
     Micros wakeup_time;
     Micros cost_time;    // when `progress.cost` was last brought up to date, by clock_steady

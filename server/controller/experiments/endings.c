@@ -14,6 +14,8 @@
 #include "server/controller/trials/results.h"
 #include "server/values/ranking.h"
 
+#define COST_REACHED "ExperimentCostReached"
+
 PRINTF_LIKE(3) static Ending ending(const char *type, const char *reason, const char *format, ...) {
     Ending result = {type, reason};
     va_list arguments;
@@ -81,7 +83,15 @@ static Ending by_deadline(const Experiment *experiment, const ExperimentSpec *sp
 
 static Ending by_cost(const Experiment *experiment, const ExperimentSpec *spec) {
     if (experiment->progress.cost >= spec->problem.max_cost)
-        return ending("Succeeded", "ExperimentCostReached", "Experiment has succeeded: cost.max (%s) is reached",
+        return ending("Succeeded", COST_REACHED, "Experiment has succeeded: cost.max (%s) is reached",
+                      number_text(spec->problem.max_cost).text);
+    return (Ending){0};
+}
+
+static Ending by_reserve(const Experiment *experiment, const ExperimentSpec *spec) {
+    if (confirm_has_used_reserve(experiment, spec))
+        return ending("Succeeded", COST_REACHED,
+                      "Experiment has succeeded: the search and confirm have had their shares of cost.max (%s)",
                       number_text(spec->problem.max_cost).text);
     return (Ending){0};
 }
@@ -92,7 +102,7 @@ static bool has_ended_as(const Experiment *experiment, const Ending *end) {
 
 Ending ending_due(const Experiment *experiment, const ExperimentSpec *spec) {
     static Ending (*const rules[])(const Experiment *, const ExperimentSpec *) = {
-        by_goal, by_failures, by_deadline, by_budget, by_exhaustion, by_patience, by_cost};
+        by_goal, by_failures, by_deadline, by_budget, by_exhaustion, by_patience, by_cost, by_reserve};
     Ending first = {0};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         Ending end = rules[i](experiment, spec);
@@ -154,6 +164,7 @@ void endings_check(Experiment *experiment) {
     if (end.type) {
         progress->completion_time = clock_now();
         conclude(experiment, &end);
+        confirm_warn_if_cut_short(experiment, end.message, out_of_time || out_of_cost);
         log_write(LOG_INFO, experiment->row.name, "%s", end.message);
         notifications_raise(experiment, text_equal(end.type, "Failed") ? EVENT_FAILED : EVENT_SUCCEEDED, NULL,
                             end.message);
@@ -175,15 +186,24 @@ void endings_reconsider(Experiment *experiment) {
         endings_are_in_doubt(experiment))
         return;
     Ending end = ending_due(experiment, experiment->spec);
-    if (!end.type)
+    if (!end.type) {
         endings_restart(experiment);
-    else if (!has_ended_as(experiment, &end))
+        return;
+    }
+    if (!has_ended_as(experiment, &end))
         conclude(experiment, &end); // one limit was raised, but another is reached
+    confirm_warn_if_cut_short(experiment, end.message, false);
+}
+
+void endings_recall(Experiment *experiment) {
+    if (text_equal(condition_reason(experiment, "Succeeded"), COST_REACHED))
+        experiment->confirms_within = experiment->spec->problem.max_cost;
 }
 
 void endings_restart(Experiment *experiment) {
     experiment->progress.completion_time = 0;
     experiment->progress.settled = false;
+    confirm_withdraw_warning(experiment);
     condition_remove(experiment, "Succeeded");
     condition_remove(experiment, "Failed");
     condition_remove(experiment, "Restarting");

@@ -19,3 +19,5 @@ void endings_restart(Experiment *experiment);
 // Whether a review, the estimate or the search has yet to settle what the endings go by. None of the above decides
 // anything meanwhile.
 bool endings_are_in_doubt(const Experiment *experiment);
+// For an experiment that has just been loaded: restores what its ending implies.
+void endings_recall(Experiment *experiment);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "server/controller/experiments/deliveries.h"
+#include "server/controller/experiments/endings.h"
 #include "server/controller/experiments/resummary.h"
 #include "server/controller/experiments/searcher.h"
 #include "server/controller/trials/discard.h"
@@ -53,6 +54,7 @@ Experiment *experiment_get(State *state, int64_t id, Error *error) {
     }
     experiment->folder = folder_of_experiment(state->config, &experiment->row);
     experiment->prune_due = !experiment->progress.settled;
+    endings_recall(experiment);
     map_put(&state->experiments, ID_KEY(id), experiment);
     AUTO_ROWS Rows rows = store_active_trials(state->store, id);
     for (TrialRow row = {0}; rows_next(&rows, &row);)
@@ -96,6 +98,7 @@ void experiment_unload(Experiment *experiment) {
     array_free(&experiment->reports);
     experiment_row_clear(&experiment->row);
     progress_row_clear(&experiment->progress);
+    json_decref(experiment->units);
     free(experiment->folder);
     free(experiment);
 }

@@ -84,6 +84,7 @@ static void answer_changes(Experiment *experiment) {
 static void advance(Experiment *experiment) {
     costs_update(experiment);
     endings_check(experiment);
+    confirm_keep_reserve(experiment);
     int64_t wanted = 0;
     if (!searcher_is_proposing(experiment)) {
         imports_apply(experiment);

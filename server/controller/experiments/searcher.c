@@ -186,7 +186,8 @@ static void begin_round(Searcher *searcher, int64_t wanted, int64_t repeats) {
             if (((Trial *)entry->value)->row.measurement_count)
                 trial_curve_changed(entry->value);
     }
-    searcher->target = (FeedTarget){progress->numbered, progress->results, progress->cost};
+    searcher->target =
+        (FeedTarget){progress->numbered, progress->results, progress->cost + confirm_reserve(experiment)};
     map_each (entry, &experiment->changed_curves) {
         const Trial *trial = entry->value;
         array_push(&searcher->target.curves,
