@@ -162,11 +162,17 @@ static void read_curve(Feed *feed, Store *store, ChangedCurve *curve, int64_t up
         report(feed, reader, curve);
 }
 
+// An imported final value is no curve: a stopper would take it for what a whole trial reaches in one step.
+static bool is_lone_import(const Feed *feed, Store *store, const TrialRow *row) {
+    return row->origin != ORIGIN_RUN &&
+           store_count_measurements(store, row->id, row->attempt, feed->spec->metric_names[0]) < 2;
+}
+
 static void finish_trial(Feed *feed, Store *store, const TrialRow *row) {
     const SearchProblem *problem = &feed->spec->problem;
     Outcome outcome = row->invalidated ? OUTCOME_ABANDONED : (Outcome)row->outcome;
     bool has_curve = (outcome == OUTCOME_COMPLETE || outcome == OUTCOME_STOPPED) && !row->repeat;
-    if (has_curve && row->measurement_count && search_wants_reports(problem))
+    if (has_curve && row->measurement_count && search_wants_reports(problem) && !is_lone_import(feed, store, row))
         read_curve(feed, store, &(ChangedCurve){row->id, row->number, row->attempt, .judged = INT64_MAX},
                    row->measurement_count);
     close_curve(feed, row->id);

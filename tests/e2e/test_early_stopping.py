@@ -90,6 +90,13 @@ def test_the_leader_survives_a_peer_that_reports_nan(service, stopper):
     assert state(poor) == "EarlyStopped" and "0.05 is worse than the threshold 0." in condition(poor)["message"]
 
 
+def test_an_imported_final_value_is_no_curve_to_be_judged_against(service):
+    service.create(external(earlyStopping={"algorithmName": "auto"}))
+    past = [{"parameters": {"x": x}, "metrics": {"loss": x}} for x in (0.5, 0.6, 0.7)]
+    service.post("experiments/demo/import", {"trials": past, "adopt": True})
+    assert play(service, [4 / step for step in range(1, 13)])[0] is None
+
+
 def train_within_budget(service, name):
     """One worker, whose epochs cost x each. Returns each trial's x, epochs and last condition."""
     spec = {"earlyStopping": {"algorithmName": "auto"}, "cost": {"metricName": "tokens", "max": 80}}
