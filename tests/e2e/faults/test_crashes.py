@@ -3,6 +3,7 @@ clients, edits and notifications are all in play."""
 
 import collections
 import contextlib
+import fcntl
 import os
 import random
 import shutil
@@ -102,9 +103,20 @@ def kill_local_trials(workload):
                     os.kill(pid, signal.SIGKILL)
 
 
+def has_shim(record):
+    with record.open("a") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            return True
+    return False
+
+
 def lose_unsynced_files(workload):
     """A shim syncs its logs and its record only when the attempt ends."""
     for record in workload.service.data.glob(f"trials/default/{workload.local[-1]}.*/attempts/*/*/record"):
+        while has_shim(record):  # one that was just being started shows no environment, so it may have been missed
+            kill_local_trials(workload)
         if "outcome" not in record.read_text():
             for log in record.parent.glob("logs/*"):
                 os.truncate(log, workload.rng.randint(0, log.stat().st_size))
