@@ -276,7 +276,7 @@ static Trend find_trend(const Analysis *analysis, double noise) {
     Trend seen = trend_over(analysis, IMPROVING_WINDOW, false),
           believed = trend_over(analysis, IMPROVING_WINDOW, predicted);
     double gain = fmin(seen.before - seen.after, believed.before - believed.after);
-    if (isfinite(gain) && gain > fmax(CLEAR_GAIN * progress, noise)) {
+    if (isfinite(gain) && gain > fmax(CLEAR_GAIN * progress, noise / 2)) {
         seen.kind = TREND_IMPROVING;
         return seen;
     }

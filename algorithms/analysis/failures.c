@@ -6,7 +6,7 @@
 #include "algorithms/cube.h"
 
 enum { MOST_RUNS = 1000, MOST_LEVELS = 40, FEWEST_FAILURES = 3 };
-static const double FALSE_ALARM = 0.01;
+static const double FALSE_ALARM = 0.004;
 static const double CUTS_PER_AXIS = 4; // cuts along one axis are so alike that they count as this many chances
 static const double LEAST_RATE = 0.4, LEAST_RATIO = 2.5; // of failures inside; of that to the rate outside
 

@@ -86,7 +86,7 @@ static json_t *advise(Store *store, const Subject *subject) {
         add(list, "Failing", NULL, NULL, "%s", error);
     if (advice.noise.deviation > 0 && !spec->confirm_trials)
         add(list, "Noisy", NULL, remedy_confirm(subject),
-            "The best trial leads the next by %.2g, but trials with %s parameters differ by about ±%.2g in %s. The "
+            "The two best trials differ by %.2g, but trials with %s parameters differ by about ±%.2g in %s. The "
             "lead may be luck, and the best value too good to repeat.",
             advice.noise.lead, advice.noise.measured ? "the same" : "nearly the same", advice.noise.deviation, metric);
     array_each (idle, &advice.irrelevant) {
