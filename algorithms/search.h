@@ -87,6 +87,7 @@ typedef enum {
     STOP_DIVERGED,     // it has no finite loss, where its peers had
     STOP_OUT_OF_REACH, // it gains too slowly to reach the threshold, which is the best result
     STOP_UNPROMISING,  // it is heading for `forecast`, and has only that `chance` of ending below the threshold
+    STOP_SKETCHED,     // the search is opening with short trials, and has seen enough of this one
 } StopReason;
 
 // All but `stop` is set only for a stop.

@@ -13,6 +13,7 @@ static const double THRIFT_FADING = 0.75;
 static const double ENDLESS_THRIFT = 0.6; // the power of the cost, where no budget says how far the search has got
 static const double MARGIN_GROWTH = 16;
 static const double WIDEST_MARGIN = 2.2;
+static const double SHORT_SHARE = 0.2; // of its length: a trial that was stopped by then was cut short
 static const double FAIR_CHANCE = 0.3; // a trial that is this likely to become the best is worth going on with
 enum {
     STAGED_TRIALS = 72,
@@ -230,6 +231,23 @@ static double value_to_beat(const Model *model, bool observed, TrialNumber *lead
     return best;
 }
 
+static bool was_cut_short(const Horizon *horizon, TrialNumber trial) {
+    const Sample *latest = curve_latest(history_curve(horizon->history, trial));
+    return horizon->history->trials.items[trial].outcome == OUTCOME_STOPPED && latest &&
+           horizon_done(horizon, latest->step) <= SHORT_SHARE * horizon_length(horizon, trial);
+}
+
+// A first step or two leave a trial's end in doubt, and doubt attracts. But another trial there would be stopped as
+// soon, and settle nothing. So the worst of those places count as having ended no better than the threshold.
+static void close_stopped_places(const Model *model, const Goal *goal, double *input) {
+    for (size_t i = model->usable, closed = 0; i-- > 0 && closed < MOST_CUT_SHORT;)
+        if (was_cut_short(model->encoder.horizon, model->trials[i])) {
+            encoder_apply_trial(&model->encoder, model->history, model->trials[i], input);
+            gp_add_stand_in(goal->gp, input, goal->threshold);
+            closed++;
+        }
+}
+
 // Neither a running trial nor a crashed one has a value, but neither place should look unexplored.
 static void add_stand_ins(const Model *model, TrialNumber leader, TrialNumber except, Goal *goal) {
     const History *history = model->history;
@@ -244,6 +262,8 @@ static void add_stand_ins(const Model *model, TrialNumber leader, TrialNumber ex
         encoder_apply_trial(&model->encoder, history, leader, input);
         gp_add_stand_in(goal->gp, input, -INFINITY);
     }
+    if (has_threshold && goal->gp->data.stages && except == NO_TRIAL)
+        close_stopped_places(model, goal, input);
     bool alone = (history->objective_count == 1 && history->constraint_count == 0) || !has_threshold;
     for (size_t i = 0; i < model->running_count; i++) {
         TrialNumber trial = model->running[i];

@@ -80,8 +80,8 @@ Output output_of_objective(const Evidence *evidence, size_t objective) {
         return output;
     GpData data = data_of(&output, evidence);
     data.stages = staged ? output.stages.items : NULL;
-    output.gp =
-        gp_new(data, 1 + evidence->running_count + (size_t)fmin(evidence->count - evidence->usable, MOST_CRASHED));
+    size_t crashed = (size_t)fmin(evidence->count - evidence->usable, MOST_CRASHED);
+    output.gp = gp_new(data, 1 + evidence->running_count + crashed + (staged ? MOST_CUT_SHORT : 0));
     if (history->objective_count > 1)
         output.gp->warp.spread *= FRONT_MILDNESS;
     return output;

@@ -8,6 +8,7 @@ enum {
     MOST_CONSTRAINT_MODELS = 4, // the last stands for all further constraints
     MOST_RUNNING = 48, // stand-ins for running trials; with more of them, proposals are rough and so spread out
     MOST_CRASHED = 48,
+    MOST_CUT_SHORT = 32, // stand-ins for trials that were stopped soon after their start
 };
 
 typedef struct {

@@ -14,6 +14,11 @@ static const double GAIN_MULTIPLE = 2;
 static const double LEAST_WORTH = 0.5;
 static const double PLENTY_OF_TRIALS = 200;
 static const double DOMINATING_SHARE = 1.0 / 3;
+static const double OPENING_SHARE = 0.2; // of the budget
+// A trial of the opening stops at its first checkpoint between these shares of its length.
+static const double SHORTEST_SKETCH = 0.13;
+static const double LONGEST_SKETCH = 0.4;
+enum { OPENING_TRIALS = 40 };
 enum { LARGE_EXPERIMENT = 1000, NOTE_SEARCH = 100, FEWEST_PEERS = 2, FEWEST_FINISHERS = 3, FINISHERS = 24 };
 
 typedef struct {
@@ -70,6 +75,10 @@ static double least_worth(const History *history) {
     return log(LEAST_WORTH) + (scarce ? 2 * log(fmin((double)history->max_trials / PLENTY_OF_TRIALS, 1)) : 0);
 }
 
+static bool is_guided(const SamplerContext *context) {
+    return search_capabilities(context->problem->algorithm) & SAMPLER_LEARNS;
+}
+
 static Verdict appraise(State *state, const SamplerContext *context, const Horizon *horizon, TrialNumber trial) {
     const History *history = context->history;
     Rng rng = rng_stream(context->problem->seed ^ (uint64_t)trial, history_curve(history, trial)->steps);
@@ -83,7 +92,7 @@ static Verdict appraise(State *state, const SamplerContext *context, const Horiz
     Encoder encoder = {context->cube, .horizon = horizon};
     Model model = model_make_around(history, encoder, state->trials, state->count, trial);
     Appraisal appraisal;
-    bool guided = search_capabilities(context->problem->algorithm) & SAMPLER_LEARNS;
+    bool guided = is_guided(context);
     bool known = model.outputs[0].gp && fit(state, &model) && model_appraise(&model, trial, guided, &rng, &appraisal);
     model_free(&model);
     if (!known || !(appraisal.worth < least_worth(history)))
@@ -121,11 +130,25 @@ static Verdict judge_reach(const Horizon *horizon, TrialNumber trial) {
                      .threshold = best};
 }
 
+// At first nearly every trial leads, and is soon overtaken. Once one has shown a whole curve, the start of the others
+// tells the sampler where to go next, for a fraction of the cost.
+static bool is_sketched(const SamplerContext *context, const Horizon *horizon, TrialNumber trial) {
+    const History *history = context->history;
+    double done = horizon_done(horizon, curve_latest(history_curve(history, trial))->step);
+    double share = done / horizon_length(horizon, trial);
+    return history->weighs_cost && history_has_stages(history) && history->completed.count && is_guided(context) &&
+           history_own_count(history) < OPENING_TRIALS &&
+           fmax(history_cost_used(history), history_trials_used(history)) < OPENING_SHARE && share >= SHORTEST_SKETCH &&
+           share < LONGEST_SKETCH;
+}
+
 static Verdict judge(void *state, const SamplerContext *context, TrialNumber trial) {
     const History *history = context->history;
     Horizon horizon = horizon_make(history);
     if (!is_checkpoint(&horizon, trial))
         return (Verdict){0};
+    if (is_sketched(context, &horizon, trial))
+        return (Verdict){.stop = true, .reason = STOP_SKETCHED};
     // Where a loss cannot get worse, a slower trial that is already better is ahead too.
     int64_t step = curve_latest(history_curve(history, trial))->step;
     bool slower = history_has_stages(history) && !history->ranks_by_latest && !history->constraint_count;

@@ -8,6 +8,10 @@ static char *give_reason(const Verdict *verdict, const char *metric, double sign
         return text_copy("it breaks a constraint that other trials met at this step");
     if (verdict->reason == STOP_DIVERGED)
         return text_format("%s is not a finite number, where other trials had one by this step", metric);
+    if (verdict->reason == STOP_SKETCHED)
+        return text_format("the search opens with short trials, to compare many points cheaply, and %s %.6g is enough "
+                           "to go by",
+                           metric, sign * verdict->loss + 0.0);
     if (verdict->reason == STOP_OUT_OF_REACH)
         return text_format(
             "%s %.6g will not reach the best result, %.6g, at its own pace or at that of any completed trial", metric,

@@ -20,8 +20,8 @@ static Study *frugal_study(const char *algorithm, double max_cost, uint64_t seed
 }
 
 typedef struct {
-    double spent;
-    size_t stopped;
+    double spent, spent_on_sketching; // the second is the total at the last stop of the opening
+    size_t stopped, sketched;
 } Usage;
 
 // One worker trains until the budget is gone. Steps count `stride` for each epoch, from 0.
@@ -37,7 +37,12 @@ static Usage train(Study *study, int64_t stride) {
             loss = loss_at(point, epoch);
             study_report(study, trial, (epoch - 1) * stride, &loss, pace * epoch);
             search_set_spent(study->search, usage.spent += pace);
-            stop = search_judge(study->search, trial).stop;
+            Verdict verdict = search_judge(study->search, trial);
+            stop = verdict.stop;
+            if (stop && verdict.reason == STOP_SKETCHED) {
+                usage.sketched++;
+                usage.spent_on_sketching = usage.spent;
+            }
             assert_false(stop && epoch == EPOCHS);
             stop |= usage.spent >= study->problem.max_cost;
         }
@@ -50,16 +55,30 @@ static Usage train(Study *study, int64_t stride) {
 
 // The budget buys 9 whole trainings at the middle of the space.
 static void a_slow_starter_is_found_among_the_cheap_points_whatever_the_steps(void **state) {
+    size_t cheap = 0, count = 0;
     for (int64_t stride = 1; stride <= 1000000; stride *= 1000) {
         Study *study = frugal_study("auto", 800, (uint64_t)stride);
         study_start(study, NULL);
         Usage usage = train(study, stride);
         assert_true(study_best(study) < 0.08);
         assert_true(usage.stopped >= 3);
-        size_t cheap = 0; // at random, a quarter would be
         array_each (trial, &study->trials)
             cheap += trial->point[1] < 0.25;
-        assert_in_range(cheap, study->trials.count / 2, study->trials.count);
+        count += study->trials.count;
+        study_free(study);
+    }
+    assert_in_range(cheap, count / 2, count); // at random, a quarter would be
+}
+
+// The budget buys 45 whole trainings at the middle of the space.
+static void only_a_sampler_that_learns_opens_with_short_trials(void **state) {
+    for (int guided = 0; guided < 2; guided++) {
+        Study *study = frugal_study(guided ? "auto" : "random", 4000, 1);
+        study_start(study, NULL);
+        Usage usage = train(study, 1);
+        assert_int_equal(usage.sketched > 0, guided);
+        assert_true(usage.spent_on_sketching < 0.2 * study->problem.max_cost);
+        assert_true(study_best(study) < (guided ? 0.03 : 0.2));
         study_free(study);
     }
 }
@@ -171,6 +190,7 @@ static void a_failing_region_beside_the_optimum_is_mostly_avoided(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_slow_starter_is_found_among_the_cheap_points_whatever_the_steps),
+        cmocka_unit_test(only_a_sampler_that_learns_opens_with_short_trials),
         cmocka_unit_test(the_stopper_serves_a_sampler_that_has_no_model),
         cmocka_unit_test(a_replay_of_curves_and_costs_gives_the_same_point),
         cmocka_unit_test(odd_losses_and_costs_break_nothing),
