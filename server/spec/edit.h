@@ -34,3 +34,4 @@ typedef struct {
 // `after` has passed admit_update.
 Edit edit_describe(const EditSubject *subject, const ExperimentSpec *after);
 void edit_free(Edit *edit);
+#define AUTO_EDIT __attribute__((cleanup(edit_free)))
