@@ -10,6 +10,7 @@
 
 #define ANNOTATION_PREFIX "trimpot/slurm-"
 #define OPTIONS_ANNOTATION ANNOTATION_PREFIX "options"
+#define GRES "--gres="
 
 enum { MEBIBYTE = 1 << 20 };
 
@@ -80,33 +81,59 @@ static const char *const *const RIVALS[] = {
     CHOICES("--gres=gpu", "--gpus", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task"),
 };
 
-static const char *const *rivals_of(const char *option) {
-    bool asks_for_gpus = text_starts_with(option, "--gres=") && strstr(option, "gpu");
-    AUTO_FREE char *name = asks_for_gpus ? text_copy("--gres=gpu") : text_slice(option, strcspn(option, "="));
-    for (size_t i = 0; i < COUNT_OF(RIVALS); i++)
-        if (text_index(name, RIVALS[i]) >= 0)
-            return RIVALS[i];
-    return NULL;
+// A --gres is named with its one resource.
+static char *option_name(const char *option) {
+    return text_slice(option, strcspn(option, text_starts_with(option, GRES) ? ":" : "="));
 }
 
-// The option replaces its rivals. A --gres of something else, such as scratch space, keeps the GPUs of an earlier one.
-static void add_overriding(Texts *argv, const char *option) {
-    const char *const *rivals = rivals_of(option);
-    char *added = text_copy(option);
+static bool overrides(const char *option, const char *earlier) {
+    AUTO_FREE char *name = option_name(option), *other = option_name(earlier);
+    for (size_t i = 0; i < COUNT_OF(RIVALS); i++)
+        if (text_index(name, RIVALS[i]) >= 0)
+            return text_index(other, RIVALS[i]) >= 0;
+    return text_starts_with(name, GRES) && text_starts_with(other, GRES) &&
+           (text_equal(name, other) || text_equal(name, GRES "none") || text_equal(other, GRES "none"));
+}
+
+static void remove_overridden(Texts *argv, const char *option) {
     size_t kept = 0;
-    array_each (earlier, argv) {
-        if (!rivals && text_starts_with(option, "--gres=") && text_starts_with(*earlier, "--gres=") &&
-            rivals_of(*earlier)) {
-            free(added);
-            added = text_format("%s,%s", *earlier, option + strlen("--gres="));
-        }
-        if (rivals && rivals_of(*earlier) == rivals)
+    array_each (earlier, argv)
+        if (overrides(option, *earlier))
             free(*earlier);
         else
             argv->items[kept++] = *earlier;
-    }
     argv->count = kept;
-    array_push(argv, added);
+}
+
+// A --gres is split, so that GPUs and other resources, such as scratch space, are each replaced only by their own kind.
+static void add_overriding(Texts *argv, const char *option) {
+    Texts parts = {0};
+    AUTO_FREE char *list = text_starts_with(option, GRES) ? text_copy(option + strlen(GRES)) : NULL;
+    for (char *rest = list, *resource; (resource = strsep(&rest, ","));)
+        array_push(&parts, text_format(GRES "%s", resource));
+    if (!list)
+        array_push(&parts, text_copy(option));
+    array_each (part, &parts)
+        remove_overridden(argv, *part);
+    array_each (part, &parts)
+        array_push(argv, *part);
+    array_free(&parts);
+}
+
+// sbatch reads only the last --gres.
+static void join_gres(Texts *argv) {
+    Buffer joined = {0};
+    size_t kept = 0;
+    array_each (option, argv)
+        if (text_starts_with(*option, GRES)) {
+            buffer_format(&joined, "%s%s", joined.data ? "," : GRES, *option + strlen(GRES));
+            free(*option);
+        } else {
+            argv->items[kept++] = *option;
+        }
+    argv->count = kept;
+    if (joined.data)
+        array_push(argv, joined.data);
 }
 
 static bool add_option(Texts *argv, const char *option, Error *error) {
@@ -146,6 +173,7 @@ bool submission_command(Texts *argv, const Run *run, const Config *config, Error
     add_settings(argv, run, config);
     if (!add_options(argv, run, config, error))
         return false;
+    join_gres(argv);
     AUTO_FREE char *name = submission_job_name(run);
     AUTO_FREE char *output = submission_output_path(run);
     AUTO_FREE char *pattern = text_replace(output, "%", "%%");

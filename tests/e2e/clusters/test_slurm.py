@@ -186,6 +186,26 @@ def test_a_sites_way_of_asking_does_not_clash_with_ours(start_runner, slurm, set
     assert expected in slurm("scontrol", "show", "job", *slurm.jobs()).split()
 
 
+@pytest.mark.parametrize(
+    ("site", "own", "expected"),
+    [
+        ("--gres=gpu:1,scratch:5", "--gpus=2", ["--gpus=2", "--gres=scratch:5"]),
+        ("--gres=scratch:5", "--gres=gpu:a:1,gpu:b:1", ["--gres=scratch:5,gpu:a:1,gpu:b:1"]),
+        ("--gres=scratch:5,gpumem:9", "--gres=scratch:7", ["--gres=gpu:1,gpumem:9,scratch:7"]),
+        ("--gres=scratch:5", "--gres=none", ["--gres=none"]),
+    ],
+)
+def test_each_generic_resource_is_replaced_only_by_its_own_kind(start_runner, tmp_path, site, own, expected):
+    """This cluster has no resource but GPUs, so the wrapper notes the options and refuses."""
+    runner = start_runner(
+        {"sbatch": 'printf "%s\\n" "$@" >asked; echo "sbatch: error: Invalid" >&2; exit 1'}, options=[site]
+    )
+    runner.create("true", {"resources": {"limits": {"nvidia.com/gpu": 1}}}, annotations={"trimpot/slurm-options": own})
+    asked = tmp_path / "asked"
+    wait_until(lambda: asked.exists() and "--parsable" in asked.read_text(), "a submission")
+    assert [option for option in asked.read_text().split() if option.startswith("--g")] == expected
+
+
 def test_a_forgotten_job_that_ran_out_of_memory_is_known_by_its_output(start_runner, slurm, tmp_path):
     """This cluster has no cgroups, so the test kills the shim and writes what slurmstepd would."""
     runner = start_runner({"squeue": '[ -e forgotten ] || exec "$real" "$@"'})
