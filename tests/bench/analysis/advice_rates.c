@@ -146,7 +146,7 @@ static void run_case(const Case *test, uint64_t seed, Rate *rates) {
 }
 
 int main(int count, char **arguments) {
-    int64_t seeds = 20, first = 0;
+    int64_t seeds = 80, first = 0;
     if (!simulation_read_seeds(count, arguments, &seeds, &first))
         return 2;
     printf("%-21s", "deserved, undeserved");
