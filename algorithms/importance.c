@@ -13,7 +13,7 @@
 #include "algorithms/numerics.h"
 
 enum { FEWEST_TRIALS = 4, MOST_CONSIDERED = 4000, MOST_ROWS = 200, WIDE_ROWS = 12, FIT_STEPS = 40, MOST_PROBES = 1024 };
-enum { DOUBT_PROBES = 256 };
+enum { UNCERTAINTY_PROBES = 256 };
 
 static const double WARP_MILDNESS = 1000;
 // As a share of the variance. Without it, a fit would give up the whole space to match the digits around the optimum.
@@ -23,8 +23,8 @@ static const double LEAST_NOISE = 5e-5;
 static const double FIT_BUDGET = 4e6, REFIT_BUDGET = 2e5, PROBE_BUDGET = 1e8;
 
 // The shares are unsure if a fit that is nearly as probable moves this much of them; if this much of the variance is
-// the process's own doubt; or if so few trials make up the variance.
-static const double NEARLY_AS_PROBABLE = 3, MOST_MOVED = 0.15, MOST_DOUBT = 0.18, FEWEST_WITNESSES = 2.2;
+// the process's own uncertainty; or if so few trials make up the variance.
+static const double NEARLY_AS_PROBABLE = 3, MOST_MOVED = 0.15, MOST_UNCERTAINTY = 0.18, FEWEST_WITNESSES = 2.2;
 
 typedef struct {
     Encoder encoder;
@@ -149,16 +149,18 @@ static bool measure(const Surrogate *surrogate, double *shares) {
 }
 
 // Whether the process is unsure of its predictions, by the measure of how much they vary over the space.
-static bool is_in_doubt(const Surrogate *surrogate) {
-    AUTO_FREE double *inputs = NEW_ARRAY(double, (DOUBT_PROBES + 1) * surrogate->width);
-    double *point = inputs + DOUBT_PROBES * surrogate->width, means[DOUBT_PROBES], deviations[DOUBT_PROBES];
+static bool is_uncertain(const Surrogate *surrogate) {
+    AUTO_FREE double *inputs = NEW_ARRAY(double, (UNCERTAINTY_PROBES + 1) * surrogate->width);
+    double *point = inputs + UNCERTAINTY_PROBES * surrogate->width, means[UNCERTAINTY_PROBES],
+           deviations[UNCERTAINTY_PROBES];
     Rng rng = rng_stream(0, 1);
-    for (size_t i = 0; i < DOUBT_PROBES; i++) {
+    for (size_t i = 0; i < UNCERTAINTY_PROBES; i++) {
         cube_sample(surrogate->encoder.cube, &rng, point);
         encode(surrogate, point, surrogate->last_step, inputs + i * surrogate->width);
     }
-    gp_predict(surrogate->gp, inputs, DOUBT_PROBES, means, deviations);
-    return gsl_stats_tss_m(deviations, 1, DOUBT_PROBES, 0) > MOST_DOUBT * gsl_stats_tss(means, 1, DOUBT_PROBES);
+    gp_predict(surrogate->gp, inputs, UNCERTAINTY_PROBES, means, deviations);
+    return gsl_stats_tss_m(deviations, 1, UNCERTAINTY_PROBES, 0) >
+           MOST_UNCERTAINTY * gsl_stats_tss(means, 1, UNCERTAINTY_PROBES);
 }
 
 // One or two bad trials differ from the rest in every parameter, so they cannot tell which made them bad.
@@ -207,8 +209,8 @@ static Importance weigh_fits(Surrogate *surrogate, double *shares) {
         disputed |= moved > MOST_MOVED;
     }
     gp_set_shape(surrogate->gp, shapes + best * size);
-    return axes > 1 && (disputed || has_few_witnesses(surrogate) || is_in_doubt(surrogate)) ? IMPORTANCE_UNSURE
-                                                                                            : IMPORTANCE_SOUND;
+    return axes > 1 && (disputed || has_few_witnesses(surrogate) || is_uncertain(surrogate)) ? IMPORTANCE_UNSURE
+                                                                                             : IMPORTANCE_SOUND;
 }
 
 // What a bad outcome counts as. NaN if the losses do not differ.

@@ -74,7 +74,7 @@ static double log_improvement(double z, double deviation) {
 }
 
 double goal_score(const Goal *goal, double mean, double deviation) {
-    deviation = goal->doubt * sqrt(deviation * deviation + goal->noise);
+    deviation = goal->exploration * sqrt(deviation * deviation + goal->noise);
     double z = (goal->threshold - mean) / deviation;
     if (goal->kind == GOAL_BOUND)
         return BOUND_DEVIATIONS * deviation - mean;

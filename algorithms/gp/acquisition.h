@@ -32,10 +32,10 @@ typedef enum {
 typedef struct {
     Gp *gp;
     GoalKind kind;
-    double threshold; // warped
-    double doubt;     // multiplies the predicted deviation: less is greedier
-    double noise;     // variance added to the prediction's
-    double power;     // of the cost
+    double threshold;   // warped
+    double exploration; // multiplies the predicted deviation: less is greedier
+    double noise;       // variance added to the prediction's
+    double power;       // of the cost
     double
         margin; // for a chance: a place with its mean fewer deviations than this below the threshold is a last resort
 } Goal;

@@ -3,7 +3,7 @@
 #include "algorithms/gp/model.h"
 
 enum { RECENT = 15, FIRST_SIDESTEP = 3 }; // trials since the edit
-static const double FIRST_DOUBT = 1.25, LAST_DOUBT = 0.5;
+static const double FIRST_EXPLORATION = 1.25, LAST_EXPLORATION = 0.5;
 // Shares of an axis.
 static const double LAST_REACH = 0.15; // from the best trial
 static const double UNMOVED = 0.03, SIDESTEP = 0.15;
@@ -86,7 +86,8 @@ bool descent_choose(const History *history, const Standings *standings, Encoder 
     }
     TrialNumber trials[MODEL_TRIALS];
     Model model = model_make(history, encoder, trials, choose_trials(history, standings, trials));
-    Aim aim = {GOAL_IMPROVEMENT, FIRST_DOUBT * pow(LAST_DOUBT / FIRST_DOUBT, progress), NULL, lower, upper};
+    Aim aim = {GOAL_IMPROVEMENT, FIRST_EXPLORATION * pow(LAST_EXPLORATION / FIRST_EXPLORATION, progress), NULL, lower,
+               upper};
     bool chosen = fit_smoothly(&model) && model_choose(&model, aim, rng, unit);
     model_free(&model);
     return chosen;

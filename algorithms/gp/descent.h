@@ -1,5 +1,5 @@
 // The trials after an edit's scouts. The earlier ones have mapped the space, so these go straight down to the best
-// place that the edit has opened: with a smooth model, ever less doubt and ever shorter steps. For one objective.
+// place that the edit has opened: with a smooth model, ever less exploration and ever shorter steps. For one objective.
 #pragma once
 
 #include "algorithms/gp/acquisition.h"

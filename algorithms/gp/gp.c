@@ -9,14 +9,14 @@
 
 enum { BATCH = 64 };
 
-static const double STAND_IN_NOISE = 0.01;   // as a share of a real trial's
+static const double FANTASY_NOISE = 0.01;    // as a share of a real trial's
 static const double INVERTIBLE_NOISE = 1e-8; // as a share of the variance
 static const double JITTER = 1e-11; // as a share of the variance: keeps near-duplicates from breaking the factor
 
-Gp *gp_new(GpData data, size_t stand_ins) {
+Gp *gp_new(GpData data, size_t fantasies) {
     Gp *gp = NEW(Gp);
     gp->data = data;
-    gp->stride = kernel_padded(data.count + stand_ins);
+    gp->stride = kernel_padded(data.count + fantasies);
     gp->kernel = kernel_make(data.dimensions, gp->stride);
     for (size_t i = 0; i < data.count; i++)
         kernel_store(&gp->kernel, i, data.inputs + i * data.dimensions);
@@ -169,7 +169,7 @@ void gp_predict_trial(Gp *gp, const double *input, double trial, double *mean, d
     *deviation = sqrt(fmax(variance - cblas_ddot(gp->count, row, 1, row, 1), 1e-14 * variance));
 }
 
-double gp_add_stand_in(Gp *gp, const double *input, double at_least) {
+double gp_add_fantasy(Gp *gp, const double *input, double at_least) {
     size_t index = gp->count;
     gp->inverted = false;
     double *row = gp->factor + index * gp->stride, variance = variance_at(gp, END, 0);
@@ -178,7 +178,7 @@ double gp_add_stand_in(Gp *gp, const double *input, double at_least) {
     double predicted = gp->mean + cblas_ddot(index, row, 1, gp->whitened, 1), value = fmax(predicted, at_least);
     double unexplained = fmax(variance - cblas_ddot(index, row, 1, row, 1), 0);
     // Nearly free of noise, so that the next proposal sees nothing to gain here.
-    row[index] = sqrt(unexplained + 100 * JITTER * variance + gp->noise * STAND_IN_NOISE +
+    row[index] = sqrt(unexplained + 100 * JITTER * variance + gp->noise * FANTASY_NOISE +
                       (value - predicted) * (value - predicted));
     gp->whitened[index] = (value - predicted) / row[index];
     if (gp->data.stages)

@@ -33,7 +33,7 @@ typedef struct {
     Warp warp;
     double noise, mean;
     double least_noise;   // that gp_fit may choose; may be 0
-    size_t count, stride; // rows in use, stand-ins included; room for rows
+    size_t count, stride; // rows in use, fantasies included; room for rows
     double *factor;       // the lower Cholesky factor of the covariances, by rows
     double *warped;       // the data's values
     double *whitened;     // factor⁻¹ × (warped - mean)
@@ -42,11 +42,11 @@ typedef struct {
     double *scratch;
 } Gp;
 
-// Leaves room for `stand_ins` more rows. It predicts once gp_set_shape or gp_fit has succeeded.
-Gp *gp_new(GpData data, size_t stand_ins);
+// Leaves room for `fantasies` more rows. It predicts once gp_set_shape or gp_fit has succeeded.
+Gp *gp_new(GpData data, size_t fantasies);
 void gp_free(Gp *gp);
 
-// Returns minus the log likelihood of the values, or INFINITY after a numerical failure. Drops the stand-ins.
+// Returns minus the log likelihood of the values, or INFINITY after a numerical failure. Drops the fantasies.
 double gp_set_shape(Gp *gp, const double *shape);
 // Fills in what to expect before seeing data, up to GP_LENGTHS.
 void gp_expect_shape(double *shape);
@@ -63,4 +63,4 @@ bool gp_leave_out(Gp *gp, double *means, double *variances);
 // With stages: how that trial, whose rows are among the data, will end. The deviation includes its noise.
 void gp_predict_trial(Gp *gp, const double *input, double trial, double *mean, double *deviation);
 // Pretends that `input` gave its predicted value, or `at_least` if that is more, and returns the value.
-double gp_add_stand_in(Gp *gp, const double *input, double at_least);
+double gp_add_fantasy(Gp *gp, const double *input, double at_least);

@@ -6,7 +6,7 @@
 
 static const double NEIGHBOURS = 12;
 static const double NEIGHBOURS_PER_AXIS = 4;
-static const double LOCAL_DOUBT = 0.7;
+static const double LOCAL_EXPLORATION = 0.7;
 static const double RIVAL_REACH = 0.25; // keeps a rival out of the better valleys, which look unexplored to it
 
 // The median distance of the trials from the centre, in length scales.
@@ -44,7 +44,7 @@ bool local_choose(const Landscape *landscape, size_t rank, Rng *rng, double *uni
     }
     Model model = model_make(history, encoder, trials, count);
     AUTO_FREE double *shapes = model_blank_shapes(history, &encoder);
-    Aim aim = {GOAL_IMPROVEMENT, LOCAL_DOUBT, landscape->standings->target, lower, upper};
+    Aim aim = {GOAL_IMPROVEMENT, LOCAL_EXPLORATION, landscape->standings->target, lower, upper};
     bool chosen = model_fit(&model, expected, shapes, FIT_ONWARD) && model_choose(&model, aim, rng, unit);
     model_free(&model);
     return chosen;

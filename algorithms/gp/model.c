@@ -243,24 +243,24 @@ static void close_stopped_places(const Model *model, const Goal *goal, double *i
     for (size_t i = model->usable, closed = 0; i-- > 0 && closed < MOST_CUT_SHORT;)
         if (was_cut_short(model->encoder.horizon, model->trials[i])) {
             encoder_apply_trial(&model->encoder, model->history, model->trials[i], input);
-            gp_add_stand_in(goal->gp, input, goal->threshold);
+            gp_add_fantasy(goal->gp, input, goal->threshold);
             closed++;
         }
 }
 
 // Neither a running trial nor a crashed one has a value, but neither place should look unexplored.
-static void add_stand_ins(const Model *model, TrialNumber leader, TrialNumber except, Goal *goal) {
+static void add_fantasies(const Model *model, TrialNumber leader, TrialNumber except, Goal *goal) {
     const History *history = model->history;
     AUTO_FREE double *input = NEW_ARRAY(double, encoder_width(&model->encoder));
     bool has_threshold = isfinite(goal->threshold);
     for (size_t i = model->usable; has_threshold && i < smaller(model->count, model->usable + MOST_CRASHED); i++) {
         encoder_apply_trial(&model->encoder, history, model->trials[i], input);
-        gp_add_stand_in(goal->gp, input, goal->threshold);
+        gp_add_fantasy(goal->gp, input, goal->threshold);
     }
     // Where compute counts, it is not to be spent on all but repeating the best trial.
     if (leader != NO_TRIAL && history_is_frugal(history) && except == NO_TRIAL) {
         encoder_apply_trial(&model->encoder, history, leader, input);
-        gp_add_stand_in(goal->gp, input, -INFINITY);
+        gp_add_fantasy(goal->gp, input, -INFINITY);
     }
     if (has_threshold && goal->gp->data.stages && except == NO_TRIAL)
         close_stopped_places(model, goal, input);
@@ -270,7 +270,7 @@ static void add_stand_ins(const Model *model, TrialNumber leader, TrialNumber ex
         if (trial == except || (except != NO_TRIAL && !history_curve(history, trial)->count))
             continue;
         encoder_apply_trial(&model->encoder, history, trial, input);
-        goal->threshold = fmin(goal->threshold, gp_add_stand_in(goal->gp, input, alone ? -INFINITY : goal->threshold));
+        goal->threshold = fmin(goal->threshold, gp_add_fantasy(goal->gp, input, alone ? -INFINITY : goal->threshold));
     }
 }
 
@@ -322,8 +322,8 @@ static size_t list_goals(const Model *model, Aim aim, TrialNumber judged, Goal *
             double threshold =
                 aim.target ? warp_apply(&gp->warp, aim.target[i]) : value_to_beat(model, aim.observed, &leader);
             goals[count] =
-                (Goal){gp, aim.kind, threshold, aim.doubt, aim.observed ? gp->noise : 0, .margin = -INFINITY};
-            add_stand_ins(model, leader, judged, &goals[count]);
+                (Goal){gp, aim.kind, threshold, aim.exploration, aim.observed ? gp->noise : 0, .margin = -INFINITY};
+            add_fantasies(model, leader, judged, &goals[count]);
             if (isinf(goals[count].threshold))
                 goals[count].threshold = warp_apply(&gp->warp, gp->warp.least);
             count++;
@@ -397,7 +397,7 @@ bool model_appraise(Model *model, TrialNumber trial, bool guided, Rng *rng, Appr
     if (!history->ranks_by_latest)
         mean = fmin(mean, warp_apply(&own.gp->warp, curve_latest(history_curve(history, trial))->results[0]));
     *appraisal = (Appraisal){INFINITY, warp_invert(&own.gp->warp, mean), warp_invert(&own.gp->warp, own.threshold),
-                             erfc((mean - own.threshold) / (own.doubt * deviation) * M_SQRT1_2) / 2};
+                             erfc((mean - own.threshold) / (own.exploration * deviation) * M_SQRT1_2) / 2};
     acquisition.glance = guided ? GUIDED_GLANCE : BLIND_GLANCE;
     acquisition.leader_count *= guided;
     if (appraisal->chance < FAIR_CHANCE && acquisition_maximise(&acquisition, rng, unit)) {

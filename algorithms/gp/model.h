@@ -50,7 +50,7 @@ bool model_fit(Model *model, const double *expected, double *shapes, FitEffort e
 
 typedef struct {
     GoalKind kind;
-    double doubt;
+    double exploration;          // as in Goal
     const double *target;        // from the standings
     const double *lower, *upper; // the part of the cube to search; NULL for all of it
     bool observed; // aims to beat the best result as it was seen, noise included, and not the best prediction

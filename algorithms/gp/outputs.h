@@ -6,9 +6,9 @@
 enum {
     MODEL_TRIALS = 160,         // a fit costs the cube of this
     MOST_CONSTRAINT_MODELS = 4, // the last stands for all further constraints
-    MOST_RUNNING = 48, // stand-ins for running trials; with more of them, proposals are rough and so spread out
+    MOST_RUNNING = 48, // fantasies for running trials; with more of them, proposals are rough and so spread out
     MOST_CRASHED = 48,
-    MOST_CUT_SHORT = 32, // stand-ins for trials that were stopped soon after their start
+    MOST_CUT_SHORT = 32, // fantasies for trials that were stopped soon after their start
 };
 
 typedef struct {

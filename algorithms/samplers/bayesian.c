@@ -25,10 +25,10 @@ static const double CHEAP_OPENING = 0.6;  // with a cost to weigh, they keep to 
 static const double REFIT_GROWTH = 0.06;  // new results, as a share of the model's trials
 // A fitted model is too sure of itself, most of all when it has stopped finding better places. These multiply its
 // deviations.
-static const double DOUBT = 1.25;
-static const double MOST_LATE_DOUBT = 2; // on top of that
-static const double COARSE_DOUBT = 2.5;  // in place of both
-static const double LOCAL_SHARE = 0.5;   // of the turns that do not go to another valley
+static const double EXPLORATION = 1.25;
+static const double MOST_LATE_EXPLORATION = 2; // on top of that
+static const double COARSE_EXPLORATION = 2.5;  // in place of both
+static const double LOCAL_SHARE = 0.5;         // of the turns that do not go to another valley
 // Of the turns, once the best trial has settled. The share grows with its staleness.
 static const double RIVAL_SHARE = 0.35;
 static const double MOST_RIVAL_SHARE = 0.7;
@@ -173,14 +173,14 @@ static bool choose_globally(Turn *turn, bool late, Proposal *proposal) {
     if (fitted && effort != FIT_NONE)
         write_note(turn, proposal);
 
-    double doubt =
-        (history_is_frugal(turn->history) ? 1 : DOUBT) * (late ? pow(MOST_LATE_DOUBT, rng_uniform(turn->rng)) : 1);
-    Aim aim = {turn->state->goal, doubt, turn->standings.target};
+    double exploration = (history_is_frugal(turn->history) ? 1 : EXPLORATION) *
+                         (late ? pow(MOST_LATE_EXPLORATION, rng_uniform(turn->rng)) : 1);
+    Aim aim = {turn->state->goal, exploration, turn->standings.target};
     // Between a few levels, what passes for noise is mostly the objective's own roughness, and so is worth finding.
     if (turn->state->automatic && !aim.target && history_own_count(turn->history) >= LOCAL_START &&
         !has_fine_axis(turn->history->cube)) {
         aim.observed = true;
-        aim.doubt = COARSE_DOUBT;
+        aim.exploration = COARSE_EXPLORATION;
     }
     // Once the poor places are known and cheaply left, it pays to try good ones for their luck too.
     if (history_has_stages(turn->history) && turn->history->stopped_count >= LUCK_START)

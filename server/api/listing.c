@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "server/api/routes.h"
 #include "server/api/selector.h"
-#include "server/api/stand_ins.h"
+#include "server/api/trial_objects.h"
 
 enum {
     EXPERIMENT_PAUSE = 250 * MILLISECOND, // these change with every trial, so their events are gathered for longer
@@ -186,7 +186,7 @@ static bool read_selectors(Listing *listing, const Request *request, Error *erro
     query->namespace = query->namespace ?: selector_field(selector, "metadata.namespace");
     query->name = selector_field(selector, "metadata.name");
     if (listing->type == &pod_type)
-        query->name = query->name ? listing->trial = stand_in_trial_of(query->name, &(const char *){0})
+        query->name = query->name ? listing->trial = trial_name_of_pod(query->name, &(const char *){0})
                                   : selector_label(selector, TRIAL_LABEL) ?: selector_label(selector, JOBSET_NAME_LABEL);
     if (query->resource == RESOURCE_TRIAL)
         query->experiment = selector_label(selector, EXPERIMENT_LABEL);
@@ -258,7 +258,7 @@ bool handle_get(Request *request, Error *error) {
     if (!read_form(&form, request, error) ||
         (form.query.brief && !views_list(form.views, &form.query, keep_object, &stored, &form.version, error)))
         return false;
-    AUTO_FREE char *trial = form.type == &pod_type ? stand_in_trial_of(request->name, &(const char *){0}) : NULL;
+    AUTO_FREE char *trial = form.type == &pod_type ? trial_name_of_pod(request->name, &(const char *){0}) : NULL;
     stored = stored ?: views_get(form.views, form.query.resource, request->namespace, trial ?: request->name, error);
     if (!stored)
         return false;

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "server/api/folder.h"
 #include "server/api/routes.h"
-#include "server/api/stand_ins.h"
+#include "server/api/trial_objects.h"
 
 #define LOG_SUFFIX ".log"
 
@@ -132,7 +132,7 @@ static const char *read_replica(Request *request) {
     if (request->route->type == &pod_type) {
         AUTO_FREE char *pod = request->name;
         const char *replica;
-        request->name = stand_in_trial_of(pod, &replica);
+        request->name = trial_name_of_pod(pod, &replica);
         request->file = text_copy(replica);
     }
     return request->file ?: query_text(request, "replica");

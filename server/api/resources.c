@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "server/api/stand_ins.h"
+#include "server/api/trial_objects.h"
 
 const json_t *resource_condition(const json_t *object) {
     const json_t *conditions = doc_get(object, "status.conditions");
@@ -68,9 +68,9 @@ const ResourceType secret_type = {
     "Secret", "secrets", NULL, "v1", RESOURCE_SECRET, .admit = admit_secret,
     COLUMNS({"Data", size_cell, "data"}, AGE_COLUMN)};
 const ResourceType pod_type = {
-    "Pod", "pods", "po", "v1", RESOURCE_TRIAL, stand_in_pods, COLUMNS({"Status", field_cell, "status.phase"}, AGE_COLUMN)};
+    "Pod", "pods", "po", "v1", RESOURCE_TRIAL, trial_as_pods, COLUMNS({"Status", field_cell, "status.phase"}, AGE_COLUMN)};
 const ResourceType train_job_type = {
-    "TrainJob", "trainjobs", NULL, TRAINER_API, RESOURCE_TRIAL, stand_in_train_jobs,
+    "TrainJob", "trainjobs", NULL, TRAINER_API, RESOURCE_TRIAL, trial_as_train_jobs,
     COLUMNS({"State", condition_cell, "type"}, AGE_COLUMN)};
 const ResourceType runtime_type = {
     "ClusterTrainingRuntime", "clustertrainingruntimes", NULL, TRAINER_API, .cluster_wide = true,

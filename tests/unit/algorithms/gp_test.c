@@ -159,12 +159,12 @@ static void a_fit_learns_the_noise(void **state) {
     gp_free(fitted.gp);
 }
 
-static void a_stand_in_removes_doubt_and_keeps_the_prediction(void **state) {
+static void a_fantasy_removes_doubt_and_keeps_the_prediction(void **state) {
     Fitted fitted;
     fit(&fitted, 0.15, false);
     double input[] = {0.4, 0.6, 0.1}, mean, deviation, after;
     gp_predict(fitted.gp, input, 1, &mean, &deviation);
-    assert_near(gp_add_stand_in(fitted.gp, input, -INFINITY), mean, 1e-6);
+    assert_near(gp_add_fantasy(fitted.gp, input, -INFINITY), mean, 1e-6);
     gp_predict(fitted.gp, input, 1, &mean, &after);
     assert_true(after < deviation / 2);
     gp_free(fitted.gp);
@@ -185,7 +185,7 @@ int main(void) {
         cmocka_unit_test(the_gradient_of_stages_matches_finite_differences),
         cmocka_unit_test(a_fit_predicts_and_finds_the_idle_input),
         cmocka_unit_test(a_fit_learns_the_noise),
-        cmocka_unit_test(a_stand_in_removes_doubt_and_keeps_the_prediction),
+        cmocka_unit_test(a_fantasy_removes_doubt_and_keeps_the_prediction),
         cmocka_unit_test(a_fit_takes_the_logarithm_of_skewed_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "server/api/stand_ins.h"
+#include "server/api/trial_objects.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -42,7 +42,7 @@ static json_t *primary_pod(const json_t *trial) {
 }
 
 // Kubeflow's SDK takes a TrainJob to be running once it has a running pod for each node.
-json_t *stand_in_pods(const json_t *trial, const Config *config) {
+json_t *trial_as_pods(const json_t *trial, const Config *config) {
     const char *name = doc_text(trial, "metadata.name");
     json_t *primary = primary_pod(trial), *pods = json_pack("[o]", primary);
     int64_t nodes = train_job_node_count(doc_get(trial, "spec.runSpec"), config->document);
@@ -57,7 +57,7 @@ json_t *stand_in_pods(const json_t *trial, const Config *config) {
     return pods;
 }
 
-char *stand_in_trial_of(const char *pod, const char **replica) {
+char *trial_name_of_pod(const char *pod, const char **replica) {
     const char *dot = strstr(pod, "." TRAIN_JOB_NODE "-");
     *replica = dot ? dot + 1 : NULL;
     return dot ? text_slice(pod, dot - pod) : text_copy(pod);
@@ -75,7 +75,7 @@ static json_t *train_job_status(const json_t *trial) {
                      doc_get(last, "lastTransitionTime"));
 }
 
-json_t *stand_in_train_jobs(const json_t *trial, const Config *config) {
+json_t *trial_as_train_jobs(const json_t *trial, const Config *config) {
     const json_t *job = doc_get(trial, "spec.runSpec");
     bool deleted = !resource_condition(trial); // a watch gets only its metadata
     if (!deleted && !train_job_node_count(job, config->document))
