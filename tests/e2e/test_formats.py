@@ -4,6 +4,7 @@ import contextlib
 import json
 import shutil
 import sqlite3
+import time
 
 import pytest
 
@@ -26,9 +27,17 @@ def assert_within(stored, now, place="."):
         assert stored == now, place
 
 
+def as_if_just_left(version, data):
+    """A copy whose idempotency keys, which last a day, have not expired."""
+    shutil.copytree(FOLDER / version / "data", data)
+    with contextlib.closing(sqlite3.connect(data / "trimpot.db")) as database, database:
+        database.execute("UPDATE receipts SET time = ?", [time.time_ns() // 1000])
+    return data
+
+
 @pytest.mark.parametrize("version", sorted(path.name for path in FOLDER.glob("[0-9]*")))
 def test_a_released_data_folder_opens_whole_and_goes_on(start_service, tmp_path, version):
-    service = start_service(data=shutil.copytree(FOLDER / version / "data", tmp_path / "data"))
+    service = start_service(data=as_if_just_left(version, tmp_path / "data"))
     assert_within(json.loads((FOLDER / version / "expected.json").read_text()), read_everything(service))
     edit(service, "local", maxTrialCount=3)
     assert service.wait("local")["status"]["trialsSucceeded"] == 3
