@@ -153,8 +153,8 @@ static void find_covariances(Chart *chart) {
 static double expected_gain(const Chart *chart, size_t place) {
     const double *covariances = chart->covariances[place];
     double deviation = sqrt(covariances[place] + chart->gp->noise / LOOK_AHEAD), gain = 0;
-    for (double z = -2.5; z < 3; z++) {
-        double least = 0;
+    for (int node = -3; node < 3; node++) {
+        double z = node + 0.5, least = 0;
         for (size_t i = 1; i < CONTENDERS; i++) {
             double mean = chart->means[i] - chart->means[0] + z * (covariances[i] - covariances[0]) / deviation;
             least = mean < least ? mean : least;

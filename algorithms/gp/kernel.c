@@ -83,7 +83,7 @@ VECTORISED void kernel_add_gradient(const Kernel *kernel, const double *input, s
                 squares[lane] += weight * capped_square(at - block[j * KERNEL_LANES + lane]);
             }
         }
-        if (k.smooth) {
+        if (k.smooth) { // NOLINT(bugprone-branch-clone): the check does not look inside an OpenMP loop
             EACH_LANE {
                 double root = smooth_root(squares[lane] + along[lane] * along[lane]);
                 double term = factor[lane] * k.joint * root * root;

@@ -37,7 +37,8 @@ static TrialNumber first_difference(StudyFunction *function) {
     study_run(plain, function, SEARCHED, 1);
     study_run(confirmed, function, SEARCHED, 1);
     TrialNumber trial = 0;
-    while (trial < SEARCHED && !memcmp(study_point(plain, trial), study_point(confirmed, trial), 2 * sizeof(double)))
+    while (trial < SEARCHED && study_point(plain, trial)[0] == study_point(confirmed, trial)[0] &&
+           study_point(plain, trial)[1] == study_point(confirmed, trial)[1])
         trial++;
     study_free(plain);
     study_free(confirmed);
