@@ -152,7 +152,9 @@ static void take_batch(State *state, void *event) {
         trial_changed(attempt->trial);
     }
     if (batch->last) {
-        job->end.hint = text_copy(batch->hint);
+        AUTO_FREE char *runners = TAKE(job->end.hint);
+        job->end.hint =
+            runners && batch->hint ? text_format("%s; %s", runners, batch->hint) : text_copy(runners ?: batch->hint);
         conclude(job);
         return;
     }
@@ -188,8 +190,12 @@ static void begin_draining(Job *job, const RunReport *report) {
         text_assign(&attempt->row.problem, report->problem);
     attempt->row.exit_code = report->has_exit_code ? (double)report->exit_code : NAN;
     job->may_be_typo = report->has_exit_code;
-    job->end = (AttemptEnd){report->state, json_incref((json_t *)report->job), text_copy(report->message),
-                            text_copy(report->log_tail), .time = report->end_time};
+    job->end = (AttemptEnd){report->state,
+                            json_incref((json_t *)report->job),
+                            text_copy(report->message),
+                            text_copy(report->log_tail),
+                            text_copy(report->problem),
+                            report->end_time};
     if (report->state == RUN_ENDED || report->state == RUN_RETRY || report->start_time)
         attempt_note_running(attempt, report->start_time ?: attempt->row.start_time);
     collection_finish(state_of(job)->jobs->collection, report->id);

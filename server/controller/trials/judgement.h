@@ -10,7 +10,7 @@ typedef struct {
     RunState state;
     json_t *job;
     char *message, *log_tail;
-    char *hint;  // the collector's: why it never read the objective
+    char *hint;  // the runner's and the collector's: why the objective may not have been read
     Micros time; // 0 for now
 } AttemptEnd;
 
