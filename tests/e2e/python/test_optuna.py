@@ -123,8 +123,11 @@ def training(trial):
 @pytest.mark.parametrize("sampler", [Sampler, optuna.samplers.RandomSampler])
 def test_the_pruner_saves_steps_and_spares_the_best(sampler):
     study = search(training, 30, sampler(seed=1), pruner=Pruner())
-    assert sum(len(trial.intermediate_values) for trial in study.trials) < 30 * 20 * 0.7
-    assert study.best_trial.user_attrs["floor"] < min(trial.user_attrs["floor"] for trial in study.trials) + 0.05
+    floors = [trial.user_attrs["floor"] for trial in study.trials]
+    # A sampler that learns soon proposes only points near the best, which deserve their steps.
+    hopeless = [trial for trial in study.trials[3:] if floors[trial.number] > min(floors[: trial.number]) + 0.25]
+    assert statistics.mean(len(trial.intermediate_values) for trial in hopeless) < 5
+    assert study.best_trial.user_attrs["floor"] < min(floors) + 0.05
 
 
 @pytest.mark.parametrize("pruner", [optuna.pruners.MedianPruner, optuna.pruners.HyperbandPruner])
