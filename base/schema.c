@@ -101,7 +101,8 @@ static json_t *read_boolean(const json_t *value, const char *path, const SchemaR
 static json_t *read_value(const Field *field, Slot slot, const char *path, const SchemaReader *reader);
 
 static char *member_path(const char *path, const char *name) {
-    return text_format("%s%s%.200s", path, *path ? "." : "", name);
+    int length = (int)strnlen(name, 200);
+    return *path ? text_format("%s.%.*s", path, length, name) : text_slice(name, (size_t)length);
 }
 
 static void report_unknown(const Field *members, const char *name, const char *path, const SchemaReader *reader) {

@@ -8,6 +8,7 @@ static void *begin(void *context, HttpExchange *exchange) {
     Request *request = NEW(Request);
     request->api = context;
     request->http = exchange;
+    request->accept = http_header(exchange, "Accept") ?: "";
     routes_match(request);
     Error error;
     if (!access_check(request, &error))

@@ -45,7 +45,7 @@ bool request_refuse_dry_run(const Request *request, Error *error) {
 }
 
 bool request_accepts(const Request *request, const char *part) {
-    return strstr(http_header(request->http, "Accept") ?: "", part) != NULL;
+    return strstr(request->accept, part) != NULL;
 }
 
 bool request_sends(const Request *request, const char *type) {

@@ -29,6 +29,7 @@ typedef struct Route Route;
 typedef struct {
     const Api *api;
     HttpExchange *http;
+    const char *accept; // the header, looked up here since that is slow on the controller's thread
     const Route *route;
     const Caller *caller;
     int64_t token_attempt;         // the one attempt for which a trial's token is good, or 0

@@ -156,10 +156,13 @@ int summaries_add_row(const ExperimentSpec *spec, Summary *summaries, const Meas
 }
 
 static json_t *summary_store(const Summary *summary) {
-    json_t *entry = json_pack("{s:I, s:s, s:s, s:s, s:s*, s:I}", "count", (json_int_t)summary->count, "min",
-                              number_exact_text(summary->min).text, "max", number_exact_text(summary->max).text,
-                              "latest", number_exact_text(summary->latest).text, "text", summary->text, "time",
-                              (json_int_t)summary->latest_time);
+    // Printing a number is slow, and the latest is often an extreme.
+    NumberText latest = number_exact_text(summary->latest);
+    NumberText min = summary->min == summary->latest ? latest : number_exact_text(summary->min);
+    NumberText max = summary->max == summary->latest ? latest : number_exact_text(summary->max);
+    json_t *entry =
+        json_pack("{s:I, s:s, s:s, s:s, s:s*, s:I}", "count", (json_int_t)summary->count, "min", min.text, "max",
+                  max.text, "latest", latest.text, "text", summary->text, "time", (json_int_t)summary->latest_time);
     if (summary->has_own_steps)
         json_object_set_new(entry, "step", json_integer(summary->step));
     if (*summary->unit.text)

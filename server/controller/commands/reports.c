@@ -323,16 +323,21 @@ void command_tell(Call *call, const Target *target) {
     } else if (!target->active && row->state != TRIAL_EARLY_STOPPED && !json_equal(told, row->told)) {
         refuse_as_finished(call, row, "this result contradicts it");
     } else {
+        json_t *shown = NULL;
         if (target->active) {
+            target->active->shown_at_end = &shown; // which spares reading it back
             take_tell(call, target->active, told, &measurements);
+            if (!shown)
+                target->active->shown_at_end = NULL;
         } else if (set_attributes(row, call)) {
             row->version = ++call->state->version;
             store_save_trial(call->state->store, row);
         }
+        shown = shown ?: trial_show_stored(experiment, id);
         // The answer waits for the estimate, so that whoever reads the experiment next sees this result in it.
         if (confirm_estimate_is_stale(experiment))
-            call_await(call, trial_show_stored(experiment, id), experiment->row.id);
+            call_await(call, shown, experiment->row.id);
         else
-            call_succeed(call, trial_show_stored(experiment, id));
+            call_succeed(call, shown);
     }
 }

@@ -24,6 +24,7 @@ typedef struct {
     // A worker that names no attempt was told to stop, at this value of the objective, and has not told since.
     bool tell_is_owed;
     double value_at_stop;
+    json_t **shown_at_end; // where to leave the trial as the API shows it, if it finishes; may be NULL
     enum { UNSAVED_NOTHING, UNSAVED_METRICS, UNSAVED_ALL } unsaved;
 } Trial;
 

@@ -76,6 +76,8 @@ void trial_finish(Trial *trial, TrialState state, Outcome outcome, const char *m
         json_auto_t *shown = trial_show(trial);
         calls_stop_awaiting(service, COMMAND_KILL, row->id, shown);
     }
+    if (trial->shown_at_end)
+        *trial->shown_at_end = trial_show(trial);
     if (row->has_files) {
         discard_later(experiment, row->id);
         experiment->prune_due = true;
