@@ -97,6 +97,9 @@ def responses(ui, path):
     control = ui.button("loss") if path == "/trials" else ui.field("Log scale")
     control.hover()
     ui.page.locator(".chart canvas").first.wait_for()
+    if path == "/trials":
+        # With the rows out of view, the browser has nothing to present, and times the click up to some later frame.
+        ui.page.locator("tbody tr").nth(10).scroll_into_view_if_needed()
     ui.page.evaluate(OBSERVE)
     for _ in range(CLICKS):
         control.click()
