@@ -27,6 +27,7 @@ typedef struct {
     bool weighs_cost;     // a point's promise is to be weighed against its cost
     double max_cost;      // over all attempts; INFINITY if there is no such budget
     size_t max_trials;    // 0 if there is no such budget
+    bool ends_on_plateau; // `patience` may end the search after some trials with no new best
     size_t repeats;       // of those, how many `confirm` keeps for the end
 } SearchProblem;
 

@@ -18,7 +18,7 @@ static const double OPENING_SHARE = 0.2; // of the budget
 // A trial of the opening stops at its first checkpoint between these shares of its length.
 static const double SHORTEST_SKETCH = 0.13;
 static const double LONGEST_SKETCH = 0.4;
-enum { OPENING_TRIALS = 40 };
+enum { OPENING_TRIALS = 40, ALL_BUT_CONTINUOUS = 1000 }; // the second counts a parameter's values
 enum { LARGE_EXPERIMENT = 1000, NOTE_SEARCH = 100, FEWEST_PEERS = 2, FEWEST_FINISHERS = 3, FINISHERS = 24 };
 
 typedef struct {
@@ -130,6 +130,16 @@ static Verdict judge_reach(const Horizon *horizon, TrialNumber trial) {
                      .threshold = best};
 }
 
+// A stopped point never runs again, so a leader may be stopped only if all but the same point can.
+static bool can_return_to(const SamplerContext *context, TrialNumber trial) {
+    const double *unit = history_unit(context->history, trial);
+    for (size_t j = 0; !context->problem->ends_on_plateau && j < context->cube->count; j++)
+        if (!isnan(unit[j]) && !context->cube->axes[j].categorical &&
+            context->cube->axes[j].levels >= ALL_BUT_CONTINUOUS)
+            return true;
+    return false;
+}
+
 // At first nearly every trial leads, and is soon overtaken. Once one has shown a whole curve, the start of the others
 // tells the sampler where to go next, for a fraction of the cost.
 static bool is_sketched(const SamplerContext *context, const Horizon *horizon, TrialNumber trial) {
@@ -139,7 +149,7 @@ static bool is_sketched(const SamplerContext *context, const Horizon *horizon, T
     return history->weighs_cost && history_has_stages(history) && history->completed.count && is_guided(context) &&
            history_own_count(history) < OPENING_TRIALS &&
            fmax(history_cost_used(history), history_trials_used(history)) < OPENING_SHARE && share >= SHORTEST_SKETCH &&
-           share < LONGEST_SKETCH;
+           share < LONGEST_SKETCH && can_return_to(context, trial);
 }
 
 static Verdict judge(void *state, const SamplerContext *context, TrialNumber trial) {

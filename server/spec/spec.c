@@ -61,6 +61,7 @@ static void load_search(ExperimentSpec *spec, const json_t *written, uint64_t se
     problem->max_cost = doc_get(written, "cost.max") ? json_number_value(doc_get(written, "cost.max")) : INFINITY;
     problem->max_trials = spec->max_trials > 0 ? (size_t)spec->max_trials : 0;
     problem->repeats = (size_t)spec->confirm_trials;
+    problem->ends_on_plateau = spec->patience > 0;
 }
 
 ExperimentSpec *spec_load(json_t *manifest, uint64_t seed, Error *error) {

@@ -124,6 +124,27 @@ def test_auto_spends_a_budget_the_same_way_each_time_and_says_why_it_stops(servi
     assert any("is heading for about" in reason and "better use of the compute" in reason for reason in reasons)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"parameters": [parameter("x", "int", min=1, max=6)]},
+        {"parameters": [parameter("x", min=1, max=6)], "patience": 8},
+    ],
+)
+def test_a_search_that_may_end_soon_stops_no_leader(service, spec, seed):
+    frugal = {"earlyStopping": {"algorithmName": "auto"}, "cost": {"metricName": "tokens", "max": 3000}}
+    service.create(external(maxTrialCount=None, algorithm=algorithm("auto", random_state=seed), **frugal, **spec))
+    while trials := ask(service):
+        floor = abs(float(assignments(trials[0])["x"]) - 5) / 10
+        for epoch in range(1, 11):
+            metrics = {"loss": floor + 1 / epoch, "tokens": epoch}
+            if service.post(f"trials/{name_of(trials[0])}/metrics", {"metrics": metrics})["stop"]:
+                break
+        tell(service, trials[0])
+    assert service.experiment()["status"]["bestValues"]["loss"] < 0.13
+
+
 @pytest.mark.parametrize("stopper", ["auto", "medianstop", "asha"])
 @pytest.mark.parametrize(
     "rule",

@@ -152,7 +152,8 @@ static void plan_review(Experiment *experiment, const Update *update, const Expe
     const ExperimentSpec *spec = experiment->spec;
     unsigned kinds = update->edit.kinds;
     if (kinds & (EDIT_SPACE | EDIT_ALGORITHM | EDIT_SEARCH) || spec->problem.max_trials != before->problem.max_trials ||
-        spec->problem.repeats != before->problem.repeats)
+        spec->problem.repeats != before->problem.repeats ||
+        spec->problem.ends_on_plateau != before->problem.ends_on_plateau)
         searcher_rebuild(experiment);
     if (kinds & (EDIT_SPACE | EDIT_WARM_START) || spec->confirm_trials != before->confirm_trials)
         review_plan_begin(experiment);
