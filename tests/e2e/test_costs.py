@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import condition, manifest, state, wait_until
-from workers import ask, edit, external, name_of, tell
+from workers import ask, edit, evaluate, external, name_of, tell
 
 
 def report(service, trial, **metrics):
@@ -119,6 +119,18 @@ def test_any_ending_that_skips_the_repeats_is_warned_of(service):
     tell(service, ask(service)[0], loss=1)
     tell(service, ask(service)[0], failed="no memory")
     assert "Only 0 of confirm's 3 repeats ran" in service.wait()["status"]["warnings"][0]
+
+
+def test_a_winner_that_cannot_be_repeated_is_warned_of(service):
+    service.create(external(maxTrialCount=6, initialTrials=[{"x": x / 5} for x in range(6)]))
+    evaluate(service, 6, lambda point: -float(point["x"]))
+    edit(service, where=["x < 0.5"], initialTrials=None, maxTrialCount=9, confirm={"trialCount": 3})
+    evaluate(service, 3, lambda point: -float(point["x"]))
+    status = service.wait()["status"]
+    assert status["estimate"]["trials"] == 1 and "did not repeat the best point" in status["warnings"][0]
+    for trial in service.trials()[3:6]:
+        service.post(f"trials/{name_of(trial)}/invalidate", {"reason": "outside"})
+    wait_until(lambda: not service.experiment()["status"].get("warnings"))
 
 
 def test_a_line_of_run_counts_the_cost_of_its_own_trial(trimpot):

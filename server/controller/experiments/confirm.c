@@ -10,7 +10,8 @@
 
 #define COST_MARGIN 1.25    // other leading points may cost more than the best one
 #define LARGEST_RESERVE 0.5 // of cost.max
-#define WARNING_TOPIC "confirm"
+#define CUT_SHORT_TOPIC "confirm"
+#define UNREPEATED_TOPIC "confirm.unrepeated"
 
 int64_t confirm_left(const Experiment *experiment, const ExperimentSpec *spec) {
     if (experiment->nothing_to_repeat_at == experiment->progress.results + 1)
@@ -73,18 +74,30 @@ bool confirm_has_used_reserve(const Experiment *experiment, const ExperimentSpec
            !experiment->trials.count;
 }
 
-void confirm_warn_if_cut_short(Experiment *experiment, const char *ending, bool stops_trials) {
+static void withdraw(Experiment *experiment, const char *topic) {
+    if (json_object_del(experiment->progress.warnings, topic) == 0)
+        experiment_changed(experiment);
+}
+
+void confirm_warn_if_incomplete(Experiment *experiment, const char *ending, bool stops_trials) {
     int64_t wanted = experiment->spec->confirm_trials;
     int64_t run = experiment->progress.repeats - (stops_trials ? active_repeats(experiment) : 0);
     if (run < wanted && experiment->progress.best_trial)
-        experiment_warn(experiment, WARNING_TOPIC,
+        experiment_warn(experiment, CUT_SHORT_TOPIC,
                         "Only %lld of confirm's %lld repeats ran, so the best trial may be merely the luckiest. %s",
                         (long long)run, (long long)wanted, ending);
+    if (run >= wanted && doc_integer(experiment->progress.estimate, "trials", 0) == 1)
+        experiment_warn(experiment, UNREPEATED_TOPIC,
+                        "confirm did not repeat the best point, so its estimate rests on one trial and its neighbours. "
+                        "A point that an edit has put outside the space cannot be repeated; invalidate it if it should "
+                        "not win");
+    else
+        withdraw(experiment, UNREPEATED_TOPIC);
 }
 
 void confirm_withdraw_warning(Experiment *experiment) {
-    if (json_object_del(experiment->progress.warnings, WARNING_TOPIC) == 0)
-        experiment_changed(experiment);
+    withdraw(experiment, CUT_SHORT_TOPIC);
+    withdraw(experiment, UNREPEATED_TOPIC);
 }
 
 // Repeats that are stopped for the cost tell nothing, so no more run at once than the rest is likely to pay for.

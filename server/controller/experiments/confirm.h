@@ -18,7 +18,7 @@ void confirm_keep_reserve(Experiment *experiment);
 // Whether the search has ended for the reserve under that spec, and all repeats have finished.
 bool confirm_has_used_reserve(const Experiment *experiment, const ExperimentSpec *spec);
 // For an experiment that has ended. `stops_trials` if the running repeats will not finish.
-void confirm_warn_if_cut_short(Experiment *experiment, const char *ending, bool stops_trials);
+void confirm_warn_if_incomplete(Experiment *experiment, const char *ending, bool stops_trials);
 void confirm_withdraw_warning(Experiment *experiment);
 // How many of `wanted` new trials may be the search's.
 int64_t confirm_search_share(const Experiment *experiment, int64_t wanted);

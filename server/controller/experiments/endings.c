@@ -164,7 +164,7 @@ void endings_check(Experiment *experiment) {
     if (end.type) {
         progress->completion_time = clock_now();
         conclude(experiment, &end);
-        confirm_warn_if_cut_short(experiment, end.message, out_of_time || out_of_cost);
+        confirm_warn_if_incomplete(experiment, end.message, out_of_time || out_of_cost);
         log_write(LOG_INFO, experiment->row.name, "%s", end.message);
         notifications_raise(experiment, text_equal(end.type, "Failed") ? EVENT_FAILED : EVENT_SUCCEEDED, NULL,
                             end.message);
@@ -192,7 +192,7 @@ void endings_reconsider(Experiment *experiment) {
     }
     if (!has_ended_as(experiment, &end))
         conclude(experiment, &end); // one limit was raised, but another is reached
-    confirm_warn_if_cut_short(experiment, end.message, false);
+    confirm_warn_if_incomplete(experiment, end.message, false);
 }
 
 void endings_recall(Experiment *experiment) {
