@@ -11,6 +11,7 @@
 #define ANNOTATION_PREFIX "trimpot/slurm-"
 #define OPTIONS_ANNOTATION ANNOTATION_PREFIX "options"
 #define GRES "--gres="
+#define NO_GRES GRES "none"
 
 enum { MEBIBYTE = 1 << 20 };
 
@@ -78,7 +79,7 @@ static void add_settings(Texts *argv, const Run *run, const Config *config) {
 static const char *const *const RIVALS[] = {
     CHOICES("--mem", "--mem-per-cpu", "--mem-per-gpu"),
     CHOICES("--cpus-per-task", "--cpus-per-gpu"),
-    CHOICES("--gres=gpu", "--gpus", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task"),
+    CHOICES("--gres=gpu", "--gres=none", "--gpus", "--gpus-per-node", "--gpus-per-socket", "--gpus-per-task"),
 };
 
 // A --gres is named with its one resource.
@@ -89,10 +90,10 @@ static char *option_name(const char *option) {
 static bool overrides(const char *option, const char *earlier) {
     AUTO_FREE char *name = option_name(option), *other = option_name(earlier);
     for (size_t i = 0; i < COUNT_OF(RIVALS); i++)
-        if (text_index(name, RIVALS[i]) >= 0)
-            return text_index(other, RIVALS[i]) >= 0;
+        if (text_index(name, RIVALS[i]) >= 0 && text_index(other, RIVALS[i]) >= 0)
+            return true;
     return text_starts_with(name, GRES) && text_starts_with(other, GRES) &&
-           (text_equal(name, other) || text_equal(name, GRES "none") || text_equal(other, GRES "none"));
+           (text_equal(name, other) || text_equal(name, NO_GRES) || text_equal(other, NO_GRES));
 }
 
 static void remove_overridden(Texts *argv, const char *option) {

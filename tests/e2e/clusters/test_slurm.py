@@ -193,6 +193,7 @@ def test_a_sites_way_of_asking_does_not_clash_with_ours(start_runner, slurm, set
         ("--gres=scratch:5", "--gres=gpu:a:1,gpu:b:1", ["--gres=scratch:5,gpu:a:1,gpu:b:1"]),
         ("--gres=scratch:5,gpumem:9", "--gres=scratch:7", ["--gres=gpu:1,gpumem:9,scratch:7"]),
         ("--gres=scratch:5", "--gres=none", ["--gres=none"]),
+        ("--gres=none", "--gres=gpu:2", ["--gres=gpu:2"]),
     ],
 )
 def test_each_generic_resource_is_replaced_only_by_its_own_kind(start_runner, tmp_path, site, own, expected):
