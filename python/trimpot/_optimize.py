@@ -75,7 +75,7 @@ class Worker:
         returned = (trial._ending or {}).get("metrics", {}).get(experiment._metric)
         if trial.state != "Succeeded" or returned is None or trial.value is None or experiment._warned_of_returned:
             return
-        if str(float(returned)) != str(trial.value):  # as text, NaN equals itself
+        if float(returned) != trial.value and str(float(returned)) != str(trial.value):  # as text, NaN equals itself
             experiment._warned_of_returned = True
             log.warning(
                 "%s returned %s, but its value is %s, its best report. For the returned value to count, as in tune(), "

@@ -297,6 +297,7 @@ def test_optimize_warns_once_if_what_is_returned_does_not_count(client, caplog):
 
     experiment = client.create("plain", SPACE, algorithm="random", trials=9)
     experiment.optimize(lambda trial: 0.5, trials=1)
+    tune(lambda trial: -0.0, name="zero")
     tune(objective)
     assert "returned" not in caplog.text
     assert experiment.optimize(objective, trials=2).value == 0.1
