@@ -134,7 +134,7 @@ def main():
                     statistics.median(search(service, function, stages, sampler) for sampler in samplers)
                     for stages in ([(first, BEFORE), (edited, AFTER)], [(edited, FRESH)])
                 )
-                print(f"{name:26} {kept:10.4g} {fresh:10.4g}{'' if kept <= fresh else '  behind'}", flush=True)
+                print(f"{name:26} {kept:10.7f} {fresh:10.7f}{'' if kept <= fresh else '  behind'}", flush=True)
                 behind += kept > fresh
         service.stop()
     sys.exit(behind > 0)
