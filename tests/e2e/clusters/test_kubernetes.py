@@ -326,6 +326,7 @@ class TestOutages:
         script = """cd "$TRIMPOT_TRIAL_DIR"; touch started
             await() { until [ -e $1 ]; do sleep 0.2; done; }
             fill() { yes `seq -s . 2000` | head -n 1300; }
+            echo loss=5; await followed
             fill; echo loss=4; await a; echo loss=3; await b; echo loss=2; fill; await c; echo loss=1"""
 
         def rotations():
@@ -334,16 +335,18 @@ class TestOutages:
             return {old.name.partition("-")[2][:6] for path in current for old in path.parent.glob("0.log.2*")}
 
         runner.create(script)
+        wait_until(lambda: any(runner.values(trial) for trial in runner.service.trials()), "the log to be followed")
+        runner.signal("followed")
         wait_until(rotations, "the first rotation")
         runner.signal("a")
-        wait_until(lambda: runner.values(runner.service.trials()[0]) == [4, 3], "the line after the rotation")
+        wait_until(lambda: runner.values(runner.service.trials()[0]) == [5, 4, 3], "the line after the rotation")
         runner.service.kill()
         runner.signal("b")
         wait_until(lambda: len(rotations()) > 1, "the second rotation")
         runner.signal("c")
         runner.service.start()
         trial = runner.finished_trial()
-        assert runner.values(trial) == [4, 3, 1]
+        assert runner.values(trial) == [5, 4, 3, 1]
         assert "rotated the pod's log" in condition(trial)["message"]
 
     def test_logs_beyond_the_stream_limit_are_fetched(self, runner):
