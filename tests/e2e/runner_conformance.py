@@ -131,9 +131,12 @@ class RunnerConformance:
 
     def test_output_survives_being_opened_anew(self, runner):
         script = """echo loss=1; echo loss=2 >/dev/stderr; echo loss=3 >/dev/stdout
-            echo loss=4 | tee /dev/stderr >/dev/null; printf loss=5"""
+            echo loss=4 | tee /dev/stderr >/dev/null; echo loss=5"""
         trial = runner.run(script)
         assert sorted(runner.values(trial)) == [1, 2, 3, 4, 5]  # a cluster keeps no order between stdout and stderr
+
+    def test_a_last_line_needs_no_newline(self, runner):
+        assert runner.values(runner.run("echo loss=2; printf loss=1")) == [2, 1]
 
     def test_values_stay_text(self, runner):
         value = 'it\'s "a" `b` $HOME; c\\n \\ %j é Ł\r\n#SBATCH --hold\nend \n'
