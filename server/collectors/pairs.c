@@ -75,7 +75,8 @@ static bool is_out_of_total(const char *rest) {
     return *rest == '/' && isdigit((unsigned char)rest[1]);
 }
 
-static void read_value(MetricSink *sink, Measurement measurement, const char *text) {
+// Returns the end of a plain number, or NULL.
+static const char *read_value(MetricSink *sink, Measurement measurement, const char *text) {
     const char *rest = value_scan(text, &measurement.value);
     if (rest)
         measurement.unit = unit_after_number(rest);
@@ -86,16 +87,24 @@ static void read_value(MetricSink *sink, Measurement measurement, const char *te
         sink_add(sink, measurement);
     else
         value_refuse_text(sink, measurement.metric, text);
+    return rest;
 }
 
 void format_read_pairs(MetricSink *sink, const char *line, char separator, Micros time) {
+    const char *number_end = NULL;
     for (const char *sign = line, *name; (sign = strchr(sign, separator)); sign++) {
-        int metric = sign[1] == separator ? -1 : name_before(sink, line, sign, &name); // == and :: are something else
+        if (sign[1] == separator) // == and :: are something else
+            continue;
+        int metric = name_before(sink, line, sign, &name);
+        // A line without its end runs into the next, as in "loss=5loss=4".
+        if (metric < 0 && number_end && number_end < sign)
+            metric = name_before(sink, number_end, sign, &name);
         if (metric < 0)
             continue;
         if (sink_has_met(sink, metric))
             check_mixture(sink, metric, line, name);
-        read_value(sink, (Measurement){.metric = metric, .time = time}, sign + 1 + strspn(sign + 1, " \t"));
+        number_end =
+            read_value(sink, (Measurement){.metric = metric, .time = time}, sign + 1 + strspn(sign + 1, " \t"));
     }
 }
 

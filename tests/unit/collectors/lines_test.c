@@ -40,6 +40,8 @@ static void nan_and_infinities_are_kept(void **state) {
 static void names_match_whole(void **state) {
     assert_reads(*state, STDOUT, "val/loss=9 val_loss=8 loss=1 val.loss=7 --loss=6 éloss=5 验证loss=4 lossy=3 loss==2",
                  "loss=1 ");
+    assert_reads(*state, STDOUT, "loss=5loss=4accuracy=3 top5accuracy=2 loss=1val_loss=0",
+                 "loss=5 loss=4 accuracy=3 loss=1 ");
     assert_reads(*state, STDOUT, "INFO:root:loss=1|loss=2 ...loss=3 █loss=4，loss=5",
                  "loss=1 loss=2 loss=3 loss=4 loss=5 ");
     ((Rig *)*state)->names = (const char *[]){"loss", "val loss", "précision@5 (top)", NULL};
