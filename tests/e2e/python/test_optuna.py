@@ -123,6 +123,8 @@ def training(trial):
 @pytest.mark.parametrize("sampler", [Sampler, optuna.samplers.RandomSampler])
 def test_the_pruner_saves_steps_and_spares_the_best(sampler):
     study = search(training, 30, sampler(seed=1), pruner=Pruner())
+    if sampler is not Sampler:
+        assert sum(len(trial.intermediate_values) for trial in study.trials) < 30 * 20 * 0.7
     floors = [trial.user_attrs["floor"] for trial in study.trials]
     # A sampler that learns soon proposes only points near the best, which deserve their steps.
     hopeless = [trial for trial in study.trials[3:] if floors[trial.number] > min(floors[: trial.number]) + 0.25]
