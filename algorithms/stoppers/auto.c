@@ -130,10 +130,13 @@ static Verdict judge_reach(const Horizon *horizon, TrialNumber trial) {
                      .threshold = best};
 }
 
-// A stopped point never runs again, so a leader may be stopped only if all but the same point can.
+// A stopped point never runs again, so a leader may be stopped only if the search will go on, and can try one beside
+// it.
 static bool can_return_to(const SamplerContext *context, TrialNumber trial) {
+    if (context->problem->ends_on_plateau)
+        return false;
     const double *unit = history_unit(context->history, trial);
-    for (size_t j = 0; !context->problem->ends_on_plateau && j < context->cube->count; j++)
+    for (size_t j = 0; j < context->cube->count; j++)
         if (!isnan(unit[j]) && !context->cube->axes[j].categorical &&
             context->cube->axes[j].levels >= ALL_BUT_CONTINUOUS)
             return true;
